@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SERVERS := $(CURDIR)/.venv/servers
+TYPED := build/typed/newsprism
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
+
+.PHONY: demo test lint install servers
+
+demo: install
+	$(BIN)/newsprism demo
+
+test: install servers
+	tests/offline.sh $(BIN)/python -m pytest $(ARGS)
+
+# mypy does not follow setuptools' package-dir, so it reads links laid out as the wheel is.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf $(TYPED) && mkdir -p $(TYPED)
+	ln -s $(CURDIR)/newsprism/* $(addprefix $(CURDIR)/,models runtime ray_jobs serve_deploy) $(TYPED)
+	cd $(TYPED)/.. && $(CURDIR)/$(BIN)/mypy --config-file $(CURDIR)/pyproject.toml -p newsprism
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Without a conda client, the tests that need MinIO or Valkey look on PATH, and else skip.
+servers: install
+	@test -x $(SERVERS)/bin/minio -o -z "$(CONDA)" \
+	  || $(CONDA) create --quiet --yes --prefix $(SERVERS) --override-channels --channel conda-forge \
+	       minio-server valkey-server \
+	  || echo "could not install MinIO and Valkey" >&2

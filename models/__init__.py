@@ -1,0 +1,1 @@
+"""Text in, results out. Nothing here imports Ray or storage code."""

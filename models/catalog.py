@@ -1,0 +1,74 @@
+"""From a model's name or path to its folder and its identity, without loading torch."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from newsprism.models.errors import UsageError
+from newsprism.models.settings import Settings
+
+FORMAT_VERSION = 1
+CONFIG_FILE = "config.json"
+CARD_FILE = "README.md"
+_BUNDLED = Path(__file__).parent / "weights"
+
+
+def locate(kind: str, name: str) -> list[Path]:
+    """The model folders behind `name`: a bundled model, a folder, or a folder of folders.
+
+    A commenter speaks one language, so a folder may hold one model folder for each.
+    """
+    bundled = {path.name.removeprefix(f"{kind}-"): path for path in _BUNDLED.glob(f"{kind}-*")}
+    root = bundled.get(name) or Path(name).expanduser()
+    configs = list(root.glob(CONFIG_FILE)) or sorted(root.glob(f"*/{CONFIG_FILE}"))
+    if not configs:
+        raise UsageError(
+            f"no {kind} at {name!r}: it is neither a bundled model ({', '.join(sorted(bundled))}) "
+            f"nor a folder with a {CONFIG_FILE}."
+        )
+    folders = [config.parent for config in configs]
+    for folder in folders:
+        read_config(folder, kind)
+    if kind != "commenter" and len(folders) > 1:
+        raise UsageError(f"{name} holds several models; name one, such as {folders[0]}.")
+    return folders
+
+
+def read_config(folder: Path, kind: str) -> dict[str, Any]:
+    """A model folder's config, once it is known to be of this kind and of a readable version."""
+    try:
+        config = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))
+        found, version = config["kind"], int(config["format_version"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UsageError(f"{folder} is not a Newsprism model folder: {error!r}") from error
+    if found != kind:
+        raise UsageError(f"{folder} holds a {found}, not a {kind}.")
+    if version > FORMAT_VERSION:
+        raise UsageError(
+            f"{folder} has model format {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade newsprism."
+        )
+    return config
+
+
+def model_id(kind: str, name: str) -> str:
+    """`name@hash`. It follows the content: moving a folder or editing its card keeps it."""
+    folders = locate(kind, name)
+    digest = hashlib.sha256()
+    for folder in folders:
+        for path in sorted(folder.iterdir()):
+            if path.suffix in (".json", ".safetensors") and not path.name.startswith("."):
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+    return f"{read_config(folders[0], kind)['name']}@{digest.hexdigest()[:12]}"
+
+
+def model_ids(settings: Settings) -> dict[str, str | None]:
+    """The `models` field of results made with these settings. Comments need the profiler too."""
+    comments = "comment" in settings.tasks
+    return {
+        "profiler": model_id("profiler", settings.profiler),
+        "commenter": model_id("commenter", settings.commenter) if comments else None,
+        "guard": None,
+    }

@@ -1,0 +1,1 @@
+"""Topic-diverse comment candidates (Wang, Li and Zheng, 2021)."""

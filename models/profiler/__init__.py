@@ -1,0 +1,1 @@
+"""Sentence roles and subtopics (Choubey and Huang, 2021)."""

@@ -1,0 +1,1 @@
+"""Language, cleaning, sentences and words."""

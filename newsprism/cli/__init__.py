@@ -1,0 +1,1 @@
+"""The `newsprism` command. Each command imports torch and Ray only when it runs."""

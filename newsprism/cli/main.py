@@ -1,0 +1,31 @@
+"""The command tree, and the one place where errors become messages and exit codes."""
+
+import os
+import sys
+
+import typer
+
+from newsprism.models.errors import NewsprismError, UsageError
+
+app = typer.Typer(
+    help="Label each sentence of a news article with its role, and draft comment candidates.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _root() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except NewsprismError as error:
+        print("error: " + str(error).replace("\n", "\n       "), file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wants. Keep the exit's flush from complaining.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

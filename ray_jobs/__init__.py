@@ -1,0 +1,1 @@
+"""Work on a Ray cluster: reading articles, scoring them and training models."""

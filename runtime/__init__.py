@@ -1,0 +1,1 @@
+"""What jobs and endpoints both stand on: storage, a Ray connection and model folders."""
