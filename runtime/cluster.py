@@ -2,10 +2,12 @@
 
 import logging
 import os
+import secrets
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +67,7 @@ def _local_session(cpus: int, options: Mapping[str, Any]) -> Iterator[None]:
         "RAY_worker_niceness": "0",
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         "NEWSPRISM_HOME": str(newsprism_home()),
+        **_token(),
     }
     with _private_home() as home, _environment({**settings, "HOME": home}):
         from ray._private import ray_constants
@@ -79,6 +82,17 @@ def _local_session(cpus: int, options: Mapping[str, Any]) -> Iterator[None]:
             ray_constants.ENABLE_RAY_CLUSTER = sys.platform == "linux"
 
 
+@cache
+def _token() -> dict[str, str]:
+    """The user's Ray token, or a random one. Ray keeps the first that a process loads."""
+    if os.environ.keys() & {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"}:
+        return {}
+    saved = Path("~/.ray/auth_token").expanduser()
+    if saved.is_file():
+        return {"RAY_AUTH_TOKEN_PATH": str(saved)}
+    return {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+
+
 @contextmanager
 def _private_home() -> Iterator[str]:
     """A mirror of the user's home, plus the file without which Ray probes cloud metadata."""
@@ -86,11 +100,10 @@ def _private_home() -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="newsprism-home-") as mirror:
         Path(mirror, marker).write_text("{}")
         with suppress(OSError, RuntimeError):  # a container's home may be missing or read-only
-            for kept in (".ray", ".cache"):
-                (Path.home() / kept).mkdir(exist_ok=True)
+            (Path.home() / ".cache").mkdir(exist_ok=True)
         with suppress(OSError, RuntimeError):
             for entry in Path.home().iterdir():
-                if entry.name != marker:
+                if entry.name not in (marker, ".ray"):
                     Path(mirror, entry.name).symlink_to(entry)
         yield mirror
 
