@@ -1,0 +1,48 @@
+"""Model folders on S3, copied once to this machine, since models load from local files."""
+
+import fcntl
+import hashlib
+import shutil
+from dataclasses import replace
+
+from newsprism.models.errors import UsageError
+from newsprism.models.settings import Settings
+from newsprism.runtime import storage
+from newsprism.runtime.home import newsprism_home
+from newsprism.runtime.storage.local import explained
+
+
+def local_folder(name_or_url: str) -> str:
+    """A local copy of an s3:// folder; a model's name or a local path is returned as it is.
+
+    The copy is named for its objects' versions, so a changed model is fetched again, and a
+    folder that another process is reading never changes.
+    """
+    if not storage.is_s3(name_or_url):
+        return name_or_url
+    url = storage.normalize(name_or_url)
+    objects = [obj for obj in storage.list_objects(url) if obj.url.startswith(f"{url}/")]
+    if not objects:
+        raise UsageError(f"no model at {url}: it is not a folder with files in it.")
+    listing = [(obj.url, obj.size, obj.version) for obj in objects]
+    folder = newsprism_home() / "models" / hashlib.sha256(repr(listing).encode()).hexdigest()[:24]
+    if folder.is_dir():
+        return str(folder)
+    with explained("write", str(folder)):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with folder.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # the system frees it if this process dies
+            if not folder.is_dir():
+                draft = folder.with_suffix(".partial")
+                shutil.rmtree(draft, ignore_errors=True)
+                storage.download_folder(url, draft, objects)
+                draft.rename(folder)
+    return str(folder)
+
+
+def localize(settings: Settings) -> Settings:
+    """The same settings, with each model that the tasks need on this machine's disk."""
+    settings = replace(settings, profiler=local_folder(settings.profiler))
+    if "comment" in settings.tasks:
+        settings = replace(settings, commenter=local_folder(settings.commenter))
+    return settings

@@ -1,0 +1,133 @@
+"""Calls to S3: passing errors are retried, and lasting ones are explained."""
+
+import os
+import random
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import boto3
+import urllib3.exceptions
+from botocore import exceptions as aws
+from botocore.config import Config
+
+from newsprism.runtime.storage.objects import AccessError, StorageError
+
+T = TypeVar("T")
+
+# Seconds to wait before each retry: about a minute in all, which outlasts a server's restart.
+PAUSES = (0.1, 0.2, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 15.0, 15.0)
+# An endpoint that has never answered is more likely mistyped than restarting.
+_RETRIES_BEFORE_CONTACT = 2
+
+_DROPPED = (
+    aws.ConnectionError,
+    aws.HTTPClientError,
+    aws.IncompleteReadError,
+    aws.FlexibleChecksumError,
+    urllib3.exceptions.HTTPError,
+    ConnectionError,
+)
+_UNREACHABLE = (aws.EndpointConnectionError, aws.ConnectTimeoutError, aws.SSLError)
+_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_PASSING_CODES = (
+    "ConditionalRequestConflict",
+    "IncompleteBody",
+    "InternalError",
+    "OperationAborted",
+    "RequestTimeout",
+    "SlowDown",
+)
+_FULL_CODES = ("XMinioStorageFull", "XMinioAdminBucketQuotaExceeded", "QuotaExceeded")
+_CHECK_KEYS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
+_CHECK_REGION = "Set AWS_DEFAULT_REGION to the bucket's region."
+_REMEDIES = {
+    "AccessDenied": "These credentials lack the permission. Check the bucket's policy.",
+    "AuthorizationHeaderMalformed": _CHECK_REGION,
+    "ExpiredToken": "The credentials have expired. Renew them.",
+    "InvalidAccessKeyId": f"The credentials are wrong. {_CHECK_KEYS}",
+    "InvalidBucketName": "Check the bucket's name.",
+    "InvalidToken": "The credentials are wrong. Check AWS_SESSION_TOKEN.",
+    "NoSuchBucket": "Check the bucket's name and AWS_ENDPOINT_URL, or create the bucket.",
+    "NotImplemented": "The store must support conditional writes (If-None-Match). Upgrade it.",
+    "PermanentRedirect": _CHECK_REGION,
+    "RequestTimeTooSkewed": "Correct this machine's clock.",
+    "SignatureDoesNotMatch": f"The credentials are wrong. {_CHECK_KEYS}",
+}
+
+_lock = threading.Lock()
+_clients: dict[object, Any] = {}
+_answered: set[str] = set()
+
+
+def _client() -> Any:
+    """One client for each process and set of AWS variables; threads share it."""
+    key = (os.getpid(), *((name, os.environ[name]) for name in os.environ if name[:4] == "AWS_"))
+    with _lock:
+        if key not in _clients:
+            config = Config(
+                # botocore does not retry a body that breaks off, so all retries are in `call`.
+                retries={"total_max_attempts": 1},
+                connect_timeout=5,
+                read_timeout=30,
+                max_pool_connections=32,
+            )
+            try:
+                _clients[key] = boto3.session.Session().client("s3", config=config)
+            except (aws.BotoCoreError, ValueError) as error:
+                raise AccessError(f"the AWS settings cannot be used: {error}") from error
+        return _clients[key]
+
+
+def status_of(error: aws.ClientError) -> int:
+    return int(error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0))
+
+
+def code_of(error: aws.ClientError) -> str:
+    return str(error.response.get("Error", {}).get("Code", ""))
+
+
+def call(action: str, url: str, request: Callable[[Any], T]) -> T:
+    """`request(client)`, repeated while it fails in a way that may pass."""
+    client = _client()
+    endpoint = client.meta.endpoint_url
+    failed = f"cannot {action} {url}"
+    retries = 0
+    while True:
+        try:
+            result = request(client)
+        except aws.ClientError as error:
+            _answered.add(endpoint)
+            passing = status_of(error) in _PASSING_STATUSES or code_of(error) in _PASSING_CODES
+            if not passing or retries == len(PAUSES):
+                raise _refusal(failed, error) from error
+        except _DROPPED as error:
+            unknown = isinstance(error, _UNREACHABLE) and endpoint not in _answered
+            if retries >= (_RETRIES_BEFORE_CONTACT if unknown else len(PAUSES)):
+                raise StorageError(
+                    f"{failed}: no answer from {endpoint} in {retries + 1} tries ({error}).\n"
+                    "Check the network and AWS_ENDPOINT_URL."
+                ) from error
+        except (aws.NoCredentialsError, aws.PartialCredentialsError) as error:
+            raise AccessError(f"{failed}: no AWS credentials were found.\n{_CHECK_KEYS}") from error
+        except aws.BotoCoreError as error:
+            raise AccessError(f"{failed}: {error}") from error
+        else:
+            _answered.add(endpoint)
+            return result
+        # SystemRandom, so that workers that were seeded alike do not retry in step.
+        time.sleep(PAUSES[retries] * random.SystemRandom().uniform(0.5, 1.5))
+        retries += 1
+
+
+def _refusal(failed: str, error: aws.ClientError) -> StorageError:
+    code, status = code_of(error), status_of(error)
+    said = str(error.response.get("Error", {}).get("Message") or "no reason given").rstrip(".")
+    message = f"{failed}: {said} ({code})."
+    if code in _FULL_CODES or status == 507:
+        remedy = "The store is full. Free some space and run the command again."
+        return StorageError(f"{message}\n{remedy}")
+    if code in _REMEDIES or status in (401, 403):
+        return AccessError(f"{message}\n{_REMEDIES.get(code, _CHECK_KEYS)}")
+    return StorageError(message)
