@@ -1,0 +1,106 @@
+"""Whether a text is English, Chinese or something else, from its scripts and commonest words."""
+
+import re
+import unicodedata
+from collections import Counter
+
+from newsprism.models.text.lexicon import HAN
+
+_PIECE = 400
+_ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]+|<[A-Z_]{2,12}>")
+_HAN = re.compile(f"[{HAN}]")
+_KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]")
+_LATIN = "A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u02af\u1e00-\u1eff"
+_LATIN_WORD = re.compile(f"[{_LATIN}]+")
+_OTHER_WORD = re.compile(f"[^\\W\\d_{_LATIN}{HAN}]+")
+
+_ENGLISH = frozenset(
+    """
+    the of and to that with for from was were is are has have had been be will would could should
+    it its this these those they their them he his him she her we our you your not but or at by on
+    as who which what when where why how after before over into about than more said says new up
+    out off can may there also one two first last year years people if just now some all other
+""".split()
+)
+# Common words of other languages in the Latin script that are not common in English.
+_FOREIGN = frozenset(
+    """
+    le la les des du de un une et est dans pour que qui sur pas au aux avec ce cette ces il ils elle
+    sont ont été à ne se ses leur mais où nous vous selon après très
+    der das den dem und ist nicht ein eine einen einem einer mit von zu zum zur auf für im sich
+    auch wird werden wurde nach bei aus sie wir sind haben hatte dass über noch wie oder aber
+    el los las del una por para con y en es su sus al más pero como fue está han ha lo sobre este
+    os da dos em um uma não ao pelo pela foi são é mais seu sua na nas
+    di che della delle dei degli gli nel nella sono alla è più anche questo
+    het een van niet zijn voor op te dat naar ook wordt bij heeft aan
+    och att är på för som det av till inte har ett og er til af ikke blev ble fra å
+    się nie jest że na oraz przez jako je ve ze za od byl sa su și în cu pe este din că să
+    bir bu için ile olarak daha az egy és hogy nem ja ei oli että ovat myös
+    yang dan dengan untuk dari ini itu tidak akan pada ke ang ng mga ay ya wa kwa katika
+    và của là có được trong không cho những
+""".split()
+)
+# English shares these with a neighbour, so they cannot outvote its words.
+_SHARED = frozenset("on as is was her he of for to be we over at by had also all new have".split())
+
+_NAMES = {
+    "en": "en", "eng": "en", "english": "en", "英文": "en", "英语": "en", "英語": "en",
+    "zh": "zh", "zho": "zh", "chi": "zh", "cmn": "zh", "chinese": "zh", "mandarin": "zh",
+    "中文": "zh", "汉语": "zh", "漢語": "zh", "简体中文": "zh", "繁體中文": "zh",
+}  # fmt: skip
+
+
+def detect_language(text: str) -> str:
+    """One of "en", "zh" and "other", judged from the start, middle and end of the text."""
+    sample = _ADDRESS.sub(" ", _sample(text))
+    if sample.isascii():
+        return _latin_language(_LATIN_WORD.findall(sample))
+    sample = unicodedata.normalize("NFKC", sample)
+    words = _LATIN_WORD.findall(sample)
+    han = len(_HAN.findall(sample))
+    if han and len(_KANA.findall(sample)) > 0.15 * han:
+        han = 0
+    other = sum(map(len, _OTHER_WORD.findall(sample)))
+    # Capitalised words are mostly names, which text in any script borrows.
+    latin = sum(1 if word.islower() else 0.3 for word in words)
+    if han > max(1.2 * latin, other):
+        return "zh"
+    if other > 3 * latin:
+        return "other"
+    return _latin_language(words)
+
+
+def normalize_language(tag: str) -> str:
+    """A language tag or name as a lower-case primary subtag; "" where it names no language."""
+    parts = re.split(r"[-_.,;@(\s]+", tag.strip().lower())
+    if parts[0] in ("simplified", "traditional", "american", "british") and len(parts) > 1:
+        del parts[0]
+    return "" if parts[0] in ("und", "unknown", "auto") else _NAMES.get(parts[0], parts[0])
+
+
+def _sample(text: str) -> str:
+    if len(text) <= 3 * _PIECE:
+        return text
+    text = text.strip()
+    middle = max(0, len(text) - _PIECE) // 2
+    return " ".join((text[:_PIECE], text[middle : middle + _PIECE], text[-_PIECE:]))
+
+
+def _latin_language(words: list[str]) -> str:
+    """English unless there is evidence against it: headlines and tables have few common words."""
+    if not words:
+        return "other"
+    english = foreign = plain = 0.0
+    for word, count in Counter(words).items():
+        lower = word.lower()
+        if word == lower:
+            plain += count
+        if lower in _ENGLISH:
+            english += count * (0.5 if lower in _SHARED else 1)
+        elif lower in _FOREIGN:
+            foreign += count * (1 if word == lower else 0.4)
+        elif word == lower and not word.isascii():
+            foreign += count * 0.7
+    if foreign > english and foreign >= max(1, 0.06 * len(words)):
+        return "other"
+    return "other" if plain >= 25 and english < 0.03 * plain else "en"
