@@ -5,21 +5,18 @@ import html.entities
 import re
 from collections.abc import Iterator
 
+from newsprism.models.text.lexicon import word_set
 
-def _names(listing: str) -> frozenset[str]:
-    return frozenset(listing.split())
-
-
-_BLOCKS = _names("""
+_BLOCKS = word_set("""
     address article aside blockquote body caption center dd details div dl dt fieldset figcaption
     figure footer form h1 h2 h3 h4 h5 h6 head header hr html li main nav ol p pre section summary
     table tbody tfoot thead tr ul
 """)
-_HIDDEN = _names("script style noscript template svg iframe title")
+_HIDDEN = word_set("script style noscript template svg iframe title")
 _KNOWN = (
     _BLOCKS
     | _HIDDEN
-    | _names("""
+    | word_set("""
     a abbr audio b big br button cite code del em embed font i img input ins kbd label link mark
     meta picture q s small source span strike strong sub sup td th time tt u video wbr
 """)
@@ -27,10 +24,10 @@ _KNOWN = (
 _ENDS = {name: re.compile(f"</{name}\\s*+>", re.IGNORECASE | re.ASCII) for name in _HIDDEN}
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# Outside quotes a tag cannot hold "<", so a failed match stops near the next candidate.
+# Outside quotes a tag cannot hold "<", and its parts are counted, so a failed match stops soon.
 _MARKUP = re.compile(
     r"""<(?:(?P<slash>/?)(?P<name>[A-Za-z][A-Za-z0-9:-]*+)"""
-    r"""(?P<attributes>(?:[\s/](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+)?)>"""
+    r"""(?P<attributes>(?:[\s/](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>=]++|=){0,100}+)?)>"""
     r"""|!--|!\[CDATA\[|[!?][A-Za-z\[][^<>]*+>)"""
 )
 _ATTRIBUTE = re.compile(r"""\s++[A-Za-z-]++=["'\w/#]""")
@@ -46,6 +43,8 @@ def replace_surrogates(text: str) -> str:
 
 def strip_html(text: str) -> str:
     """What a browser would show of the text, or the text itself if it is not HTML."""
+    if text[:20].lstrip().startswith("&lt;") and "<" not in text:
+        text = _decode(text)  # Feeds escape their markup once more.
     if "<" not in text or not _is_html(text):
         return _decode(text) if "&" in text else text
     tokens = list(_tokens(text))

@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter
 
-from newsprism.models.text.lexicon import HAN
+from newsprism.models.text.lexicon import HAN, word_set
 
 _PIECE = 400
 _ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]+|<[A-Z_]{2,12}>")
@@ -14,17 +13,14 @@ _LATIN = "A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u02af\u1e00-\u1eff"
 _LATIN_WORD = re.compile(f"[{_LATIN}]+")
 _OTHER_WORD = re.compile(f"[^\\W\\d_{_LATIN}{HAN}]+")
 
-_ENGLISH = frozenset(
-    """
-    the of and to that with for from was were is are has have had been be will would could should
+_ENGLISH = word_set("""
+    the of and to in that with for from was were is are has have had been be will would could should
     it its this these those they their them he his him she her we our you your not but or at by on
     as who which what when where why how after before over into about than more said says new up
     out off can may there also one two first last year years people if just now some all other
-""".split()
-)
+""")
 # Common words of other languages in the Latin script that are not common in English.
-_FOREIGN = frozenset(
-    """
+_FOREIGN = word_set("""
     le la les des du de un une et est dans pour que qui sur pas au aux avec ce cette ces il ils elle
     sont ont été à ne se ses leur mais où nous vous selon après très
     der das den dem und ist nicht ein eine einen einem einer mit von zu zum zur auf für im sich
@@ -38,10 +34,11 @@ _FOREIGN = frozenset(
     bir bu için ile olarak daha az egy és hogy nem ja ei oli että ovat myös
     yang dan dengan untuk dari ini itu tidak akan pada ke ang ng mga ay ya wa kwa katika
     và của là có được trong không cho những
-""".split()
-)
+""")
 # English shares these with a neighbour, so they cannot outvote its words.
-_SHARED = frozenset("on as is was her he of for to be we over at by had also all new have".split())
+_SHARED = word_set("in on as is was her he of for to be we over at by had also all new have")
+# English text has these inside names.
+_PARTICLES = word_set("al da de del der di du el la le van von")
 
 _NAMES = {
     "en": "en", "eng": "en", "english": "en", "英文": "en", "英语": "en", "英語": "en",
@@ -58,7 +55,7 @@ def detect_language(text: str) -> str:
     sample = unicodedata.normalize("NFKC", sample)
     words = _LATIN_WORD.findall(sample)
     han = len(_HAN.findall(sample))
-    if han and len(_KANA.findall(sample)) > 0.15 * han:
+    if han and len(_KANA.findall(sample)) > 0.2 * han:
         han = 0
     other = sum(map(len, _OTHER_WORD.findall(sample)))
     # Capitalised words are mostly names, which text in any script borrows.
@@ -88,19 +85,16 @@ def _sample(text: str) -> str:
 
 def _latin_language(words: list[str]) -> str:
     """English unless there is evidence against it: headlines and tables have few common words."""
-    if not words:
+    vocabulary = set(words)
+    plain = {word for word in vocabulary if word.islower()}
+    capitalised = {word.lower() for word in vocabulary - plain} - plain
+    common = (plain | capitalised) & _ENGLISH
+    english = len(common) - 0.5 * len(common & _SHARED)
+    english += 0.3 * sum(word.endswith(("ed", "ing", "ly", "ght")) for word in plain)
+    foreign = len(plain & _FOREIGN) - 0.55 * len(plain & _PARTICLES)
+    foreign += 0.3 * len(capitalised & _FOREIGN)
+    foreign += 0.7 * sum(len(word) > 2 and not word.isascii() for word in plain - _FOREIGN)
+    if not words or foreign >= max(english + 1, 0.04 * len(vocabulary)):
         return "other"
-    english = foreign = plain = 0.0
-    for word, count in Counter(words).items():
-        lower = word.lower()
-        if word == lower:
-            plain += count
-        if lower in _ENGLISH:
-            english += count * (0.5 if lower in _SHARED else 1)
-        elif lower in _FOREIGN:
-            foreign += count * (1 if word == lower else 0.4)
-        elif word == lower and not word.isascii():
-            foreign += count * 0.7
-    if foreign > english and foreign >= max(1, 0.06 * len(words)):
-        return "other"
-    return "other" if plain >= 25 and english < 0.03 * plain else "en"
+    # Running text in a language whose common words are not listed.
+    return "other" if len(plain) >= 15 and english < 0.05 * len(plain) else "en"

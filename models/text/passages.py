@@ -13,13 +13,12 @@ _LIST_ITEM = re.compile(
     r"|[\d一二三四五六七八九十]{1,3}、|[（(][\d一二三四五六七八九十]{1,3}[）)]|\d{1,2}[.．](?!\d)"
 )
 _HAN = re.compile(f"[{lexicon.HAN}]")
-_WORD = re.compile(r"[\"'“‘(]?(\w{0,30})\S{0,30}")
-_FINISHED = re.compile(r"[.!?…。！？:：][\"'”’)\]」』）]{0,3}$")
-_CHINESE_PUNCTUATION = re.compile("[，。；]")
+_OPENERS = "\"'“‘(["
+_FINISHED = re.compile(r"[.!?…。！？:：；][\"'”’)\]」』）]{0,3}$")
 
 # Editors and mail programs wrap between these many characters; Chinese ones are twice as wide.
 _NARROWEST, _WIDEST = 30, 132
-_USUAL_WIDTHS = range(60, 101)
+_USUAL_WIDTH = 60
 _CHINESE_WIDTHS = range(16, 61)
 
 
@@ -39,8 +38,8 @@ def split_passages(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _wrapping_width(lines: list[re.Match[str]]) -> int | None:
-    """The usual length of the lines that plainly stop in mid-sentence, if there are any."""
-    lengths = sorted(
+    """The length of a full line, or None if the text does not look wrapped."""
+    cut_short = sorted(
         length
         for above, below in pairwise(lines)
         if _NARROWEST <= (length := above.end() - above.start()) <= _WIDEST
@@ -48,7 +47,11 @@ def _wrapping_width(lines: list[re.Match[str]]) -> int | None:
         and not _FINISHED.search(above[0][-4:])
         and not _LIST_ITEM.match(below[0])
     )
-    return lengths[len(lengths) // 2] if lengths else None
+    if len(cut_short) * 5 >= len(lines):
+        return cut_short[len(cut_short) // 2]
+    longest = max(line.end() - line.start() for line in lines)
+    has_prose = any(line[0].endswith(".") for line in lines)
+    return longest if has_prose and _USUAL_WIDTH <= longest <= 100 else None
 
 
 def _starts_in_lower_case(line: str) -> bool:
@@ -61,37 +64,33 @@ def _runs_on(above: str, below: str, width: int | None) -> bool:
     """Whether the break between two lines counts as a space."""
     if _LIST_ITEM.match(below):
         return False
+    last_word = above[-30:].rsplit(None, 1)[-1].lstrip(_OPENERS)
+    first_word = below[:30].split(None, 1)[0]
+    starter = first_word.strip(_OPENERS + ",") in lexicon.SENTENCE_STARTERS
     if above[-1] in ",，、(（“《":
-        return below.split(None, 1)[0] not in lexicon.SENTENCE_STARTERS or len(above) >= _NARROWEST
+        return len(above) >= _NARROWEST or not starter
     if _HAN.search(above[-4:]) or _HAN.search(below[:4]):
         return _chinese_runs_on(above, below)
-    finished = _FINISHED.search(above[-4:]) is not None
-    last_word = above[-30:].rsplit(None, 1)[-1]
+    if last_word[-1:] == "." and last_word[:-1] in lexicon.TITLES:
+        return True
+    full = width is not None and len(above) <= _WIDEST and len(above) + len(first_word) >= width - 4
+    if _FINISHED.search(above[-4:]):
+        # The rules for end marks decide, where the mark may not be an end.
+        doubtful = above[-1] != "." or lexicon.is_abbreviation(last_word[:-1])
+        return doubtful and (full or (above[-1] != ":" and _starts_in_lower_case(below)))
     if _starts_in_lower_case(below):
-        return not finished or len(above) <= _WIDEST
+        return True
     if last_word in lexicon.DANGLING_WORDS and len(above) >= _NARROWEST:
         return True
-    if last_word[-1] == "." and last_word[:-1] in lexicon.LEADING_ABBREVIATIONS:
-        return True
-    first = _WORD.match(below)
-    assert first
-    if len(above) > _WIDEST or len(below) > len(above) + 25:
-        return False
-    starter = first[1] in lexicon.SENTENCE_STARTERS
-    if width is not None:
-        return len(above) + len(first[0]) >= width - 4 and (
-            finished or not starter or first[1] == "I" or len(above) >= width - 4
-        )
-    return len(above) in _USUAL_WIDTHS and not finished and not starter and "." in below
+    return full and not starter and len(below) <= len(above) + 25
 
 
 def _chinese_runs_on(above: str, below: str) -> bool:
+    """Chinese has no capitals to go by, but its wrapped lines are all of one length."""
     if below[0] in "，。、；：！？”》）":
         return True
-    return (
-        len(above) in _CHINESE_WIDTHS
-        and len(below) <= len(above) + 4
-        and not _FINISHED.search(above[-4:])
-        and _CHINESE_PUNCTUATION.search(above) is not None
-        and _CHINESE_PUNCTUATION.search(below) is not None
-    )
+    if len(above) not in _CHINESE_WIDTHS or _FINISHED.search(above[-4:]) or "：" in below[:10]:
+        return False
+    if len(above) == len(below):
+        return " " not in above
+    return len(below) <= len(above) + 4 and "。" in below and " " not in above

@@ -1,170 +1,174 @@
 """Sentence boundaries in English, Chinese and mixed news text.
 
-Text is cut into passages at the line breaks that are not mere wrapping, and passages are cut at
-end marks. Each decision reads a bounded window, so time is linear in the text.
+Text is cut into passages at the line breaks that are not mere wrapping, passages are cut at end
+marks, and furniture is set apart. Each decision reads a bounded window, so time is linear.
 """
 
 import re
 from collections.abc import Iterator
 
 from newsprism.models.text import lexicon
+from newsprism.models.text.furniture import split_furniture
 from newsprism.models.text.passages import split_passages
 
+_STOPS = ".!?…。！？｡‼⁇⁈⁉"
 _CLOSERS = "\"'”’»›)\\]}）】》〉」』〕］"
-_END_MARK = re.compile(f"([.!?…。！？｡‼⁇⁈⁉][.!?…。！？｡‼⁇⁈⁉]*+)([{_CLOSERS}]*+)")
-_WIDE_STOP = re.compile("[。！？｡]")
-_HAN = re.compile(f"[{lexicon.HAN}]")
-_SPACE = re.compile(r"\s*+")
+_END_MARK = re.compile(
+    rf"(?P<stop>[{_STOPS}][{_STOPS}]*+(?: \.(?!\w))*+)"
+    rf"(?P<closers>[{_CLOSERS}]*+(?:[ \xa0][{_CLOSERS}]{{1,3}}(?!\S))?)"
+    r"(?:\[\d{1,3}\]){0,9}(?P<space>\s*+)"
+)
+_CONTINUES = ",;:，、；："
+_INVISIBLE = re.compile(r"[\s\u200b-\u200f\u2060\ufeff\xad]++")
+
+_WORD_BACKWARDS = re.compile(r"([\w.&'’]*+)(\s*+)(\w*+)")
 _NEXT_WORD = re.compile(r"([\"'“‘`«‹(\[{*_¿¡\u200b-\u200f\ufeff]{0,4}+) ?(\w{0,30}+)(\.?)")
-_DOTTED = re.compile(r"(?:[A-Za-z]{1,2}\.)+[A-Za-z]")
-_ITEM_NUMBER = re.compile(r"\s{0,20}(?:\d{1,2}(?:\.\d{1,2})*|[a-z]|[ivx]{1,4}|[IVX]{1,4})")
-_CITATIONS = re.compile(r"(?:\[\d{1,3}\]){1,9}")
-_LAST_WORD = re.compile(r"[\w.&'’]*")
-_SPEAKER = r"(?:[A-Z][\w.'’-]{0,20}\s){1,3}"
+_ITEM_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2}){0,3}|[a-z]|[ivx]{1,4}|[IVX]{1,4}")
 _ATTRIBUTION = re.compile(
-    rf"{_SPEAKER}(?:{lexicon.SPEECH_VERBS})\b(?![,:]?\s[\"“]|\s(?:that|he|she|it|they)\b)"
+    rf"(?:[A-Z][\w.'’-]{{0,20}}\s){{1,3}}(?:{'|'.join(sorted(lexicon.SPEECH_VERBS))})\b"
+    r"(?![,:]?\s[\"“]|\s(?:that|he|she|it|they|the\s\w{1,20}\s(?:was|would|had))\b)"
 )
 
-# Titles, asides and short quotations, which stay whole. The bound keeps a stray opener harmless.
-_ENCLOSED = re.compile(
-    "《[^《》]{1,60}+》|〈[^〈〉]{1,60}+〉|（[^（）]{1,60}+）|【[^【】]{1,60}+】"
-    "|“[^“”]{1,60}+”|「[^「」]{1,60}+」|『[^『』]{1,60}+』|\\([^()]{1,60}+\\)"
-)
+_HAN = re.compile(f"[{lexicon.HAN}]")
+_WIDE_STOP = re.compile("[。！？｡]")
+# Titles, asides and short quotations stay whole. The bound keeps a stray opener harmless.
+_PAIRS = ("《》", "〈〉", "（）", "【】", "“”", "「」", "『』", "()")
+_ENCLOSED = re.compile("|".join(f"[{a}][^{a}{b}]{{1,60}}+[{b}]" for a, b in _PAIRS))
 _CHINESE_ATTRIBUTION = re.compile(
-    f'[^，。！？：:“”「」"\\n]{{0,30}}?(?:{lexicon.CHINESE_SPEECH_VERBS})'
-    "(?:[。.]|[，,]\\s?[“「]|\\s{0,9}$)"
+    f'[^，。！？：:“”「」"\\n]{{0,30}}?(?:{"|".join(sorted(lexicon.CHINESE_SPEECH_VERBS))})道?'
+    "(?<!小[说說])(?:[。.]|[，,]\\s?[“「]|$)"
 )
-_CONTINUES = frozenset(",;:，、；：")
-_WINDOW = 40
 
 
 def split_sentences(text: str) -> list[tuple[int, int]]:
-    """Each sentence's (start, end) in code points: trimmed, in order, and leaving out only space."""
-    spans = []
-    for start, end in split_passages(text):
-        passage = text[start:end]
-        spans += [(start + first, start + last) for first, last in _split_passage(passage)]
+    """Each sentence's (start, end) in code points: trimmed, in order, omitting only space."""
+    spans: list[tuple[int, int]] = []
+    visible = True
+    for start, end in _spans(text):
+        # A zero-width character is not space, but neither is it a sentence.
+        blank = _INVISIBLE.fullmatch(text, start, end) is not None
+        if spans and (blank or not visible):
+            spans[-1] = (spans[-1][0], end)
+            visible = visible or not blank
+        else:
+            spans.append((start, end))
+            visible = not blank
     return spans
 
 
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    for offset, limit in split_passages(text):
+        passage = text[offset:limit]
+        for start, end in _split_passage(passage):
+            for first, last in split_furniture(passage[start:end]):
+                yield offset + start + first, offset + start + last
+
+
 def _split_passage(text: str) -> Iterator[tuple[int, int]]:
-    start = 0
-    enclosures = None if text.isascii() else _ENCLOSED.finditer(text)
-    enclosed = (0, 0)
+    start = counted = straight_quotes = 0
+    enclosures, enclosed = _ENCLOSED.finditer(text), (0, 0)
+    caseless = text.islower()
     for mark in _END_MARK.finditer(text):
-        end = mark.end()
-        if cited := _CITATIONS.match(text, end):
-            end = cited.end()
-        following = _skip_space(text, end)
+        end, following = mark.span("space")
         if following == len(text):
             break
         if text[following] in _CONTINUES or mark.start() == start:
             continue
-        if enclosures is not None and _is_chinese(text, mark, following):
+        if _is_chinese(text, mark):
             while enclosed[1] <= mark.start():
                 found = next(enclosures, None)
                 enclosed = found.span() if found else (len(text), len(text))
-            if mark[2].endswith('"') and _opens_quotation(text, start, end):
+            straight_quotes += text.count('"', counted, end)
+            counted = end
+            opens = mark["closers"] == '"' and straight_quotes % 2 and end == following
+            if opens and text[end - 1] == '"' and '"' in text[end : end + 300]:
                 end = following = end - 1
-            ends = _ends_chinese(text, start, mark, following, enclosed)
+                ends = True
+            else:
+                ends = _ends_chinese(text, start, mark, enclosed)
         else:
-            ends = _ends_english(text, start, mark, following)
+            ends = _ends_english(text, start, mark, caseless)
         if ends:
             yield start, end
             start = following
     yield start, len(text)
 
 
-def _skip_space(text: str, position: int) -> int:
-    space = _SPACE.match(text, position)
-    return space.end() if space else position
-
-
-def _is_chinese(text: str, mark: re.Match[str], following: int) -> bool:
-    if _WIDE_STOP.search(mark[1]):
+def _is_chinese(text: str, mark: re.Match[str]) -> bool:
+    if text.isascii():
+        return False
+    if _WIDE_STOP.search(mark["stop"]):
         return True
     after_han = _HAN.match(text, mark.start() - 1) is not None
-    before_han = _HAN.match(text, following) is not None
-    if mark[1] == ".":
-        return after_han and (before_han or following > mark.end())
-    return after_han or (before_han and following == mark.end())
+    before_han = _HAN.match(text, mark.end()) is not None
+    if mark["stop"] == ".":
+        return after_han and (before_han or bool(mark["space"]))
+    return after_han or (before_han and not mark["space"])
 
 
-def _opens_quotation(text: str, start: int, end: int) -> bool:
-    """Whether the straight quote that ends at `end` belongs to the next sentence."""
-    return text.count('"', max(0, end - 300), end) % 2 == 1 and '"' in text[end : end + 300]
-
-
-def _ends_chinese(
-    text: str, start: int, mark: re.Match[str], following: int, enclosed: tuple[int, int]
-) -> bool:
+def _ends_chinese(text: str, start: int, mark: re.Match[str], enclosed: tuple[int, int]) -> bool:
     opener, closed = enclosed
+    stop, closers = mark["stop"], mark["closers"]
     if opener < mark.start() and closed > mark.end():
         return False
-    stop, closers = mark[1], mark[2]
     if not closers:
         # An ellipsis is as often a pause as an end; a space after it tells them apart.
-        return stop == "." or bool(stop.strip(".…")) or following > mark.end()
-    if closers[0] in "》〉" or text[following] == "的":
+        return stop == "." or bool(stop.strip(".… ") or mark["space"])
+    if closers[0] in "》〉" or text[mark.end()] == "的":
         return False
     if start < opener < mark.start():
         if text[opener - 1] in "：:说說道":
             return True
         if "。" not in stop and text[opener - 1] not in "，,":
             return False
-    return not _CHINESE_ATTRIBUTION.match(text, following)
+    return not _CHINESE_ATTRIBUTION.match(text, mark.end())
 
 
-def _ends_english(text: str, start: int, mark: re.Match[str], following: int) -> bool:
-    stop, closers = mark[1], mark[2]
-    upcoming = _NEXT_WORD.match(text, following)
-    before = _LAST_WORD.match(text[max(start, mark.start() - _WINDOW) : mark.start()][::-1])
-    assert upcoming and before
-    word = before[0][::-1].lstrip("'’.")
-    opener, next_word, next_dot = upcoming.groups()
-    starter = next_word in lexicon.SENTENCE_STARTERS and not (next_dot and len(next_word) == 1)
+def _ends_english(text: str, start: int, mark: re.Match[str], caseless: bool) -> bool:
+    stop, closers = mark["stop"], mark["closers"]
+    before = _WORD_BACKWARDS.match(text[max(start, mark.start() - 40) : mark.start()][::-1])
+    after = _NEXT_WORD.match(text, mark.end())
+    assert before and after
+    word, previous = before[1][::-1].lstrip("'’."), before[3][::-1]
+    opener, upcoming, dotted = after.groups()
+    starter = upcoming in lexicon.SENTENCE_STARTERS
+    if dotted and (len(upcoming) == 1 or upcoming == "No"):
+        starter = False
 
-    if following == mark.end():
-        # A lost space, as in "closed.The", but not an address or a file name.
+    if not mark["space"]:
+        # A lost space, as in "closed.The", but not an address, a file name or a pause.
+        plain = bool(before[2]) and len(word) > 2 and word.isalpha() and word.islower()
+        return plain and starter and not dotted and len(stop) == 1
+    if _ITEM_NUMBER.fullmatch(text, start, mark.start()) and stop == "." and not closers:
+        return False
+    if upcoming[:1].islower() and upcoming.islower():
         return (
-            starter
-            and not next_dot
-            and len(word) > 2
-            and word.isalpha()
-            and word.islower()
-            and text[mark.start() - len(word) - 1].isspace()
+            caseless
+            and not closers
+            and len(stop) == 1
+            and not lexicon.is_abbreviation(word.title())
         )
-    if text[following] in ".…" and not next_word:
-        return False
-    if next_word[:1].islower() and next_word.islower():
-        return False
+    if stop[-1] in ".…" and stop != ".":
+        return bool(closers or opener or stop.count(".") == 4 or (starter and upcoming != "I"))
     if stop != ".":
-        if stop[-1] in ".…":
-            return bool(closers or (starter and next_word != "I") or opener or len(stop) == 4)
-        if text[following] in "-–—" or word in lexicon.EXCLAIMED_NAMES:
+        if text[mark.end()] in "-–—" or word in lexicon.EXCLAIMED_NAMES:
             return starter
-        return not (closers and not opener and _ATTRIBUTION.match(text, following))
+        if closers[:1] in (")", "]") and text[start] not in "([":
+            return starter
+        return not (closers and not opener and _ATTRIBUTION.match(text, mark.end()))
     if closers and closers[0] not in ")]":
         return True
-    if mark.start() - start <= 8 and _ITEM_NUMBER.fullmatch(text, start, mark.start()):
-        return False
-    return _full_stop_ends(word, opener, next_word, starter)
 
-
-def _full_stop_ends(word: str, opener: str, next_word: str, starter: bool) -> bool:
-    """Whether the full stop after `word` is more than the mark of an abbreviation."""
-    if word in lexicon.LEADING_ABBREVIATIONS:
+    if word.lower() in lexicon.NUMBER_ABBREVIATIONS and upcoming[:1].isdigit():
         return False
-    lower = word.lower()
-    if lower in lexicon.NUMBER_ABBREVIATIONS and next_word[:1].isdigit():
-        return False
-    if (
-        (len(word) == 1 and word.isupper())
-        or word in lexicon.ABBREVIATIONS
-        or (
-            word.isupper() and word.title() in lexicon.ABBREVIATIONS | lexicon.LEADING_ABBREVIATIONS
-        )
-        or ("." in word and _DOTTED.fullmatch(word))
-    ):
-        return starter or (len(word) > 1 and opener[:1] in ('"', "“"))
-    return True
+    if not lexicon.is_abbreviation(word):
+        return True
+    if word in lexicon.TITLES:
+        # "Elm Dr." is a street.
+        return word == "Dr" and starter and previous.istitle() and previous not in ("But", "And")
+    if len(word) == 1:
+        return starter or previous.lower() in lexicon.LETTERED_NOUNS
+    if word in ("a.m", "p.m") and upcoming.istitle() and not opener:
+        # A time this early in a sentence is its opening phrase: "At 5 p.m. Mr. Osei left."
+        return upcoming not in lexicon.TIME_WORDS and mark.start() - start > 18
+    return starter or opener[:1] in ('"', "“")
