@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from string import ascii_letters
 
 from newsprism.models.text.lexicon import HAN, word_set
 
@@ -80,7 +81,9 @@ def _sample(text: str) -> str:
         return text
     text = text.strip()
     middle = max(0, len(text) - _PIECE) // 2
-    return " ".join((text[:_PIECE], text[middle : middle + _PIECE], text[-_PIECE:]))
+    pieces = (text[:_PIECE], text[middle : middle + _PIECE], text[-_PIECE:])
+    # Half of an English word may be a whole word of another language.
+    return " ".join(piece.strip(ascii_letters) for piece in pieces)
 
 
 def _latin_language(words: list[str]) -> str:
