@@ -1,0 +1,39 @@
+"""From files on disk or S3 to articles and rejects. It needs neither Ray nor torch.
+
+In one process:
+
+    for item in read_inputs(["news/", "-"], Fields(keep=("publisher",))):
+        ...  # a Record, a Reject, or an Unread for a whole object
+
+Over workers:
+
+    for obj in find_objects(["s3://news/2026"]).objects:
+        for piece in split(obj, 8 << 20):
+            for item in read(piece, fields, skip=already_done):
+                ...  # a Record or a Reject; may raise NotUnderstood or DamagedObject
+
+Every row gives exactly one item. Blank lines and a table's title and header rows are not rows.
+"""
+
+from newsprism.ray_jobs.ingest.discovery import Found, find_objects
+from newsprism.ray_jobs.ingest.fields import Fields
+from newsprism.ray_jobs.ingest.inputs import read_inputs
+from newsprism.ray_jobs.ingest.pieces import Piece
+from newsprism.ray_jobs.ingest.reader import read, read_json_rows, split
+from newsprism.ray_jobs.ingest.records import DamagedObject, NotUnderstood, Record, Reject, Unread
+
+__all__ = [
+    "DamagedObject",
+    "Fields",
+    "Found",
+    "NotUnderstood",
+    "Piece",
+    "Record",
+    "Reject",
+    "Unread",
+    "find_objects",
+    "read",
+    "read_inputs",
+    "read_json_rows",
+    "split",
+]

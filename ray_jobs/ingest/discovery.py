@@ -1,0 +1,113 @@
+"""From the inputs that a user names to the objects that are to be read."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from newsprism.models.errors import UsageError
+from newsprism.ray_jobs.ingest.records import encodable, excerpt
+from newsprism.runtime import storage
+from newsprism.runtime.storage import StoredObject
+from newsprism.runtime.storage.urls import Url, split_glob
+
+KNOWN_TYPES = ".jsonl, .ndjson, .json, .csv, .tsv, .parquet or .txt, also with .gz or .zst"
+
+_TYPES = {
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+    "jsonlines": "jsonl",
+    "ldjson": "jsonl",
+    "jl": "jsonl",
+    "json": "json",
+    "csv": "csv",
+    "psv": "csv",
+    "tsv": "tsv",
+    "tab": "tsv",
+    "parquet": "parquet",
+    "parq": "parquet",
+    "pq": "parquet",
+    "txt": "txt",
+}
+_SUFFIXES = re.compile(r"\.(\w+?)(?:\.(?:gz|gzip|zst|zstd))?\Z")
+_MARKER = re.compile(r"thumbs\.db|desktop\.ini|.*_\$folder\$|~\$.*", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """The objects to read, and those of a type that cannot be read; each sorted by URL."""
+
+    objects: list[StoredObject]
+    unknown: list[StoredObject]
+
+
+def file_type(url: str) -> str | None:
+    """What a name says that its file holds: jsonl, json, csv, tsv, parquet, txt or None."""
+    match = _SUFFIXES.search(url.rpartition("/")[2].lower())
+    return _TYPES.get(match[1]) if match else None
+
+
+def find_objects(inputs: Iterable[Url] | Url, *, exclude: Iterable[Url] = ()) -> Found:
+    """Every object under these files, folders, prefixes and globs, each once.
+
+    Hidden files and markers such as `_SUCCESS` are left out unless they are named, and so are
+    the folders in `exclude`, such as the run's own output. Raises UsageError if an input matches
+    nothing, or if there is no file of a known type at all.
+    """
+    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    excluded = tuple(storage.normalize(folder) + "/" for folder in exclude)
+    unique: dict[str, StoredObject] = {}
+    for obj in sorted({obj for given in inputs for obj in visible_objects(given, excluded)}):
+        target = obj.url if storage.is_s3(obj.url) else os.path.realpath(obj.url)
+        if target not in unique or not _is_readable(unique[target]):
+            unique[target] = obj
+    objects = sorted(filter(_is_readable, unique.values()))
+    unknown = sorted(
+        replace(obj, url=encodable(obj.url)) for obj in unique.values() if not _is_readable(obj)
+    )
+    if not objects:
+        names = ", ".join(excerpt(obj.url) for obj in unknown[:5])
+        names += f" and {len(unknown) - 5} more" if len(unknown) > 5 else ""
+        raise UsageError(
+            f"no input file is of a known type (found: {names or 'none'}).\n"
+            f"A file's name must end in {KNOWN_TYPES}."
+        )
+    return Found(objects, unknown)
+
+
+def visible_objects(given: Url, excluded: tuple[str, ...] = ()) -> list[StoredObject]:
+    """What one input stands for, without hidden files. Raises UsageError if that is nothing."""
+    url = storage.normalize(given)
+    listed = storage.list_objects(url)
+    literal = all(obj.url == url or obj.url.startswith(f"{url}/") for obj in listed)
+    root, pattern = (url, []) if literal else split_glob(url)
+    visible = [
+        obj
+        for obj in listed
+        if not obj.url.startswith(excluded) and not _is_hidden(obj.url[len(root) :], pattern)
+    ]
+    if visible:
+        return visible
+    if listed:
+        raise UsageError(f"no input matches {given}: it holds only hidden files, or the output.")
+    remedy = "Check the path."
+    if storage.is_s3(url) and not split_glob(url)[1]:
+        remedy = f"A prefix is taken as a folder; for keys that only start so, write '{url}*'."
+    raise UsageError(f"no input matches {given}: no file was found there.\n{remedy}")
+
+
+def _is_readable(obj: StoredObject) -> bool:
+    # A name that is not UTF-8 could not be stored with the results.
+    return file_type(obj.url) is not None and encodable(obj.url) == obj.url
+
+
+def _is_hidden(path: str, pattern: list[str]) -> bool:
+    """Whether a path below an input is bookkeeping, by the conventions of Unix and Hadoop."""
+    *folders, name = path.split("/")
+    asked = {part[:1] for part in pattern}
+    marks = tuple(mark for mark in "._" if mark not in asked)
+    return (
+        any(folder.startswith(marks) for folder in folders)
+        or (name.startswith(marks) and (name[0] == "." or file_type(name) is None))
+        or _MARKER.fullmatch(name) is not None
+    )

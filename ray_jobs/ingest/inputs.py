@@ -1,0 +1,75 @@
+"""Reads a command's inputs from start to end in this process."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from newsprism.ray_jobs.ingest.discovery import KNOWN_TYPES, file_type, visible_objects
+from newsprism.ray_jobs.ingest.fields import Fields
+from newsprism.ray_jobs.ingest.pieces import Piece
+from newsprism.ray_jobs.ingest.reader import read
+from newsprism.ray_jobs.ingest.records import DamagedObject, NotUnderstood, Record, Reject, Unread
+from newsprism.runtime import storage
+from newsprism.runtime.storage.local import explained
+from newsprism.runtime.storage.urls import Url
+
+Item = Record | Reject | Unread
+
+
+def read_inputs(inputs: Iterable[Url] | Url, fields: Fields | None = None) -> Iterator[Item]:
+    """Every row of these files, folders, prefixes and globs, in the order given.
+
+    An object that is damaged, not understood or of unknown type gives an Unread, and the rest
+    are still read. `-` is standard input; its format, like a pipe's, is told from its content.
+    An input that matches nothing raises UsageError before anything is read.
+    """
+    names = [os.fspath(inputs)] if isinstance(inputs, str | os.PathLike) else map(os.fspath, inputs)
+    sources: list[str | storage.StoredObject] = []
+    for name in names:
+        sources += [name] if _is_stream(name) else visible_objects(name)
+    for source in dict.fromkeys(sources):
+        if source == "-":
+            yield from _read_stream("standard input", sys.stdin.buffer, fields)
+        elif isinstance(source, str):
+            with Path(source).open("rb") as stream:
+                yield from _read_stream(source, stream, fields)
+        elif file_type(source.url):
+            yield from _read_object(source, fields)
+        else:
+            message = f"{source.url} is of unknown type.\nA file's name must end in {KNOWN_TYPES}."
+            yield Unread(source.url, "unknown_type", message)
+
+
+def _is_stream(name: str) -> bool:
+    if name in ("-", "/dev/stdin"):
+        return True
+    with explained("read", name):
+        return not storage.is_s3(name) and Path(name).is_fifo()
+
+
+def _read_object(obj: storage.StoredObject, fields: Fields | None) -> Iterator[Item]:
+    try:
+        yield from read(Piece.whole(obj), fields)
+    except NotUnderstood as error:
+        yield Unread(obj.url, "not_understood", str(error))
+    except (DamagedObject, storage.ObjectChanged) as error:
+        yield Unread(obj.url, "damaged", str(error))
+
+
+def _read_stream(name: str, stream: BinaryIO, fields: Fields | None) -> Iterator[Item]:
+    """Through a temporary file, since a format is told from a start that is then read again."""
+    suffix = file_type(name) or "txt"
+    with tempfile.NamedTemporaryFile(prefix="newsprism-", suffix=f".{suffix}") as copy:
+        with explained("write", copy.name):
+            shutil.copyfileobj(stream, copy)
+            copy.flush()
+        (obj,) = storage.list_objects(copy.name)
+        for item in _read_object(obj, fields):
+            if isinstance(item, Unread):
+                item = replace(item, message=item.message.replace(obj.url, name))
+            yield replace(item, url=name)

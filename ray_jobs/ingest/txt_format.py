@@ -1,0 +1,45 @@
+"""A .txt file: one article, with its title on the first line."""
+
+import re
+from collections.abc import Iterator
+
+from newsprism.models.article import Article
+from newsprism.ray_jobs.ingest.cursor import Row
+from newsprism.ray_jobs.ingest.fields import Fields, Parsed
+from newsprism.ray_jobs.ingest.pieces import Piece
+from newsprism.ray_jobs.ingest.records import BadRow
+from newsprism.ray_jobs.ingest.text_source import TextSource
+
+_LONGEST_TITLE = 300
+_BLANK = re.compile(rb"\s*")
+_ANYTHING = re.compile(rb".*", re.DOTALL)
+_LINE_END = re.compile(r"\r*\n|\r")
+_SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’」』)）]*\Z")
+
+
+class TxtFormat:
+    def __init__(self, source: TextSource) -> None:
+        self._source = source
+        self._fields = Fields()
+
+    def rows(self, piece: Piece) -> Iterator[Row]:
+        with self._source.open(piece) as cursor:
+            cursor.skip(_BLANK)
+            if cursor.peek():
+                cursor.begin()
+                cursor.skip(_ANYTHING)
+                yield cursor.row()
+
+    def understand(self, fields: Fields) -> int:
+        self._fields = fields
+        return 0
+
+    def parse(self, row: Row) -> Parsed:
+        text = _LINE_END.sub("\n", self._source.decode(row)).rstrip("\x1a").strip()
+        title, _, body = text.partition("\n")
+        if len(title) > _LONGEST_TITLE or (not body and _SENTENCE_END.search(title)):
+            title, body = "", text
+        if not body:
+            raise BadRow("no_body", "the file has a title and no body")
+        article = Article(title=title.strip(), body=body.strip(), lang=self._fields.lang)
+        return article, dict.fromkeys(self._fields.keep)
