@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from newsprism.models.errors import InvalidArticle
@@ -56,6 +56,11 @@ class Article:
             raise InvalidArticle("body", "is missing or empty")
         if not self.id:
             object.__setattr__(self, "id", content_digest(self.title, self.body))
+
+    @classmethod
+    def from_fields(cls, row: Mapping[str, Any]) -> "Article":
+        """The article in a mapping that uses these field names; other keys are ignored."""
+        return cls(**{item.name: row[item.name] for item in fields(cls) if item.name in row})
 
     def _adopt_sentences(self) -> None:
         given = self.sentences

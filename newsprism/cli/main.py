@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from newsprism.cli import evaluate, train
 from newsprism.models.errors import NewsprismError, UsageError
 
 app = typer.Typer(
@@ -15,9 +16,8 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _root() -> None:
-    pass
+app.command()(train.train)
+app.command("eval")(evaluate.evaluate)
 
 
 def main() -> None:

@@ -1,0 +1,126 @@
+"""The one path from articles to results, for batch jobs, endpoints and the command line."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import Any, Self
+
+import torch
+
+from newsprism.models import catalog
+from newsprism.models.article import Article, Result
+from newsprism.models.commenter.model import Commenter
+from newsprism.models.commenter.predictor import draft_comments
+from newsprism.models.errors import UsageError
+from newsprism.models.preparation import prepare
+from newsprism.models.profiler.model import Profiler
+from newsprism.models.profiler.predictor import label_articles
+from newsprism.models.settings import TASKS, Settings
+
+
+class Analyzer:
+    """Labels sentences and drafts comments. Each model loads when it is first needed.
+
+    `profiler` and `commenter` name a bundled model or a model folder. A result depends on its
+    article and these arguments, and not on the other articles of the call.
+    """
+
+    def __init__(
+        self,
+        *,
+        profiler: str = Settings.profiler,
+        commenter: str = Settings.commenter,
+        tasks: Sequence[str] = TASKS,
+        comments: int = Settings.comments,
+        seed: int = Settings.seed,
+        device: str = "cpu",
+    ) -> None:
+        asked = tuple(tasks.split(",") if isinstance(tasks, str) else tasks)
+        self.settings = self._resolve(Settings(profiler, commenter, asked, comments, seed))
+        self.models = catalog.model_ids(self.settings)
+        self._device = torch.device(device)
+        if self._device.type == "cuda" and not torch.cuda.is_available():
+            raise UsageError("a GPU was asked for, and torch finds none on this machine.")
+
+    @classmethod
+    def from_settings(cls, settings: Settings, device: str = "cpu") -> Self:
+        return cls(**asdict(settings), device=device)
+
+    def analyze(self, articles: Iterable[Article | Mapping[str, Any]]) -> list[Result]:
+        """One result for each article, in order. A mapping gives an Article's fields."""
+        results = self.profile(articles)
+        if "comment" in self.settings.tasks:
+            results = self.comment(results)
+        if "profile" not in self.settings.tasks:
+            results = [replace(result, sentences=None) for result in results]
+        return results
+
+    def profile(self, articles: Iterable[Article | Mapping[str, Any]]) -> list[Result]:
+        """The first step of `analyze`: results with sentences and no comments."""
+        if isinstance(articles, Article | Mapping | str):
+            raise UsageError("articles must be a list of Articles; put a single one in a list.")
+        prepared = [prepare(_as_article(article)) for article in articles]
+        with torch.inference_mode():
+            labelled = label_articles(self._profiler, [split for _, split in prepared])
+        for (result, _), sentences in zip(prepared, labelled, strict=True):
+            result.sentences = sentences
+            result.models["profiler"] = self.models["profiler"]
+        return [result for result, _ in prepared]
+
+    def comment(
+        self, results: Sequence[Result], comments: int | None = None, seed: int | None = None
+    ) -> list[Result]:
+        """The second step of `analyze`: copies of profiled results, with comments added."""
+        settings = replace(
+            self.settings,
+            comments=self.settings.comments if comments is None else comments,
+            seed=self.settings.seed if seed is None else seed,
+        )
+        commenters = self._commenters
+        models = {"commenter": self.models["commenter"]}
+        commented = [
+            replace(r, comments=[], withheld="unsupported_language", models=r.models | models)
+            for r in results
+        ]
+        for lang, commenter in commenters.items():
+            own = [result for result in commented if result.lang == lang]
+            with torch.inference_mode():
+                drafts = draft_comments(commenter, own, settings.comments, settings.seed)
+            for result, (drafted, withheld) in zip(own, drafts, strict=True):
+                result.comments, result.withheld = drafted, withheld
+        return commented
+
+    def load(self, task: str | None = None) -> None:
+        """Load one task's model now, or every model that `analyze` will need."""
+        if task in (None, "profile"):
+            self.profile([Article(body="The ferry is back in service.", lang="en")])
+        if task == "comment" or (task is None and "comment" in self.settings.tasks):
+            for commenter in self._commenters.values():
+                commenter.warm_up()
+
+    def _resolve(self, settings: Settings) -> Settings:
+        """A subclass may fetch models from elsewhere, and name their local folders."""
+        return settings
+
+    @cached_property
+    def _profiler(self) -> Profiler:
+        (folder,) = catalog.locate("profiler", self.settings.profiler)
+        return Profiler.load(folder).to(self._device)
+
+    @cached_property
+    def _commenters(self) -> dict[str, Commenter]:
+        name = self.settings.commenter
+        loaded = [Commenter.load(folder) for folder in catalog.locate("commenter", name)]
+        by_language = {model.config.lang: model.to(self._device) for model in loaded}
+        if len(by_language) < len(loaded):
+            raise UsageError(f"{name} holds two commenters for one language; name one of them.")
+        self.models["commenter"] = self.models["commenter"] or catalog.model_id("commenter", name)
+        return by_language
+
+
+def _as_article(given: Article | Mapping[str, Any]) -> Article:
+    if isinstance(given, Article):
+        return given
+    if isinstance(given, Mapping):
+        return Article.from_fields(given)
+    raise UsageError(f"expected an Article, such as Article(body=...), not {type(given).__name__}.")

@@ -1,0 +1,52 @@
+"""The commenter's settings. The defaults are the paper's; its ablations are settings too."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from newsprism.models.config import Config
+
+
+class Decoding(Config):
+    beam_size: PositiveInt = 5
+    min_words: PositiveInt = 1
+    max_words: PositiveInt = 50
+    length_penalty: NonNegativeFloat = 1.0  # a log-probability is divided by length to this power
+    article_word_bonus: NonNegativeFloat = 0.0  # in nats, for each content word of the article
+    rarity_bonus: NonNegativeFloat = 0.0  # times -log of a word's frequency, against stock phrases
+    topic_noise: NonNegativeFloat = 0.0  # scale of the seeded Gumbel noise on log p(c|X)
+
+
+class CommenterConfig(Config):
+    lang: Literal["en", "zh"]
+
+    vocabulary_size: PositiveInt = 30_000
+    title_words: PositiveInt = 30
+    body_words: NonNegativeInt = 600  # 0 is the paper's Seq2seq-T
+    comment_words: PositiveInt = 50
+    # Train on a comment's leading whole sentences, rather than cutting it at `comment_words`.
+    whole_sentences: bool = False
+    comments_per_example: PositiveInt = 16  # they share one encoding of their article
+
+    embedding_size: PositiveInt = 256
+    hidden_size: PositiveInt = 128  # one direction of the encoder; the decoder has twice this
+    layers: PositiveInt = 2
+    dropout: float = Field(0.1, ge=0, lt=1)
+    copying: bool = False
+    tie_output: bool = False
+
+    topics: NonNegativeInt = 100  # K; 0 turns topic modelling off
+    latent_size: PositiveInt = 64
+    # The weight of the ELBO's two KL terms. At 1, short comments collapse into a few topics.
+    kl_weight: NonNegativeFloat = 1.0
+
+    saliency: bool = True
+    roles: bool = False  # saliency also sees each word's role, and boilerplate is left out
+    gate_temperature: PositiveFloat = 0.5
+
+    elbo_weight: NonNegativeFloat = 1.0  # lambda 1 to 4 of eq. 21
+    saliency_weight: NonNegativeFloat = 0.5e-3
+    generation_weight: NonNegativeFloat = 1.0
+    selector_weight: NonNegativeFloat = 0.2
+
+    decoding: Decoding = Decoding()

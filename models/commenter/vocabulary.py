@@ -1,0 +1,52 @@
+"""The commenter's words. Lookup ignores case; each word is kept in its commonest spelling."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from newsprism.models.commenter.corpus import Discussion, is_writable
+
+PAD, UNKNOWN, START, END = range(4)
+_SPECIAL = ["<pad>", "<unk>", "<s>", "</s>"]
+_ARTICLE_WEIGHT = 0.1  # an article's words can be copied; a comment's must be written
+
+
+class Vocabulary:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self._ids = {word.lower(): index for index, word in enumerate(words)}
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @classmethod
+    def build(cls, examples: Iterable[Discussion], size: int) -> tuple["Vocabulary", list[int]]:
+        """The commonest words, and how often comments use each."""
+        written: Counter[str] = Counter()
+        read: Counter[str] = Counter()
+        spellings: Counter[str] = Counter()
+        for example in examples:
+            read.update({word.lower() for word in example.words})
+            for comment in example.comments:
+                written.update(word.lower() for word in comment)
+                written[_SPECIAL[END]] += 1
+                spellings.update(comment[1:])  # a first word's capital says nothing
+        weights = {
+            word: written[word] + _ARTICLE_WEIGHT * read[word]
+            for word in written.keys() | read.keys()
+            if is_writable(word)
+        }
+        kept = sorted(weights, key=lambda word: (-weights[word], word))[: size - len(_SPECIAL)]
+        spelt = {word.lower(): word for word, _ in reversed(spellings.most_common())}
+        words = _SPECIAL + [spelt.get(word, word) for word in kept]
+        return cls(words), [written[word.lower()] for word in words]
+
+    def encode(self, words: Iterable[str], extra: dict[str, int] | None = None) -> list[int]:
+        """Ids, where `extra` gives those of one article's own words."""
+        extra = extra or {}
+        return [self._ids.get(word) or extra.get(word, UNKNOWN) for word in map(str.lower, words)]
+
+    def extend(self, source: Iterable[str]) -> dict[str, int]:
+        """Ids past the vocabulary's end for the words of an article that only copying can write."""
+        unseen = (word for word in map(str.lower, source) if word not in self._ids)
+        own = filter(is_writable, dict.fromkeys(unseen))
+        return {word: len(self) + index for index, word in enumerate(own)}

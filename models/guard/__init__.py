@@ -1,0 +1,1 @@
+"""What a comment may not contain."""

@@ -1,0 +1,29 @@
+"""Word-list and pattern rules, applied to training comments and to drafts alike."""
+
+import re
+
+_ENGLISH_PROFANITY = (
+    r"\w*(?:fuck|shit|bitch|cunt|nigg[ae]|faggot|asshole|arsehole|whore|slut|wanker)\w*"
+    r"|(?:dumb|jack|bad|half-)?ass(?:es|ed)?|arse|(?:god)?damn\w*|crap\w*|piss\w*|dicks?|cocks?"
+    r"|bastards?|retard(?:s|ed)?|idiot\w*|moron\w*|stupid\w*|dumb|scum\w*|fags?|tits|twats?"
+    r"|wtf|stfu|bs|hell|sucks?|porn\w*|nazis?"
+)
+_CHINESE_PROFANITY = (
+    r"[傻煞沙装牛二苦懵撕逗穷狗][逼比b屄]|逼逼|妈的|他妈|你妈|尼玛|特么|[卧我][槽操艹草靠]|草泥马"
+    r"|[艹肏屌屄婊屎粪贱蠢]|鸡巴|几把|屁|脑残|智障|弱智|白痴|傻[子叉屌卵x]|畜[生牲]|狗日|狗东西|杂种"
+    r"|王八|混蛋|人渣|废物|垃圾(?!分类|桶|处理|焚烧)|去死|该死|死全家|死刑|枪毙|滚蛋|活该"
+    r"|支那|鬼子|棒子|阿三|黑鬼|白皮|尼哥|小日本|汉奸|女拳|(?<![a-z])(?:sb|tmd?|nmsl|cnm|nc|jb)(?![a-z])"
+)
+_PROFANITY = re.compile(
+    rf"(?<![a-z])(?:{_ENGLISH_PROFANITY})(?![a-z])|{_CHINESE_PROFANITY}|\*\*", re.IGNORECASE
+)
+_CONTACT = re.compile(
+    r"https?:|www\.|@|<[A-Z_]+>|[a-z0-9]\.(?:com|org|net|io|cn|gov|edu|co|ly|me)(?![a-z])"
+    r"|\d(?:[ ().-]{0,2}\d){6}",
+    re.IGNORECASE,
+)
+
+
+def breaks_rules(text: str) -> bool:
+    """Whether a comment holds profanity, a link, contact details or a placeholder for them."""
+    return bool(_PROFANITY.search(text) or _CONTACT.search(text))

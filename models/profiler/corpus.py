@@ -1,0 +1,85 @@
+"""Labelled articles, from JSON Lines rows or from NewsDiscourse's published files."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from newsprism.models.article import ROLES
+from newsprism.models.errors import InvalidArticle
+from newsprism.models.text.cleaning import replace_surrogates
+
+_NEWSDISCOURSE_ROLES = {
+    "Main": "main_event",
+    "Main_Consequence": "consequence",
+    "Cause_Specific": "previous_event",
+    "Cause_General": "current_context",
+    "Distant_Historical": "historical_event",
+    "Distant_Anecdotal": "anecdotal_event",
+    "Distant_Evaluation": "evaluation",
+    "Distant_Expectations_Consequences": "expectation",
+    "NA": "none",
+}
+_TEXT_LINE = re.compile(r"^(H|S\d+)[ \t]+(.*\S)", re.MULTILINE)
+_LABEL_LINE = re.compile(r"^T\d+\t(\w+) [^\t]*\t\s*(S\d+)", re.MULTILINE)
+
+
+@dataclass
+class LabelledArticle:
+    """Per sentence: its text, its index in ROLES, whether it is speech, and a teacher's
+    probabilities. The last two are None where the data does not give them."""
+
+    title: str
+    sentences: list[str]
+    roles: list[int]
+    speech: list[bool | None]
+    probabilities: list[list[float] | None]
+
+
+def parse_row(row: Mapping[str, Any]) -> LabelledArticle:
+    """`{"title", "sentences": [{"text", "role", "speech", "probabilities"}]}`, as a Result is."""
+    title, sentences = row.get("title") or "", row.get("sentences")
+    if not isinstance(title, str):
+        raise InvalidArticle("title", "must be text")
+    if not isinstance(sentences, list) or not all(isinstance(s, dict) for s in sentences):
+        raise InvalidArticle("sentences", 'must be a list of {"text": ..., "role": ...} objects')
+    for index, sentence in enumerate(sentences):
+        _check_sentence(sentence, f"sentences[{index}]")
+    return LabelledArticle(
+        title=replace_surrogates(title),
+        sentences=[replace_surrogates(s["text"]) for s in sentences],
+        roles=[ROLES.index(s["role"]) for s in sentences],
+        speech=[s.get("speech") for s in sentences],
+        probabilities=[s.get("probabilities") for s in sentences],
+    )
+
+
+def _check_sentence(sentence: Mapping[str, Any], where: str) -> None:
+    text, role, soft = sentence.get("text"), sentence.get("role"), sentence.get("probabilities")
+    if not isinstance(text, str) or not text.strip():
+        raise InvalidArticle(f"{where}.text", "is missing or empty")
+    if role not in ROLES:
+        raise InvalidArticle(f"{where}.role", f"is {role!r}; the roles are {', '.join(ROLES)}")
+    if not isinstance(sentence.get("speech"), bool | None):
+        raise InvalidArticle(f"{where}.speech", "must be true or false")
+    if soft is not None and not (
+        isinstance(soft, list)
+        and len(soft) == len(ROLES)
+        and all(isinstance(p, int | float) and p >= 0 for p in soft)
+        and math.isclose(sum(soft), 1, abs_tol=0.05)
+    ):
+        raise InvalidArticle(f"{where}.probabilities", "must be nine numbers that sum to 1")
+
+
+def newsdiscourse_row(text: str, annotations: str) -> dict[str, Any]:
+    """A row for `parse_row`, from an article's .txt file and its brat .ann file."""
+    lines = dict(_TEXT_LINE.findall(text))
+    title = lines.pop("H", "")
+    sentences = {key: {"text": line, "role": None, "speech": False} for key, line in lines.items()}
+    for label, key in _LABEL_LINE.findall(annotations):
+        if key in sentences and label == "Speech":
+            sentences[key]["speech"] = True
+        elif key in sentences:
+            sentences[key]["role"] = _NEWSDISCOURSE_ROLES.get(label, label)
+    return {"title": title, "sentences": list(sentences.values())}

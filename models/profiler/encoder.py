@@ -1,0 +1,115 @@
+"""The hierarchical sentence encoder (Choubey and Huang 2021, eq. 1)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from newsprism.models.layers import BiLSTM, length_mask, mlp
+from newsprism.models.profiler.config import ProfilerConfig
+
+_POSITIONS = 16
+
+
+@dataclass
+class Batch:
+    """The words of several articles, end to end. Each article is its title, then its sentences."""
+
+    words: Tensor  # [words] ids, or [words, width] features from a backbone
+    text_lengths: Tensor  # [titles + sentences], in words
+    article_lengths: Tensor  # [articles], in sentences
+
+
+def attention_pool(states: Tensor, scores: Tensor, groups: Tensor, count: int) -> Tensor:
+    """The mean of each group's states, weighted by a softmax of its scores (eq. 1 and 3).
+
+    states: [items, size]; scores, groups: [items]; returns [count, size].
+    """
+    scores = scores.float()
+    peaks = scores.new_zeros(count).scatter_reduce(
+        0, groups, scores.detach(), "amax", include_self=False
+    )
+    weights = (scores - peaks[groups]).exp()
+    weights = weights / weights.new_zeros(count).index_add(0, groups, weights)[groups]
+    weighted = states * weights[:, None]
+    return weighted.new_zeros(count, states.shape[1]).index_add(0, groups, weighted)
+
+
+class SentenceEncoder(nn.Module):
+    def __init__(self, config: ProfilerConfig) -> None:
+        super().__init__()
+        width, hidden = config.embedding_size, config.hidden_size
+        self.table = None if config.backbone else nn.Embedding(config.vocabulary_size, width)
+        if self.table and config.vectors_from:
+            self.table.requires_grad_(False)
+        self.word_encoder = {
+            "lstm": lambda: _Recurrent(width, hidden),
+            "convolution": lambda: _Convolution(width, 2 * hidden),
+            "linear": lambda: _Projection(width, 2 * hidden),
+        }[config.word_encoder]()
+        self.word_attention = mlp(2 * hidden, hidden // 2, 1)
+        self.norm = nn.LayerNorm(2 * hidden)
+        self.position = nn.Embedding(_POSITIONS, 2 * hidden)
+        nn.init.zeros_(self.position.weight)
+        self.context = BiLSTM(2 * hidden, hidden)
+        self.dropout = nn.Dropout(config.dropout)
+        self.word_dropout = config.word_dropout
+
+    def forward(self, batch: Batch) -> Tensor:
+        """S^C, each sentence in the context of its article: [articles, sentences, 2 * hidden]."""
+        vectors = self.table(batch.words) if self.table else batch.words.float()
+        if self.training and self.word_dropout:
+            vectors = vectors * (torch.rand_like(vectors[:, :1]) >= self.word_dropout)
+        states = self.word_encoder(vectors, batch.text_lengths)
+        local = attention_pool(
+            states,
+            self.word_attention(states)[:, 0],
+            torch.repeat_interleave(batch.text_lengths),
+            len(batch.text_lengths),
+        )
+        sizes = batch.article_lengths + 1
+        local = pad_sequence(list(self.norm(local).split(sizes.tolist())), batch_first=True)
+        steps = torch.arange(local.shape[1], device=local.device).clamp(max=_POSITIONS - 1)
+        local = self.dropout(local) + self.position(steps)
+        # The residual path is ours: it spares the LSTM from carrying each sentence through itself.
+        return self.dropout(self.context(local, sizes) + local)[:, 1:]
+
+
+class _Recurrent(nn.Module):
+    """The paper's biLSTM^L. Like the two below: [words, inputs] to [words, outputs]."""
+
+    def __init__(self, inputs: int, hidden: int) -> None:
+        super().__init__()
+        self.lstm = BiLSTM(inputs, hidden)
+
+    def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        mask = length_mask(lengths, int(lengths.max()))
+        padded = vectors.new_zeros(*mask.shape, vectors.shape[1]).index_put((mask,), vectors)
+        return self.lstm(padded, lengths)[mask]
+
+
+class _Convolution(nn.Module):
+    """Each word with its two neighbours in the sentence. It needs no padding."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(3 * inputs, outputs)
+
+    def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        ends = lengths.cumsum(0)
+        before = vectors.roll(1, 0).index_fill_(0, ends - lengths, 0)
+        after = vectors.roll(-1, 0).index_fill_(0, ends - 1, 0)
+        return functional.relu(self.linear(torch.cat([before, vectors, after], 1)))
+
+
+class _Projection(nn.Module):
+    """For a backbone's features, which have read their sentence already."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(inputs, outputs)
+
+    def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        return functional.relu(self.linear(vectors))

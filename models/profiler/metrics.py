@@ -1,0 +1,44 @@
+"""The paper's measures, as percentages. Its macro averages take in all nine roles."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from newsprism.models.article import ROLES
+from newsprism.models.trainable import Tally
+
+
+def tally_labels(
+    gold: Sequence[int],
+    predicted: Sequence[int],
+    gold_speech: Sequence[bool | None],
+    predicted_speech: Sequence[bool],
+) -> Tally:
+    tally: Tally = Counter()
+    for true, guess in zip(gold, predicted, strict=True):
+        tally.update({("true", ROLES[true]): 1, ("guessed", ROLES[guess]): 1})
+        tally["hit", ROLES[true]] += true == guess
+    for speech, heard in zip(gold_speech, predicted_speech, strict=True):
+        if speech is not None:
+            tally["true", "speech"] += speech
+            tally["guessed", "speech"] += heard
+            tally["hit", "speech"] += speech and heard
+    return tally
+
+
+def role_metrics(tally: Tally) -> dict[str, float]:
+    def share(hits: float, total: float) -> float:
+        return 100 * hits / total if total else 0.0
+
+    def f1(label: str) -> float:
+        return share(2 * tally["hit", label], tally["true", label] + tally["guessed", label])
+
+    def macro(denominator: str) -> float:
+        return sum(share(tally["hit", r], tally[denominator, r]) for r in ROLES) / len(ROLES)
+
+    return {
+        "macro_f1": sum(map(f1, ROLES)) / len(ROLES),
+        "micro_f1": share(*(sum(tally[count, r] for r in ROLES) for count in ("hit", "true"))),
+        "macro_precision": macro("guessed"),
+        "macro_recall": macro("true"),
+        **{f"f1/{label}": f1(label) for label in (*ROLES, "speech")},
+    }

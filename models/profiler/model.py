@@ -1,0 +1,173 @@
+"""The profiler as one object: its network and vocabulary, trained, saved and loaded together."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn import functional
+
+from newsprism.models import bundle
+from newsprism.models.article import ROLES
+from newsprism.models.profiler.config import MAX_SENTENCE_TOKENS, ProfilerConfig
+from newsprism.models.profiler.corpus import LabelledArticle, parse_row
+from newsprism.models.profiler.encoder import Batch
+from newsprism.models.profiler.features import FrozenFeatures
+from newsprism.models.profiler.loss import fixed_starts, profiler_loss
+from newsprism.models.profiler.metrics import role_metrics, tally_labels
+from newsprism.models.profiler.network import ProfilerNetwork
+from newsprism.models.profiler.vocabulary import borrow_vectors, learn_tokenizer
+from newsprism.models.trainable import RowReader, Tally, Term, Trainable
+
+_TOKENIZER_FILE = "tokenizer.json"
+_MAX_SENTENCE_CHARACTERS = 8 * MAX_SENTENCE_TOKENS
+
+Passage = tuple[str, Sequence[str]]  # a title and its sentences
+
+
+@dataclass
+class Labels:
+    """For every sentence of a batch, in order."""
+
+    probabilities: Tensor  # [sentences, 9]
+    speech: Tensor  # [sentences]
+    starts: Tensor  # [sentences], true where a subtopic begins
+
+
+class Profiler(Trainable[LabelledArticle]):
+    kind = "profiler"
+    config_type = ProfilerConfig
+    example_type = LabelledArticle
+    best_metric = "macro_f1"
+
+    config: ProfilerConfig
+    network: ProfilerNetwork
+
+    def __init__(self, config: ProfilerConfig, tokenizer: Tokenizer | None) -> None:
+        super().__init__()
+        self.config = config
+        self.network = ProfilerNetwork(config)
+        self.tokenizer = tokenizer
+        self.features = FrozenFeatures(config.backbone) if config.backbone else None
+
+    @classmethod
+    def row_reader(cls, config: ProfilerConfig, profiler: str) -> RowReader[LabelledArticle]:
+        return lambda row: [article for article in [parse_row(row)] if article.sentences]
+
+    @classmethod
+    def create(cls, config: ProfilerConfig, examples: Iterable[LabelledArticle]) -> Self:
+        roles: Counter[int] = Counter()
+
+        def texts() -> Iterator[str]:
+            for article in examples:
+                roles.update(article.roles)
+                yield from (article.title, *article.sentences)
+
+        tokenizer, vectors = None, None
+        if config.backbone:
+            for article in examples:
+                roles.update(article.roles)
+            pretrained = FrozenFeatures(config.backbone).pretrained[0].config
+            revision = getattr(pretrained, "_commit_hash", None) or config.backbone.revision
+            backbone = config.backbone.model_copy(update={"revision": revision})
+            found = {"backbone": backbone, "embedding_size": pretrained.hidden_size}
+        else:
+            size, width = config.vocabulary_size, config.embedding_size
+            if config.vectors_from:
+                tokenizer, vectors = borrow_vectors(config.vectors_from, texts(), size, width)
+            else:
+                tokenizer = learn_tokenizer(texts(), size)
+            found = {"vocabulary_size": tokenizer.get_vocab_size()}
+
+        model = cls(config.model_copy(update=found), tokenizer)
+        if vectors is not None and model.network.encoder.table is not None:
+            model.network.encoder.table.weight.copy_(vectors)
+        shares = functional.normalize(
+            torch.tensor([roles[role] + 1.0 for role in range(len(ROLES))]), p=1, dim=0
+        )
+        weights = shares**-config.class_balance
+        model.network.role_weights.copy_(weights / (weights * shares).sum())
+        return model
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        config = bundle.load_config(folder, cls.kind, ProfilerConfig)
+        path = folder / _TOKENIZER_FILE
+        try:
+            tokenizer = None if config.backbone else Tokenizer.from_file(str(path))
+        except Exception as error:  # tokenizers raises nothing narrower
+            raise bundle.damaged(path, error) from error
+        model = cls(config, tokenizer)
+        bundle.load_weights(folder, model.network)
+        return model.eval()
+
+    def save(self, folder: Path, name: str) -> None:
+        bundle.save_bundle(folder, self.kind, name, self.config, self.network)
+        if self.tokenizer:
+            self.tokenizer.save(str(folder / _TOKENIZER_FILE), pretty=False)
+
+    def length(self, example: LabelledArticle) -> int:
+        return len(example.sentences)
+
+    def forward(self, examples: Sequence[LabelledArticle]) -> dict[str, Term]:
+        encoded = self.network.encode(self.batch([(a.title, a.sentences) for a in examples]))
+        return profiler_loss(self.network, self.config, encoded, examples)
+
+    def tally(self, examples: Sequence[LabelledArticle]) -> Tally:
+        labels = self.label([(article.title, article.sentences) for article in examples])
+        return tally_labels(
+            [role for article in examples for role in article.roles],
+            labels.probabilities.argmax(1).tolist(),
+            [flag for article in examples for flag in article.speech],
+            labels.speech.tolist(),
+        )
+
+    def metrics(self, tally: Tally) -> dict[str, float]:
+        return role_metrics(tally)
+
+    @torch.no_grad()
+    def label(self, passages: Sequence[Passage]) -> Labels:
+        network = self.network
+        encoded = network.encode(self.batch(passages))
+        if network.pointer:
+            starts = network.pointer.segment(encoded.sentences, encoded.document, encoded.lengths)
+        else:
+            starts = fixed_starts(self.config, [passage[1] for passage in passages], self.device)
+        return Labels(
+            network.role_logits(encoded, starts).softmax(1),
+            network.speech_logits(encoded) > 0,
+            starts[encoded.mask],
+        )
+
+    def batch(self, passages: Sequence[Passage]) -> Batch:
+        articles = [
+            [text[:_MAX_SENTENCE_CHARACTERS] for text in (title, *sentences)]
+            for title, sentences in passages
+        ]
+        if self.features:
+            vectors = [self.features(texts, self.device) for texts in articles]
+            lengths = [len(text) for article in vectors for text in article]
+            words = torch.cat([_standardize(torch.cat(article)) for article in vectors])
+        else:
+            assert self.tokenizer is not None
+            encodings = self.tokenizer.encode_batch_fast(list(chain.from_iterable(articles)))
+            # An empty title reads as one unknown word, so that it has something to attend to.
+            ids = [encoding.ids[:MAX_SENTENCE_TOKENS] or [0] for encoding in encodings]
+            lengths = [len(text) for text in ids]
+            words = torch.tensor(list(chain.from_iterable(ids)))
+        return Batch(
+            words.to(self.device),
+            torch.tensor(lengths, device=self.device),
+            torch.tensor([len(texts) - 1 for texts in articles], device=self.device),
+        )
+
+
+def _standardize(vectors: Tensor) -> Tensor:
+    """Remove what one article's words share, which is mostly its language and its subject."""
+    centred = vectors.float() - vectors.float().mean(0)
+    return centred / (centred.square().mean(0) + 1e-4).sqrt()

@@ -1,0 +1,64 @@
+"""`newsprism train`"""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from newsprism.cli import options
+from newsprism.cli.evaluate import Kind, print_metrics
+
+
+def train(
+    kind: Annotated[Kind, Argument(help="The model to train.")],
+    data: Annotated[
+        list[str],
+        Option(metavar="PATH", help="Labelled data: a file, folder or s3:// prefix; repeatable."),
+    ],
+    output: Annotated[str, Option(metavar="DIR", help="The model folder to write, local or S3.")],
+    validation: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="Default: the data's validation split, or a tenth of it."),
+    ] = None,
+    recipe: Annotated[
+        str, Option(metavar="NAME|FILE", help="fast, paper, tiny, teacher, or a TOML file.")
+    ] = "fast",
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Change a setting, such as model.topics=50."),
+    ] = None,
+    epochs: Annotated[int | None, Option(min=1, help="Passes over the data.")] = None,
+    lang: Annotated[
+        str | None, Option(metavar="en|zh", help="A commenter's. Default: the first article's.")
+    ] = None,
+    init: Annotated[str | None, Option(metavar="fast|DIR", help="Start from this model.")] = None,
+    checkpoints: Annotated[
+        str | None, Option(metavar="DIR", help="Local or S3. Default: OUTPUT.checkpoints.")
+    ] = None,
+    profiler: options.Profiler = "fast",
+    address: options.Address = None,
+    workers: options.Workers = None,
+    gpus_per_worker: options.GpusPerWorker = 0,
+    cpus_per_worker: Annotated[
+        int | None, Option(min=1, help="Threads for each worker.", rich_help_panel="Cluster")
+    ] = None,
+) -> None:
+    """Train a model with Ray Train. The same command resumes a run that was stopped."""
+    from newsprism.ray_jobs.training import job
+    from newsprism.ray_jobs.training.plan import make_plan
+    from newsprism.ray_jobs.training.recipe import parse_overrides
+
+    flags = {"training.epochs": epochs, "model.lang": lang}
+    settings = [*(assignments or []), *(f"{k}={v}" for k, v in flags.items() if v is not None)]
+    plan = make_plan(
+        kind.value,
+        data,
+        validation=validation or (),
+        recipe=recipe,
+        overrides=parse_overrides(settings),
+        init=init,
+        profiler=profiler,
+    )
+    hardware = job.Hardware(workers or 1, gpus_per_worker, cpus_per_worker, address)
+    print_metrics(job.train(plan, output, hardware, checkpoints))
+    print(f"wrote {output}; use it with --{kind.value} {output}", file=sys.stderr)

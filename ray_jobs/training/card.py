@@ -1,0 +1,37 @@
+"""The card that goes into a trained model's folder."""
+
+from collections.abc import Mapping
+
+from newsprism.ray_jobs.training.plan import Plan
+
+
+def model_card(plan: Plan, examples: tuple[int, int], metrics: Mapping[str, float]) -> str:
+    """`examples` counts the training and validation examples."""
+    kind, recipe = plan.model_type.kind, plan.recipe
+    settings = recipe.training.model_dump(exclude_none=True)
+    start = f", starting from `{plan.init_id}`" if plan.init_id else ""
+    lines = [
+        f"# Newsprism {kind}: {recipe.name}",
+        "",
+        f"Use it with `--{kind} FOLDER`. `config.json` holds the network's settings.",
+        "",
+        "## Training",
+        "",
+        *([recipe.about.strip(), ""] if recipe.about else []),
+        f"Trained on {examples[0]:,} examples from {', '.join(f'`{n}`' for n in plan.data_names)}"
+        f"{start}. The rights in that text stay with its authors and publishers: for commercial "
+        "use, train on data that you have the rights to.",
+        "",
+        "| Setting | Value |",
+        "|---|---|",
+        *(f"| {name} | {value} |" for name, value in settings.items()),
+        "",
+        "## Validation",
+        "",
+        f"The checkpoint with the best `{plan.model_type.best_metric}`, on {examples[1]:,} examples.",
+        "",
+        "| Measure | Value |",
+        "|---|---|",
+        *(f"| {name} | {value:.4g} |" for name, value in metrics.items()),
+    ]
+    return "\n".join(lines) + "\n"

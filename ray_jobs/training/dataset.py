@@ -1,0 +1,119 @@
+"""Rows to examples on Ray Data, and their division among the workers."""
+
+import json
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import orjson
+import pyarrow as pa
+import ray
+import torch
+from ray.data import DataIterator, Dataset
+from ray.train import DataConfig
+
+from newsprism.models.config import Config
+from newsprism.models.errors import NewsprismError, UsageError
+from newsprism.models.trainable import Trainable
+from newsprism.ray_jobs.training.corpus import Part, read_rows
+from newsprism.ray_jobs.training.plan import Plan
+from newsprism.ray_jobs.training.progress import say
+from newsprism.runtime.model_folders import local_folder
+
+_READ_TASKS = 16
+_ROWS_PER_TASK = 1024
+_EXAMPLES_PER_BLOCK = 256
+_HOLD_OUT_ONE_IN = 10
+
+
+def read_splits(plan: Plan) -> tuple[Dataset, Dataset]:
+    """The training and the validation examples."""
+    reader = partial(
+        _examples, model_type=plan.model_type, config=plan.config, profiler=plan.profiler
+    )
+    if plan.validation:
+        train, validation = _read(plan.train, reader, None), _read(plan.validation, reader, None)
+    else:
+        train, validation = _read(plan.train, reader, False), _read(plan.train, reader, True)
+        if not (train.count() and validation.count()):
+            say("too few rows to hold a tenth out: validating on the training data")
+            train = validation = _read(plan.train, reader, None)
+    for name, examples in {"training": train, "validation": validation}.items():
+        if not examples.count():
+            raise UsageError(
+                f"the {name} data has no usable example. A profiler needs labelled sentences, "
+                "and a commenter needs comments in its own language."
+            )
+    return train, validation
+
+
+def _read(parts: Sequence[Part], reader: Callable[..., pa.Table], held_out: bool | None) -> Dataset:
+    """Examples as JSON, made once and kept in Ray's object store, which spills to disk.
+
+    With `held_out` true or false, only the tenth of the rows set aside, or only the rest.
+    """
+    tasks = min(_READ_TASKS, 1 + len(parts) // 256 if parts[0].labels else len(parts))
+    groups = [parts[task::tasks] for task in range(tasks)]
+    examples = (
+        ray.data.range(tasks, override_num_blocks=tasks)
+        .flat_map(partial(_rows, groups=ray.put(groups), held_out=held_out))
+        .repartition(target_num_rows_per_block=_ROWS_PER_TASK)
+        .map_batches(reader, batch_size=None, batch_format="pyarrow")
+        .materialize()
+    )
+    for batch in examples.iter_batches(batch_size=None, batch_format="pyarrow"):
+        if error := next(filter(None, batch["error"].to_pylist()), None):
+            raise UsageError(error)
+    return examples
+
+
+def divided(examples: Dataset, workers: int, seed: int) -> Dataset:
+    """Shuffled into even blocks, which each pass visits in another order."""
+    blocks = workers * -(-examples.count() // (workers * _EXAMPLES_PER_BLOCK))
+    mixed = examples.random_shuffle(seed=seed).repartition(blocks).materialize()
+    return mixed.randomize_block_order()
+
+
+def decode(examples: Dataset | DataIterator, model_type: type[Trainable[Any]]) -> Iterator[Any]:
+    for batch in examples.iter_batches(batch_size=None, batch_format="pyarrow"):
+        for text in batch["example"].to_pylist():
+            yield model_type.example_type(**orjson.loads(text))
+
+
+class KeepEveryRow(DataConfig):
+    """Ray Train makes shards equal by dropping rows. Our loop copes with unequal ones."""
+
+    def configure(
+        self, datasets: dict[str, Dataset], world_size: int, *args: Any, **kwargs: Any
+    ) -> list[dict[str, DataIterator]]:
+        shards = {name: data.streaming_split(world_size) for name, data in datasets.items()}
+        return [{name: shards[name][rank] for name in shards} for rank in range(world_size)]
+
+
+# Bad data travels as a row's `error`, since an exception would be retried and logged as a crash.
+def _rows(task: dict[str, int], groups: Any, held_out: bool | None) -> Iterator[dict[str, str]]:
+    try:
+        for where, row in read_rows(ray.get(groups)[task["id"]]):
+            text = json.dumps(row)
+            if held_out in (None, zlib.crc32(text.encode()) % _HOLD_OUT_ONE_IN == 0):
+                yield {"where": where, "row": text, "error": ""}
+    except NewsprismError as error:
+        yield {"where": "", "row": "", "error": str(error)}
+
+
+def _examples(
+    rows: pa.Table, model_type: type[Trainable[Any]], config: Config, profiler: str
+) -> pa.Table:
+    torch.set_num_threads(1)
+    read = model_type.row_reader(config, local_folder(profiler))
+    made: list[dict[str, Any]] = []
+    for row in rows.to_pylist():
+        try:
+            if row["error"]:
+                made.append({"error": row["error"]})
+            else:
+                made += ({"example": orjson.dumps(e)} for e in read(json.loads(row["row"])))
+        except UsageError as error:
+            made.append({"error": f"{row['where']}: {error}"})
+    return pa.Table.from_pylist(made, pa.schema({"example": pa.binary(), "error": pa.string()}))

@@ -1,0 +1,93 @@
+"""Each paper's metrics on labelled data, through the Analyzer that users run."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from typing import Any, TypeVar
+
+from newsprism.models.analyzer import Analyzer
+from newsprism.models.article import ROLES, Article
+from newsprism.models.commenter import corpus as commenter_corpus
+from newsprism.models.commenter import metrics
+from newsprism.models.errors import UsageError
+from newsprism.models.profiler import corpus as profiler_corpus
+from newsprism.models.profiler.metrics import role_metrics, tally_labels
+from newsprism.models.text.words import split_words
+from newsprism.models.trainable import Tally
+from newsprism.ray_jobs.training.corpus import find_parts, read_rows
+
+_BATCH_ARTICLES = 64
+
+Parsed = TypeVar("Parsed")
+
+
+def evaluate_on(analyzer: Analyzer, data: str, split: str) -> dict[str, float]:
+    """The commenter's metrics if the analyzer comments, and else the profiler's."""
+    commenting = "comment" in analyzer.settings.tasks
+    measured = (_commenter if commenting else _profiler)(analyzer, data, split)
+    if not measured:
+        raise UsageError(f"{data} has no {split} articles that this model can be measured on.")
+    return measured
+
+
+def _profiler(analyzer: Analyzer, data: str, split: str) -> dict[str, float]:
+    tally: Tally = Counter()
+    for batch in _batches(data, split, profiler_corpus.parse_row):
+        labelled = [gold for gold in batch if gold.sentences]
+        # Every labelled article counts, even one whose language would not have been recognised.
+        results = analyzer.analyze(
+            Article(title=gold.title, sentences=gold.sentences, lang="en") for gold in labelled
+        )
+        for gold, result in zip(labelled, results, strict=True):
+            found = result.sentences or []
+            roles, speech = [ROLES.index(s.role) for s in found], [s.speech for s in found]
+            tally.update(tally_labels(gold.roles, roles, gold.speech, speech))
+            tally.update(articles=1, sentences=len(found), subtopics=found[-1].subtopic + 1)
+    counts = {name: tally[name] for name in ("articles", "sentences", "subtopics")}
+    return {**counts, **role_metrics(tally)} if tally else {}
+
+
+def _commenter(analyzer: Analyzer, data: str, split: str) -> dict[str, float]:
+    drafts, references, topics, articles = [], [], set(), 0
+    for batch in _batches(data, split, commenter_corpus.parse_row):
+        results = analyzer.analyze(article for article, _ in batch)
+        articles += len(batch)
+        for result, (_, comments) in zip(results, batch, strict=True):
+            if result.comments and comments:
+                drafts.append([_words(comment.text) for comment in result.comments])
+                references.append([_words(comment) for comment in comments])
+                topics.update((result.lang, comment.topic) for comment in result.comments)
+    if not drafts:
+        return {}
+    best, every = [own[0] for own in drafts], [draft for own in drafts for draft in own]
+    return {
+        "articles": articles,
+        "articles_measured": len(drafts),
+        "comments_per_article": len(every) / len(drafts),
+        "topics_in_use": len(topics),
+        "rouge_l": metrics.rouge_l(best, references),
+        "cider": metrics.cider(best, references),
+        "meteor": metrics.meteor(best, references),
+        **{f"distinct_{n}": metrics.distinct(best, n) for n in (3, 4)},
+        **{f"m_distinct_{n}": metrics.distinct(every, n) for n in (3, 4)},
+        "self_bleu": metrics.self_bleu(drafts),
+    }
+
+
+def _batches(
+    data: str, split: str, parse: Callable[[Mapping[str, Any]], Parsed]
+) -> Iterator[list[Parsed]]:
+    def parsed() -> Iterator[Parsed]:
+        for where, row in read_rows(find_parts(data, split, whole=True)):
+            try:
+                yield parse(row)
+            except UsageError as error:
+                raise UsageError(f"{where}: {error}") from error
+
+    rows = parsed()
+    while batch := list(islice(rows, _BATCH_ARTICLES)):
+        yield batch
+
+
+def _words(text: str) -> list[str]:
+    return split_words(text.lower())

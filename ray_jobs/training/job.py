@@ -1,0 +1,142 @@
+"""The driver of a training run: data in, Ray Train, a model folder out."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from newsprism.models import catalog
+from newsprism.models.errors import NewsprismError, UsageError
+from newsprism.ray_jobs.training.card import model_card
+from newsprism.ray_jobs.training.plan import Plan
+from newsprism.runtime import storage
+from newsprism.runtime.cluster import connect, cores
+
+_MAX_FAILURES = 3
+
+
+@dataclass(frozen=True)
+class Hardware:
+    workers: int = 1
+    gpus_per_worker: float = 0
+    cpus_per_worker: int | None = None  # on this machine, an even share; on a cluster, one
+    address: str | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return (self.address or os.environ.get("RAY_ADDRESS", "local")) == "local"
+
+    @property
+    def threads(self) -> int:
+        return self.cpus_per_worker or (max(1, cores() // self.workers) if self.is_local else 1)
+
+    def check(self) -> None:
+        if self.gpus_per_worker > 1 or (self.gpus_per_worker % 1 and self.workers > 1):
+            raise UsageError(
+                "DDP gives each worker one whole GPU: use --gpus-per-worker 1, and --workers for "
+                "the number of GPUs."
+            )
+        wanted, found = self.workers * self.gpus_per_worker, torch.cuda.device_count()
+        if self.is_local and wanted > found:
+            raise UsageError(f"training needs {wanted:g} GPUs, and this machine has {found}.")
+
+
+def train(
+    plan: Plan, output: str, hardware: Hardware, checkpoints: str | None = None
+) -> dict[str, float]:
+    """Write the best checkpoint's model to `output`, and return its validation metrics.
+
+    The same plan with the same `checkpoints` resumes, with any number of workers.
+    """
+    output = storage.normalize(output)
+    checkpoints = storage.normalize(checkpoints or f"{output}.checkpoints")
+    hardware.check()
+    _check_output(output)
+    with connect(hardware.address, workers=hardware.workers * hardware.threads):
+        return _train(plan, output, hardware, checkpoints)
+
+
+def _check_output(output: str) -> None:
+    """Fail now, not after hours, if the output is out of reach or holds something else."""
+    names = {obj.url.removeprefix(f"{output}/") for obj in storage.list_objects(output)}
+    ours = {catalog.CONFIG_FILE, catalog.CARD_FILE, "model.safetensors"}
+    if names and not ({*names} - {catalog.CARD_FILE}) & ours:
+        raise UsageError(f"{output} holds other files; give --output a new folder or a model's.")
+    probe = storage.join(output, ".newsprism-probe")
+    storage.write_bytes(probe, b"")
+    storage.delete([probe])
+
+
+def _train(plan: Plan, output: str, hardware: Hardware, checkpoints: str) -> dict[str, float]:
+    # Imported once connected: a local Ray must be set up before Ray is first imported.
+    import ray.train
+    from ray.train.torch import TorchConfig, TorchTrainer
+
+    from newsprism.ray_jobs.training import dataset, loop
+    from newsprism.ray_jobs.training.progress import say, showing_progress
+
+    _quieten()
+    schedule, model_type, workers = plan.recipe.training, plan.model_type, hardware.workers
+    say("reading the data")
+    examples, validation = dataset.read_splits(plan)
+    counts = (examples.count(), validation.count())
+    say(f"{counts[0]:,} examples to train on and {counts[1]:,} to validate on")
+    torch.manual_seed(schedule.seed)
+    model = plan.init or model_type.create(plan.config, dataset.decode(examples, model_type))
+
+    resources: dict[str, Any] = {"CPU": hardware.threads}
+    if use_gpu := hardware.gpus_per_worker > 0:
+        resources["GPU"] = hardware.gpus_per_worker
+    say(f"checkpoints go to {storage.join(checkpoints, plan.run_name)}")
+    with showing_progress(counts[0], schedule.epochs, f"{workers} x {resources}") as channel:
+        filler = next(dataset.decode(examples, model_type))
+        assignment = loop.Assignment(
+            ray.put(model), plan.recipe, counts[0], filler, hardware.threads, channel
+        )
+        trainer = TorchTrainer(
+            loop.train_worker,
+            train_loop_config={"assignment": assignment},
+            torch_config=TorchConfig(backend="nccl" if use_gpu else "gloo"),
+            scaling_config=ray.train.ScalingConfig(
+                num_workers=workers, use_gpu=use_gpu, resources_per_worker=resources
+            ),
+            datasets={
+                "train": dataset.divided(examples, workers, schedule.seed),
+                "validation": validation.repartition(workers).materialize(),
+            },
+            dataset_config=dataset.KeepEveryRow(),
+            run_config=ray.train.RunConfig(
+                name=plan.run_name,
+                storage_path=checkpoints,
+                failure_config=ray.train.FailureConfig(_MAX_FAILURES, controller_failure_limit=3),
+                # Ray keeps the latest checkpoint as well as the best.
+                checkpoint_config=ray.train.CheckpointConfig(1, model_type.best_metric, "max"),
+            ),
+        )
+        try:
+            result = trainer.fit()
+        except ray.train.TrainingFailedError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise NewsprismError(
+                f"training failed: {cause}\nThe same command resumes from the last checkpoint."
+            ) from error
+
+    best, metrics = max(result.best_checkpoints, key=lambda kept: kept[1][model_type.best_metric])
+    with best.as_directory() as folder:
+        storage.upload_folder(Path(folder, loop.MODEL_FOLDER), output)
+    card = model_card(plan, counts, metrics)
+    storage.write_bytes(storage.join(output, catalog.CARD_FILE), card.encode())
+    return metrics
+
+
+def _quieten() -> None:
+    import ray.data
+
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = False
+    context.print_on_execution_start = False
+    for name in ("ray.data", "ray.train"):
+        logging.getLogger(name).setLevel(logging.ERROR)

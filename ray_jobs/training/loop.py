@@ -1,0 +1,136 @@
+"""What each Ray Train worker runs, for every kind of model."""
+
+import json
+import os
+import random
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import ray.train
+import ray.train.torch
+import torch
+from torch import distributed
+
+from newsprism.models.profiler.features import CACHE_VARIABLE
+from newsprism.models.trainable import Tally, Trainable
+from newsprism.ray_jobs.training.dataset import decode
+from newsprism.ray_jobs.training.learner import Learner, total_over_workers
+from newsprism.ray_jobs.training.progress import Channel
+from newsprism.ray_jobs.training.recipe import Recipe
+from newsprism.runtime.home import newsprism_home
+
+MODEL_FOLDER = "model"
+_STATE_FILE = "state.safetensors"
+_POSITION_FILE = "position.json"
+_POOLED_BATCHES = 32
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All that a worker needs, so that it shares no folder with the driver."""
+
+    model: ray.ObjectRef  # to the Trainable that training starts from
+    recipe: Recipe
+    examples: int  # in one epoch, over all workers
+    filler: Any  # an example for a worker whose data has run out
+    threads: int
+    channel: Channel
+
+
+def train_worker(config: dict[str, Assignment]) -> None:
+    _Worker(config["assignment"]).run()
+
+
+class _Worker:
+    def __init__(self, assignment: Assignment) -> None:
+        torch.set_num_threads(assignment.threads)
+        os.environ.setdefault(CACHE_VARIABLE, str(newsprism_home() / "features"))
+        self.job, self.schedule = assignment, assignment.recipe.training
+        self.rank = ray.train.get_context().get_world_rank()
+        self.device = ray.train.torch.get_device()
+        self.learner = Learner(ray.get(assignment.model), self.schedule, self.device)
+        self.model_type = type(self.learner.model)
+        self.seen, self.total = 0, assignment.examples * self.schedule.epochs
+        if checkpoint := ray.train.get_checkpoint():
+            with checkpoint.as_directory() as folder:
+                self.learner.restore(Path(folder, _STATE_FILE))
+                self.seen = json.loads(Path(folder, _POSITION_FILE).read_text())["seen"]
+            self.tell(f"resuming after {self.epoch:.2f} of {self.schedule.epochs} epochs")
+        seed = hash((self.schedule.seed, self.rank, self.seen))
+        torch.manual_seed(seed)
+        self.random = random.Random(seed)
+        self.validation = list(decode(ray.train.get_dataset_shard("validation"), self.model_type))
+        self.saved_at, self.saved_seen = time.monotonic(), self.seen
+
+    @property
+    def epoch(self) -> float:
+        return self.seen / self.job.examples
+
+    def run(self) -> None:
+        while self.seen < self.total:
+            self.one_pass()
+            if self.seen > self.saved_seen:
+                self.checkpoint()
+
+    def one_pass(self) -> None:
+        """Every worker takes every step, until no worker has data left."""
+        batches = self.batches(decode(ray.train.get_dataset_shard("train"), self.model_type))
+        while True:
+            batch = next(batches, [])
+            due = time.monotonic() - self.saved_at > 60 * self.schedule.checkpoint_minutes
+            size, votes = total_over_workers([len(batch), due], self.device)
+            if not size or self.seen >= self.total:
+                return
+            if votes and self.seen > self.saved_seen:
+                self.checkpoint()
+            loss = self.learner.backward(batch or [self.job.filler], counted=bool(batch))
+            self.learner.update(self.seen / self.total)
+            self.seen += int(size)
+            if self.rank == 0:
+                self.job.channel.step(self.seen, loss)
+
+    def batches(self, examples: Iterable[Any]) -> Iterator[list[Any]]:
+        """Batches of examples of like length, in random order."""
+        size, stream = self.schedule.batch_size, iter(examples)
+        while pool := list(islice(stream, size * _POOLED_BATCHES)):
+            pool.sort(key=lambda e: self.learner.model.length(e) * self.random.uniform(0.8, 1.2))
+            batches = [pool[start : start + size] for start in range(0, len(pool), size)]
+            self.random.shuffle(batches)
+            yield from batches
+
+    def checkpoint(self) -> None:
+        model = self.learner.snapshot()
+        metrics = model.metrics(self.validate(model))
+        with tempfile.TemporaryDirectory() as folder:
+            saved = None
+            if self.rank == 0:
+                model.save(Path(folder, MODEL_FOLDER), self.job.recipe.name)
+                self.learner.save(Path(folder, _STATE_FILE))
+                Path(folder, _POSITION_FILE).write_text(json.dumps({"seen": self.seen}))
+                saved = ray.train.Checkpoint.from_directory(folder)
+            ray.train.report({**metrics, "epoch": self.epoch}, checkpoint=saved)
+        shown = ", ".join(f"{key} {value:.4g}" for key, value in metrics.items() if "/" not in key)
+        self.tell(f"epoch {self.epoch:.3g} saved; validation {shown}")
+        self.saved_at, self.saved_seen = time.monotonic(), self.seen
+
+    def validate(self, model: Trainable[Any]) -> Tally:
+        """Counts over every validation example, from all workers."""
+        tally: Tally = Counter()
+        for batch in self.batches(self.validation):
+            tally.update(model.tally(batch))
+        tallies: list[Any] = [None] * distributed.get_world_size()
+        distributed.all_gather_object(tallies, tally)
+        total: Tally = Counter()
+        for part in tallies:
+            total.update(part)
+        return total
+
+    def tell(self, message: str) -> None:
+        if self.rank == 0:
+            self.job.channel.say(message)

@@ -1,0 +1,105 @@
+"""Checks a training request and settles everything about it, before Ray starts."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from newsprism.models import catalog
+from newsprism.models.article import content_digest
+from newsprism.models.commenter.model import Commenter
+from newsprism.models.config import Config
+from newsprism.models.errors import UsageError
+from newsprism.models.profiler.model import Profiler
+from newsprism.models.trainable import Trainable
+from newsprism.ray_jobs.training.corpus import Part, find_parts, read_rows
+from newsprism.ray_jobs.training.recipe import Recipe, load_recipe, merge, validated
+from newsprism.runtime.model_folders import local_folder
+
+MODEL_TYPES: dict[str, type[Trainable[Any]]] = {"profiler": Profiler, "commenter": Commenter}
+
+
+@dataclass(frozen=True)
+class Plan:
+    model_type: type[Trainable[Any]]
+    recipe: Recipe
+    config: Config
+    train: list[Part]
+    validation: list[Part]  # empty if part of `train` is to be held out
+    data_names: list[str]
+    profiler: str
+    init: Trainable[Any] | None
+    init_id: str | None
+
+    @property
+    def run_name(self) -> str:
+        """Equal for two requests exactly when one may resume from the other's checkpoints."""
+        facts = (self.recipe, self.config, self.train, self.validation, self.profiler, self.init_id)
+        return f"{self.model_type.kind}-{content_digest(*map(repr, facts))}"
+
+
+def make_plan(
+    kind: str,
+    data: Sequence[str],
+    *,
+    validation: Sequence[str] = (),
+    recipe: str = "fast",
+    overrides: Mapping[str, Any] | None = None,
+    init: str | None = None,
+    profiler: str = "fast",
+) -> Plan:
+    model_type, overrides = MODEL_TYPES[kind], overrides or {}
+    chosen = load_recipe(kind, recipe, overrides)
+    train = [part for place in data for part in find_parts(place, "train", whole=True)]
+    held_out = [
+        part
+        for place in validation or data
+        for part in find_parts(place, "validation", whole=bool(validation))
+    ]
+    where, first = next(read_rows(train), (None, None))
+    if first is None:
+        raise UsageError(f"there are no training rows in {', '.join(data)}.")
+    try:
+        settings = merge(model_type.settings_from_data(first), chosen.model)
+    except UsageError as error:
+        raise UsageError(f"{where}: {error}") from error
+    if kind == "commenter":
+        catalog.locate("profiler", local_folder(profiler))
+
+    start, start_id = None, None
+    if init:
+        folder = _folder_for(kind, local_folder(init), settings.get("lang"))
+        start = _load_changed(model_type, folder, overrides.get("model", {}))
+        start_id = catalog.model_id(kind, str(folder))
+    config = start.config if start else validated(model_type.config_type, settings, "model.")
+    names = list(dict.fromkeys(Path(place).name for place in data))
+    return Plan(model_type, chosen, config, train, held_out, names, profiler, start, start_id)
+
+
+def _folder_for(kind: str, name: str, lang: str | None) -> Path:
+    for folder in catalog.locate(kind, name):
+        if catalog.read_config(folder, kind).get("model", {}).get("lang") == lang:
+            return folder
+    raise UsageError(f"--init {name} has no {kind} for the data's language, {lang}.")
+
+
+def _load_changed(
+    model_type: type[Trainable[Any]], folder: Path, changes: Mapping[str, Any]
+) -> Trainable[Any]:
+    """A model keeps its own settings, but for those changed by name, such as its dropout."""
+    model = model_type.load(folder)
+    if not changes:
+        return model
+    config = validated(model_type.config_type, merge(model.config.model_dump(), changes), "model.")
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copytree(folder, Path(scratch, "model"), copy_function=shutil.copyfile)
+        header = catalog.read_config(folder, model_type.kind)
+        (copy / catalog.CONFIG_FILE).write_text(json.dumps(header | {"model": config.model_dump()}))
+        try:
+            return model_type.load(copy)
+        except UsageError as error:
+            message = f"--init keeps the network's shape, which setting {dict(changes)} changes."
+            raise UsageError(message) from error
