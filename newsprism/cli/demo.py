@@ -1,0 +1,45 @@
+"""`newsprism demo`: the batch job from end to end, on the bundled sample articles."""
+
+import shlex
+import shutil
+import sys
+import tempfile
+from importlib.resources import as_file, files
+from pathlib import Path
+
+from newsprism.cli.render import show, utf8_console
+from newsprism.models.article import Result
+from newsprism.models.errors import NewsprismError
+
+
+def demo() -> None:
+    """Score six fictional articles on a local Ray, and show their roles and comments."""
+    from newsprism import read_results, score
+
+    console = utf8_console()
+    print("Scoring the sample articles on a local Ray.", file=sys.stderr)
+    with (
+        as_file(files("newsprism") / "samples.jsonl") as samples,
+        tempfile.TemporaryDirectory(prefix="newsprism-demo-") as scratch,
+    ):
+        output = str(Path(scratch, "results"))
+        summary = score([str(samples)], output, address="local", workers=1)
+        show(console, ((Result.from_dict(row), {}) for row in read_results(output)))
+    if summary.rejected or summary.exit_code:
+        raise NewsprismError(f"some sample articles were not scored.\n{summary}")
+    command = _command()
+    print(
+        "\nThe articles are fiction. Next, try your own (JSON Lines, CSV, Parquet or .txt):\n"
+        f"  {command} analyze article.txt\n"
+        f"  {command} score articles/ --output results/",
+        file=sys.stderr,
+    )
+
+
+def _command() -> str:
+    """How to run this program again: after `make demo`, it is not on PATH."""
+    if shutil.which("newsprism"):
+        return "newsprism"
+    if Path(sys.argv[0]).name == "newsprism":
+        return shlex.quote(sys.argv[0])
+    return f"{shlex.quote(sys.executable)} -m newsprism"

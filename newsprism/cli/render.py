@@ -1,0 +1,136 @@
+"""Results as text for a terminal. Colour only repeats what the words say."""
+
+import io
+import re
+import sys
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.text import Text
+
+from newsprism.models.article import Comment, Result, Sentence
+
+_ROLES = {
+    "main_event": ("bold", "the news itself"),
+    "consequence": ("red", "what the main event led to"),
+    "previous_event": ("yellow", "what led up to it"),
+    "current_context": ("green", "the situation around it"),
+    "historical_event": ("blue", "what happened months or years before"),
+    "anecdotal_event": ("bright_magenta", "a personal story"),
+    "evaluation": ("cyan", "an opinion or a reaction"),
+    "expectation": ("magenta", "what may happen next"),
+    "none": ("dim", "credits and the like"),
+}
+_WITHHELD = {
+    "political": "the article is about politics",
+    "tragedy": "the article reports deaths or a disaster",
+    "too_short": "the article is too short",
+    "no_good_candidate": "no draft was good enough",
+    "unsupported_language": "there is no commenter for this language",
+}
+_SPEECH = "»"
+_LABEL_WIDTH = max(map(len, _ROLES))
+_WIDEST_PAGE, _NARROWEST_COLUMN = 120, 20
+# Control characters drive a terminal, bidirectional ones reorder it, and surrogates cannot be sent.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def utf8_console() -> Console:
+    """Standard output, after setting both streams to UTF-8, whatever the locale."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def one_line(text: str) -> str:
+    """A user's text with nothing left in it that a terminal would act on."""
+    return _UNSAFE.sub("\ufffd", " ".join(text.split()))
+
+
+def show(console: Console, results: Iterable[tuple[Result, dict[str, str | None]]]) -> None:
+    """Print each result with its kept fields as it arrives, and then the legend."""
+    labelled = False
+    for result, kept in results:
+        page = _Page(console)
+        page.add_result(result, kept)
+        page.print()
+        labelled = labelled or bool(result.sentences)
+    if labelled:
+        page = _Page(console)
+        page.add_legend()
+        page.print()
+
+
+class _Page:
+    """Lines built from Text objects, which rich never reads as markup."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._width = min(console.width, _WIDEST_PAGE)
+        self._lines: list[Text] = []
+
+    def print(self) -> None:
+        self._console.print(Text("\n").join([*self._lines, Text()]), soft_wrap=True)
+
+    def add_result(self, result: Result, kept: dict[str, str | None]) -> None:
+        self._lines.append(Text("━" * self._width, "dim"))
+        self._add(result.title.strip() or "(no title)", "bold")
+        facts = [("id", result.id), ("language", result.lang), *kept.items()]
+        self._add(" · ".join(f"{k} {v}" for k, v in facts if v is not None), "dim")
+        for warning in result.warnings:
+            self._add(f"{warning.message} ({warning.code})", margin=Text("warning: ", "yellow"))
+        if result.sentences:
+            self._add_sentences(result.sentences)
+        if result.comments:
+            self._add_comments(result.comments, numbered=bool(result.sentences))
+        elif result.comments is not None or result.withheld:
+            reason = result.withheld or "no_good_candidate"
+            self._lines.append(Text())
+            self._add(f"No comments: {_WITHHELD.get(reason, reason)}.", "italic")
+
+    def add_legend(self) -> None:
+        self._add("Legend", "bold")
+        entries = [(role.replace("_", " "), *looks) for role, looks in _ROLES.items()]
+        entries += [(_SPEECH, "", "quoted or reported speech"), ("%", "", "confidence in the role")]
+        for label, style, meaning in entries:
+            self._add(meaning, margin=Text.assemble("  ", (label.ljust(_LABEL_WIDTH), style), "  "))
+
+    def _add_sentences(self, sentences: list[Sentence]) -> None:
+        digits = max(2, len(str(len(sentences))))
+        subtopic = None
+        for number, sentence in enumerate(sentences, 1):
+            if sentence.subtopic != subtopic:
+                subtopic = sentence.subtopic
+                self._lines += [Text(), Text(f"── subtopic {subtopic + 1}", "dim")]
+            style = _ROLES[sentence.role][0]
+            margin = Text.assemble(
+                (f"{number:>{digits}} ", "dim"),
+                (sentence.role.replace("_", " ").ljust(_LABEL_WIDTH), style),
+                (f" {sentence.confidence:>4.0%} ", "dim"),
+                f"{_SPEECH} " if sentence.speech else "  ",
+            )
+            self._add(sentence.text, style, margin)
+
+    def _add_comments(self, comments: list[Comment], numbered: bool) -> None:
+        self._lines.append(Text())
+        self._add("Comment candidates (machine-generated)", "bold")
+        for comment in comments:
+            self._add(comment.text, margin=Text(" • "))
+            note = f"topic {comment.topic}"
+            if comment.topic_words:
+                note += f" ({', '.join(comment.topic_words[:4])})"
+            if numbered and comment.evidence:
+                noun = "sentences" if len(comment.evidence) > 1 else "sentence"
+                note += f" · from {noun} {', '.join(str(i + 1) for i in comment.evidence)}"
+            self._add(note, "dim", Text("   "))
+
+    def _add(self, text: str, style: str = "", margin: Text | None = None) -> None:
+        """Wrap the text into a column to the right of `margin`."""
+        margin = margin or Text()
+        indent = Text(" " * margin.cell_len)
+        width = max(self._width - margin.cell_len, _NARROWEST_COLUMN)
+        for line in Text(one_line(text), style).wrap(self._console, width, overflow="fold"):
+            line.rstrip()
+            self._lines.append(Text.assemble(margin, line))
+            margin = indent
