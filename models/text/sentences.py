@@ -23,7 +23,7 @@ _INVISIBLE = re.compile(r"[\s\u200b-\u200f\u2060\ufeff\xad]++")
 
 _WORD_BACKWARDS = re.compile(r"([\w.&'’]*+)(\s*+)(\w*+)")
 _NEXT_WORD = re.compile(r"([\"'“‘`«‹(\[{*_¿¡\u200b-\u200f\ufeff]{0,4}+) ?(\w{0,30}+)(\.?)")
-_ITEM_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2}){0,3}|[a-z]|[ivx]{1,4}|[IVX]{1,4}")
+_ITEM_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2}){0,3}|[A-Za-z]|[ivx]{1,4}|[IVX]{1,4}")
 _ATTRIBUTION = re.compile(
     rf"(?:[A-Z][\w.'’-]{{0,20}}\s){{1,3}}(?:{'|'.join(sorted(lexicon.SPEECH_VERBS))})\b"
     r"(?![,:]?\s[\"“]|\s(?:that|he|she|it|they|the\s\w{1,20}\s(?:was|would|had))\b)"

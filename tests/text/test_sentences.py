@@ -33,6 +33,7 @@ def english_samples():
         "It is sold in the U.S. |The price is $3.50. |Nobody minds.",
         "The U.S. No. 1 seed beat Dr. He on Sept. 3. |She said no. |Then she left.",
         "He lives on Elm Dr. |The house is red.",
+        "Q. Why now? |A. Because it broke.",
         "They need a Plan B. |Engineers agree.",
         "The doors closed for good at 5 p.m. |Police arrived at 6 p.m. Friday.",
         "At 5 p.m. Mr. Osei left.",
