@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from newsprism.cli import evaluate, train
+from newsprism.cli import analyze, demo, evaluate, train
 from newsprism.models.errors import NewsprismError, UsageError
 
 app = typer.Typer(
@@ -16,6 +16,8 @@ app = typer.Typer(
 )
 
 
+app.command()(demo.demo)
+app.command()(analyze.analyze)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 
