@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from newsprism.cli import analyze, demo, evaluate, train
+from newsprism.cli import analyze, demo, evaluate, keys, serve, train
 from newsprism.models.errors import NewsprismError, UsageError
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app.command()(demo.demo)
 app.command()(analyze.analyze)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
+app.command()(serve.serve)
+app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:

@@ -1,0 +1,146 @@
+"""The OpenAPI document. Routes read and write bytes, so their shapes are declared here."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import TypeAdapter
+
+from newsprism.models.article import Comment, Result, Sentence
+from newsprism.serve_deploy.api.payload import CallBody
+from newsprism.serve_deploy.api.refusals import STATUS
+from newsprism.serve_deploy.config import ServeConfig
+
+_SCHEMAS = "#/components/schemas/"
+_ABOUT = {
+    "profile": ("Label each sentence", "Costs one unit for each article."),
+    "comments": ("Draft comments", "Costs one unit for each comment asked for, withheld or not."),
+    "analyze": (
+        "Label sentences and draft comments",
+        "Costs one unit for each article, and one for each comment asked for.",
+    ),
+}
+_HEADERS = {
+    "X-Request-ID": "Yours if you sent a plain one of up to 128 characters, or else a new one.",
+    "X-Quota-Charged": "Units that this call cost.",
+    "X-Quota-Limit-Minute": "Units allowed in a minute.",
+    "X-Quota-Remaining-Minute": "Units left in this minute.",
+    "X-Quota-Reset-Minute": "Seconds until this minute ends.",
+    "X-Quota-Limit-Day": "Units allowed in a UTC day.",
+    "X-Quota-Remaining-Day": "Units left today.",
+    "X-Quota-Reset-Day": "Seconds until this day ends.",
+}
+_TITLE = "Ferry returns"
+_BODY = "The Port Alder ferry sailed again on Monday after three months of repairs."
+_MODELS = {"profiler": "fast@0123456789ab", "commenter": "fast@ba9876543210", "guard": None}
+
+
+@dataclass
+class Answer:
+    """One result for each article, in order."""
+
+    results: list[Result]
+
+
+@dataclass
+class Problem:
+    """`code` is for programs and `message` for people. `field` is a path in the body."""
+
+    code: str
+    message: str
+    field: str | None
+    request_id: str
+
+
+@dataclass
+class Error:
+    """Every answer with a status of 400 or more."""
+
+    error: Problem
+
+
+def _json(example: Any, schema: str | None = None) -> dict[str, Any]:
+    shape = {"$ref": _SCHEMAS + schema} if schema else {"type": "object"}
+    return {"content": {"application/json": {"schema": shape, "example": example}}}
+
+
+def _responses(success: dict[str, Any], statuses: set[int]) -> dict[str, Any]:
+    headers = {
+        name: {"description": text, "schema": {"type": "string"}} for name, text in _HEADERS.items()
+    }
+    responses: dict[str, Any] = {"200": {"description": "OK", "headers": headers, **success}}
+    for status in sorted(statuses):
+        codes = [code for code, its_status in STATUS.items() if its_status == status]
+        example = {"code": codes[0], "message": "…", "field": None, "request_id": "…"}
+        content = _json({"error": example}, "Error")
+        responses[str(status)] = {"description": ", ".join(codes), **content}
+    return responses
+
+
+def _example_result(route: str) -> dict[str, Any]:
+    result = Result("007", "en", _TITLE, models={**_MODELS, "commenter": None})
+    if route != "comments":
+        shares = [0.84, *[0.02] * 8]
+        result.sentences = [Sentence(_BODY, 0, len(_BODY), "main_event", 0.84, shares, False, 0)]
+    if route != "profile":
+        text = "Three months is a long wait for a ferry."
+        result.comments = [Comment(text, 17, ["wait", "delay"], 0.62, [0])]
+        result.models = _MODELS
+    return result.to_dict()
+
+
+def _model_operation(name: str) -> dict[str, Any]:
+    call: dict[str, Any] = {"articles": [{"id": "007", "title": _TITLE, "body": _BODY}]}
+    if name != "profile":
+        call |= {"comments": 1, "seed": 0}
+    answer = _json({"results": [_example_result(name)]}, "Answer")
+    return {
+        "summary": _ABOUT[name][0],
+        "description": _ABOUT[name][1],
+        "requestBody": {"required": True, **_json(call, "CallBody")},
+        "responses": _responses(answer, set(STATUS.values()) - {404, 405}),
+    }
+
+
+def _operations(config: ServeConfig) -> dict[str, dict[str, Any]]:
+    quota = {
+        "name": "newsroom",
+        "minute": {"limit": 1000, "used": 6, "remaining": 994, "resets_in": 42},
+        "day": {"limit": 100000, "used": 870, "remaining": 99130, "resets_in": 30600},
+    }
+    models = {"models": _MODELS, "limits": config.limits.model_dump()}
+    return {
+        **{f"/v1/{name}": _model_operation(name) for name in _ABOUT},
+        "/v1/quota": {"responses": _responses(_json(quota), {401, 503})},
+        "/v1/models": {"responses": _responses(_json(models), {401, 503})},
+    }
+
+
+def describe(app: FastAPI, config: ServeConfig) -> None:
+    """Complete the document that FastAPI derives from the routes."""
+    limits = config.limits
+    app.title, app.version = "Newsprism", version("newsprism")
+    app.description = (
+        "Gives each sentence of a news article its role in the story, and drafts comment "
+        f"candidates. One call may hold {limits.max_articles:,} articles of "
+        f"{limits.max_characters:,} characters each, in {limits.max_body_bytes:,} bytes, and ask "
+        f"for {limits.max_comments} comments on each. Refused and failed calls cost nothing."
+    )
+    derive = app.openapi
+
+    # FastAPI would drop the nulls from examples that passed through it.
+    def complete() -> dict[str, Any]:
+        document = derive()
+        shapes = TypeAdapter(CallBody | Answer | Error)
+        components = document.setdefault("components", {})
+        components["schemas"] = shapes.json_schema(ref_template=_SCHEMAS + "{model}")["$defs"]
+        components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        declared = _operations(config)
+        for path, methods in document["paths"].items():
+            keyed = config.require_keys and path.startswith("/v1/")
+            for operation in methods.values():
+                operation.update(declared.get(path, {}), security=[{"key": []}] if keyed else [])
+        return document
+
+    app.openapi = complete  # type: ignore[method-assign]

@@ -1,0 +1,163 @@
+"""From a request's bytes to articles, or to a refusal that names the field."""
+
+import asyncio
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from starlette.requests import Request
+
+from newsprism.models.article import Article
+from newsprism.models.errors import InvalidArticle
+from newsprism.serve_deploy.api.refusals import Refusal
+from newsprism.serve_deploy.config import Limits, ServeConfig
+
+_UPLOAD_S = 60.0
+_SURROGATE = "holds a lone surrogate, which is not valid Unicode"
+_PROBLEMS = {
+    "missing": "is missing",
+    "extra_forbidden": "is not a known field",
+    "model_type": "must be a JSON object",
+    "list_type": "must be a list",
+    "too_short": "must not be empty",
+    "string_type": "must be text",
+    "string_unicode": _SURROGATE,
+    "int_type": "must be a whole number",
+}
+
+
+class ArticleBody(BaseModel):
+    """An article: a `body`, or its own `sentences` in place of one."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, title="Article")
+
+    id: str | None = Field(
+        None, max_length=1024, description="Returned as given. By default, a hash of the text."
+    )
+    title: str | None = Field(None, description="The headline.")
+    body: str | None = Field(None, description="Plain text or HTML.")
+    sentences: list[str] | None = Field(None, description="Sentences, kept as they are split.")
+    lang: Literal["en", "zh"] | None = Field(None, description="By default, detected.")
+
+    @field_validator("id", mode="before")
+    @classmethod
+    def _whole_numbers_are_ids(cls, value: Any) -> Any:
+        return str(value) if type(value) is int else value
+
+
+class CallBody(BaseModel):
+    """The body of a call to a model route."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, title="Call")
+
+    articles: list[ArticleBody] = Field(min_length=1, description="Answered in this order.")
+    comments: int | None = Field(None, ge=1, description="Comments for each article.")
+    seed: int | None = Field(
+        None, ge=-(2**63), le=2**63 - 1, description="Another seed gives other comments."
+    )
+
+
+@dataclass(frozen=True)
+class Order:
+    """What one call asks for. `comments` is 0 when it asks for none."""
+
+    articles: list[Article]
+    sentences: bool
+    comments: int
+    seed: int
+
+    @property
+    def units(self) -> int:
+        return len(self.articles) * (self.sentences + self.comments)
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    """Stops at the header or the chunk that shows the body to be too large."""
+    too_large = Refusal(
+        "body_too_large", f"The body is over {limit:,} bytes. Send fewer articles in each call."
+    )
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and float(declared) > limit:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_UPLOAD_S):
+            async for chunk in request.stream():
+                if len(body) + len(chunk) > limit:
+                    raise too_large
+                body += chunk
+    except TimeoutError:
+        raise Refusal("slow_request", f"The body took over {_UPLOAD_S:g} s to arrive.") from None
+    return bytes(body)
+
+
+def parse_order(raw: bytes, tasks: tuple[str, ...], config: ServeConfig) -> Order:
+    limits = config.limits
+    call = _validate(_decode(raw), limits)
+    comments = 0
+    if "comment" in tasks:
+        comments = call.comments or min(config.settings.comments, limits.max_comments)
+    if comments > limits.max_comments:
+        message = f"comments must be at most {limits.max_comments}."
+        raise Refusal("too_many_comments", message, field="comments")
+    return Order(
+        [_article(given, f"articles[{i}]", limits) for i, given in enumerate(call.articles)],
+        sentences="profile" in tasks,
+        comments=comments,
+        seed=config.settings.seed if call.seed is None else call.seed,
+    )
+
+
+def _decode(raw: bytes) -> Any:
+    # The standard parser lets NaN and lone surrogates through, to be refused by field name.
+    try:
+        return json.loads(raw)
+    except RecursionError:
+        problem = "it is nested too deeply"
+    except UnicodeDecodeError:
+        problem = "it is not UTF-8"
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg} (line {error.lineno}, column {error.colno})"
+    except ValueError:
+        problem = "a number has too many digits"
+    raise Refusal("invalid_json", f"The body is not valid JSON: {problem}.")
+
+
+def _validate(document: Any, limits: Limits) -> CallBody:
+    articles = document.get("articles") if isinstance(document, dict) else None
+    if isinstance(articles, list) and len(articles) > limits.max_articles:
+        message = f"articles has {len(articles):,} items; send at most {limits.max_articles:,}."
+        raise Refusal("too_many_articles", message, field="articles")
+    try:
+        return CallBody.model_validate(document)
+    except ValidationError as invalid:
+        error = invalid.errors(include_url=False, include_input=False, include_context=False)[0]
+    path = "".join(f"[{p}]" if isinstance(p, int) else f".{p[:80]}" for p in error["loc"])[1:]
+    problem = _PROBLEMS.get(error["type"]) or "should" + error["msg"].partition("should")[2]
+    raise _invalid(path, problem)
+
+
+def _article(given: ArticleBody, path: str, limits: Limits) -> Article:
+    texts = {
+        "title": given.title or "",
+        "body": given.body or "",
+        "sentences": "".join(given.sentences or ()),
+    }
+    if (length := sum(map(len, texts.values()))) > limits.max_characters:
+        field = f"{path}.{max(texts, key=lambda name: len(texts[name]))}"
+        message = f"{path} has {length:,} characters; send at most {limits.max_characters:,}."
+        raise Refusal("article_too_long", message, field=field)
+    for name, text in texts.items():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise _invalid(f"{path}.{name}", _SURROGATE) from None
+    try:
+        return Article(given.id or "", texts["title"], texts["body"], given.lang, given.sentences)
+    except InvalidArticle as error:
+        raise _invalid(f"{path}.{error.field}", error.problem) from None
+
+
+def _invalid(path: str, problem: str) -> Refusal:
+    return Refusal("invalid_request", f"{path or 'The body'} {problem}.", field=path or None)

@@ -1,0 +1,98 @@
+"""Takes a call through the model deployments, and turns Ray's faults into refusals."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError, TaskCancelledError
+from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
+from ray.serve.handle import DeploymentHandle
+
+from newsprism.serve_deploy.api.payload import Order
+from newsprism.serve_deploy.api.refusals import Refusal
+from newsprism.serve_deploy.batches import Job, ModelBroken
+from newsprism.serve_deploy.metrics import Reporter
+
+_REPLICA_LOST = (RayActorError, ObjectLostError, OutOfMemoryError, TaskCancelledError, ModelBroken)
+_TRIES = 2
+_COUNT_EVERY_S = 1.0
+_log = logging.getLogger(__name__)
+
+
+async def ask(method: Any, *arguments: Any) -> Any:
+    """Call a handle's method. Every call here is free of side effects, or safe to repeat."""
+    for _ in range(_TRIES):
+        response = method.remote(*arguments)
+        try:
+            return await response
+        except asyncio.CancelledError:
+            response.cancel()  # takes it out of the queue, so that no model works for nobody
+            raise
+        except BackPressureError:
+            raise Refusal("overloaded", "Too many calls are waiting. Try again.") from None
+        except DeploymentUnavailableError:
+            break
+        except _REPLICA_LOST as error:
+            _log.warning("A replica failed during a call: %s", type(error).__name__)
+    raise Refusal("unavailable", "A replica failed, and is being replaced. Try again.")
+
+
+class ServeBackend:
+    """A `Backend` over the handles of the deployments. `count_replicas` may block."""
+
+    def __init__(
+        self,
+        models: Mapping[str, DeploymentHandle],
+        count_replicas: Callable[[], Mapping[str, int]],
+        reporter: Reporter,
+    ) -> None:
+        self._models = models
+        self._run = {name: handle.run for name, handle in models.items()}
+        self._reporter = reporter
+        self._count_replicas = count_replicas
+        self._counts: Mapping[str, int] = dict.fromkeys(models, 0)
+        self._counted = -math.inf
+        self._counting: asyncio.Task | None = None
+
+    async def answer(self, order: Order) -> list[bytes]:
+        job = Job(order.articles, order.sentences, order.comments, order.seed)
+        outputs = await self._step("profiler", job)
+        if order.comments:
+            outputs = await self._step("commenter", replace(job, items=outputs))
+        return outputs
+
+    async def model_ids(self) -> dict[str, str | None]:
+        # The commenter's Analyzer knows every id, and the profiler's only its own.
+        last = self._models["commenter" if "commenter" in self._models else "profiler"]
+        return await ask(last.model_ids)
+
+    async def replicas(self) -> Mapping[str, int]:
+        """The last known counts stand while Serve's controller is slow or away: calls still run."""
+        if not self._counting and time.monotonic() > self._counted + _COUNT_EVERY_S:
+            self._counting = asyncio.create_task(self._count())
+        if self._counting:
+            await asyncio.wait([self._counting], timeout=5)
+        return self._counts
+
+    async def _count(self) -> None:
+        try:
+            self._counts = await asyncio.to_thread(self._count_replicas)
+        except Exception as error:
+            _log.warning("Cannot count replicas: %r", error)
+        self._counted, self._counting = time.monotonic(), None
+
+    async def _step(self, model: str, job: Job) -> list[bytes]:
+        outcome = await ask(self._run[model], job)
+        for size in outcome.batch_sizes:
+            self._reporter.record("batch_articles", model, amount=size)
+        if outcome.failed is not None:
+            field = f"articles[{outcome.failed}]"
+            message = f"The {model} cannot process {field}. Send the call without it."
+            raise Refusal("article_failed", message, field=field)
+        for reason in outcome.withheld:
+            self._reporter.record("withheld_articles", reason)
+        return outcome.outputs

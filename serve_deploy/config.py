@@ -1,0 +1,41 @@
+"""What an operator can set: the `args` of a Serve config file, and the flags of `serve`."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from newsprism.models.settings import MAX_COMMENTS, Settings
+
+BODY_CEILING = 16 * 2**20
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Limits(_Section):
+    """Caps on one call. `max_characters` is for each article, title included."""
+
+    max_articles: int = Field(64, ge=1)
+    max_characters: int = Field(100_000, ge=1)
+    max_comments: int = Field(10, ge=1, le=MAX_COMMENTS)
+    max_body_bytes: int = Field(2 * 2**20, ge=1, le=BODY_CEILING)
+    timeout_s: float = Field(120, gt=0, le=3600)
+
+
+class Batching(_Section):
+    """Calls that queue while a model is busy run together, so no wait is needed to fill a batch."""
+
+    max_articles: int = Field(32, ge=1)
+    wait_s: float = Field(0, ge=0)
+
+
+class ServeConfig(_Section):
+    """`settings.comments` and `settings.seed` apply to calls that leave them out."""
+
+    settings: Settings = Settings()
+    limits: Limits = Limits()
+    profiler_batch: Batching = Batching()
+    commenter_batch: Batching = Batching(max_articles=8)
+    require_keys: bool = True
+    audit_log: Path | None = None

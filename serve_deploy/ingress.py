@@ -1,0 +1,43 @@
+"""The deployment that runs the FastAPI application."""
+
+import ray
+from fastapi import FastAPI
+from ray import serve
+from ray.serve.handle import DeploymentHandle
+
+from newsprism.models.errors import UsageError
+from newsprism.serve_deploy.api.app import create_app
+from newsprism.serve_deploy.backend import ServeBackend, ask
+from newsprism.serve_deploy.config import ServeConfig
+from newsprism.serve_deploy.metrics import Reporter
+from newsprism.serve_deploy.quota.keys import open_store
+from newsprism.serve_deploy.quota.sqlite_store import SqliteStore
+
+
+@serve.ingress()
+class Ingress:
+    def __init__(
+        self, config: ServeConfig, models: dict[str, DeploymentHandle], tally: DeploymentHandle
+    ) -> None:
+        store = open_store()
+        nodes = sum(node["Alive"] for node in ray.nodes())
+        if config.require_keys and isinstance(store, SqliteStore) and nodes > 1:
+            raise UsageError(
+                f"this cluster has {nodes} nodes, and each would keep keys and quotas of its own. "
+                "Set NEWSPRISM_REDIS_URL on every node."
+            )
+        application = serve.get_replica_context().app_name
+        reporter = Reporter(tally.add.remote, lambda: ask(tally.render))
+        backend = ServeBackend(models, lambda: _running_replicas(application), reporter)
+        self._app = create_app(config, backend, store, reporter)
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return self._app
+
+
+def _running_replicas(application: str) -> dict[str, int]:
+    deployments = serve.status().applications[application].deployments
+    return {
+        name: sum(count for state, count in found.replica_states.items() if state == "RUNNING")
+        for name, found in deployments.items()
+    }

@@ -1,0 +1,116 @@
+"""Runs the application on a Ray of its own, on this machine."""
+
+import errno
+import logging
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from newsprism.models import catalog
+from newsprism.models.errors import NewsprismError, UsageError
+from newsprism.runtime.cluster import connect
+from newsprism.runtime.model_folders import localize
+from newsprism.serve_deploy.config import ServeConfig
+from newsprism.serve_deploy.edge import PROXY_ENVIRONMENT
+
+# Serve's defaults suit large machines. On a few cores, its polling and its hand-offs between
+# threads take time from the models.
+_TUNING = {
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "5000",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_LOG_TO_STDERR": "0",
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+}
+_DRAIN_S = 60
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Each model runs on one to `workers` replicas, and sheds them `idle_s` after the load."""
+
+    workers: int
+    gpus_per_worker: float = 0
+    ingress_replicas: int = 1
+    idle_s: float = 60
+
+    def options(self) -> dict[str, dict[str, Any]]:
+        model = {
+            "ray_actor_options": {"num_cpus": 1, "num_gpus": self.gpus_per_worker},
+            "autoscaling_config": {
+                "min_replicas": 1,
+                "max_replicas": self.workers,
+                "target_ongoing_requests": 2,
+                "metrics_interval_s": 1,
+                "look_back_period_s": 4,
+                "upscale_delay_s": 2,
+                "downscale_delay_s": self.idle_s,
+            },
+        }
+        ingress = {"num_replicas": self.ingress_replicas}
+        return {"profiler": model, "commenter": model, "ingress": ingress}
+
+
+@contextmanager
+def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator[str]:
+    """Serve for the length of the block, which gets the URL once the models are loaded."""
+    catalog.model_ids(localize(config.settings))  # a wrong name fails here, before Ray starts
+    address, port = _free_address(host, port)
+    # Serve reads these on import, in every process.
+    os.environ.update({**_TUNING, **os.environ, **PROXY_ENVIRONMENT})
+    with connect("local", workers=2 * scale.workers + scale.ingress_replicas):
+        from ray import serve
+
+        from newsprism.serve_deploy.application import bind
+
+        _check_gpus(scale.gpus_per_worker * (1 + ("comment" in config.settings.tasks)))
+        _free_address(host, port)  # again, since Ray took a while
+        try:
+            serve.start(
+                http_options={"host": address, "port": port},
+                logging_config={"enable_access_log": False},
+            )
+            logging.getLogger("ray.serve").setLevel(logging.ERROR)
+            try:
+                serve.run(bind(config, scale.options()), name="newsprism")
+            except RuntimeError as error:
+                raise NewsprismError(f"the server did not start: {error}") from error
+            yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        finally:
+            # Calls in progress finish first. If Ray has died, this would wait for ever.
+            stopping = threading.Thread(target=serve.shutdown, daemon=True)
+            stopping.start()
+            stopping.join(_DRAIN_S)
+
+
+def _free_address(host: str, port: int) -> tuple[str, int]:
+    """Serve binds with SO_REUSEPORT, so a second server would share the first one's calls."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        with socket.socket(family) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind(address)
+            return probe.getsockname()[:2]
+    except (OSError, UnicodeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise UsageError(f"port {port} is in use. Choose another with --port.") from error
+        raise UsageError(
+            f"cannot listen on {host}:{port}: {error}. Check --host and --port."
+        ) from error
+
+
+def _check_gpus(needed: float) -> None:
+    import ray
+
+    if needed > (found := ray.cluster_resources().get("GPU", 0)):
+        raise UsageError(
+            f"one replica of each model needs {needed:g} GPUs in all, and this machine has "
+            f"{found:g}. Lower --gpus-per-worker; a fraction lets replicas share a GPU."
+        )

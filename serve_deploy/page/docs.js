@@ -1,0 +1,61 @@
+import { byId, el } from "./dom.js";
+
+const api = await (await fetch("openapi.json")).json();
+
+const example = (part) => part?.content?.["application/json"]?.example;
+const listing = (text) => el("pre", { tabindex: 0 }, text);
+
+function table(headings, rows) {
+  return el("table", {},
+    el("tr", {}, ...headings.map((heading) => el("th", { scope: "col" }, heading))),
+    ...rows.map(([name, ...rest]) =>
+      el("tr", {}, el("td", {}, el("code", {}, name)), ...rest.map((cell) => el("td", {}, cell)))));
+}
+
+function typeName(shape) {
+  if (shape.$ref) return api.components.schemas[shape.$ref.split("/").pop()].title;
+  if (shape.anyOf) return shape.anyOf.map(typeName).join(" or ");
+  if (shape.enum) return shape.enum.map((value) => JSON.stringify(value)).join(" or ");
+  return shape.type === "array" ? `list of ${typeName(shape.items)}` : shape.type;
+}
+
+function curl(path, operation) {
+  const lines = [`curl ${new URL(`.${path}`, location.href)}`];
+  if (operation.security?.length) lines.push('-H "Authorization: Bearer $KEY"');
+  const body = example(operation.requestBody);
+  if (body) lines.push('-H "Content-Type: application/json"', `-d '${JSON.stringify(body)}'`);
+  return lines.join(" \\\n  ");
+}
+
+function route(path, method, operation) {
+  const answer = example(operation.responses[200]);
+  const statuses = Object.entries(operation.responses).map(([code, its]) => [code, its.description]);
+  const fold = (summary, content) => el("details", {}, el("summary", {}, summary), content);
+  return el("section", { class: "card" },
+    el("h3", {}, el("code", {}, `${method.toUpperCase()} ${path}`), ` ${operation.summary}`),
+    el("p", {}, operation.description ?? ""),
+    listing(curl(path, operation)),
+    answer ? fold("An example answer", listing(JSON.stringify(answer, null, 2))) : "",
+    statuses.length > 1 ? fold("Statuses and error codes", table(["Status", "Codes"], statuses)) : "");
+}
+
+function schema(shape) {
+  const fields = Object.entries(shape.properties)
+    .map(([name, field]) => [name, typeName(field), field.description ?? ""]);
+  return el("section", { class: "card" },
+    el("h3", {}, shape.title), el("p", {}, shape.description ?? ""),
+    table(["Field", "Type", "Notes"], fields));
+}
+
+const headers = Object.entries(api.paths["/v1/quota"].get.responses[200].headers);
+byId("reference").append(
+  el("p", {}, api.info.description),
+  el("h2", {}, "Routes"),
+  ...Object.entries(api.paths).flatMap(([path, operations]) =>
+    Object.entries(operations).map(([method, operation]) => route(path, method, operation))),
+  el("h2", {}, "Headers of an answer"),
+  el("section", { class: "card" },
+    table(["Header", "Meaning"], headers.map(([name, its]) => [name, its.description]))),
+  el("h2", {}, "Shapes"),
+  ...Object.values(api.components.schemas).map(schema),
+);

@@ -1,0 +1,1 @@
+"""Keys and their quotas, in SQLite or in Valkey. Imports neither Ray nor FastAPI."""

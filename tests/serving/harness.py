@@ -1,0 +1,173 @@
+"""Stand-ins for the models and their handles, and ways to start servers and wait on them."""
+
+import asyncio
+import json
+import time
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
+from importlib.resources import files
+from types import SimpleNamespace
+
+import httpx
+
+from newsprism.models.article import Comment, Result, Sentence
+from newsprism.serve_deploy.api.app import create_app
+from newsprism.serve_deploy.backend import ServeBackend
+from newsprism.serve_deploy.batches import CommentStep, ProfileStep
+from newsprism.serve_deploy.config import ServeConfig
+from newsprism.serve_deploy.metrics import Reporter, Tally
+from newsprism.serve_deploy.quota.keys import create_key
+from tests import servers
+
+NOON = 1_800_014_400.0  # 15 January 2027, UTC
+ARTICLE = {"id": "007", "title": "Ferry returns", "body": "The Alder ferry sailed on Monday."}
+STORIES = [
+    {"title": sample["title"], "body": "\n".join(sample["paragraphs"])}
+    for sample in json.loads(
+        files("newsprism.serve_deploy").joinpath("page", "samples.json").read_bytes()
+    )
+]
+
+
+class Clock:
+    def __init__(self):
+        self.now = NOON
+
+    def __call__(self):
+        return self.now
+
+
+class ToyAnalyzer:
+    """An article's title tells it to fail or to withhold. `calls` lists the ids in each call."""
+
+    def __init__(self):
+        self.models = {"profiler": "toy@1", "commenter": "toy@2", "guard": None}
+        self.calls = []
+        self.broken = False
+
+    def _enter(self, items, poison):
+        self.calls.append([item.id for item in items])
+        if self.broken or any(item.title == poison for item in items):
+            raise RuntimeError("the model tripped")
+
+    def profile(self, articles):
+        self._enter(articles, "fails the profiler")
+        return [Result(a.id, "en", a.title, None, [self._sentence(a.body)]) for a in articles]
+
+    def _sentence(self, text):
+        return Sentence(text, 0, len(text), "main_event", 1.0, [1.0] + [0.0] * 8, False, 0)
+
+    def comment(self, results, comments, seed):
+        self._enter(results, "fails the commenter")
+        drafts = [Comment(f"{n} with seed {seed}", n, ["toy"], 0.5, [0]) for n in range(comments)]
+        return [
+            replace(result, comments=[], withheld="political")
+            if result.title == "political"
+            else replace(result, comments=drafts)
+            for result in results
+        ]
+
+
+class ToyHandle:
+    """A deployment handle. Calls raise `faults` first, and wait while `open` is clear."""
+
+    def __init__(self, step):
+        self.step = step
+        self.faults = []
+        self.responses = []
+        self.open = asyncio.Event()
+        self.open.set()
+        self.run = SimpleNamespace(remote=lambda job: self._respond(self._run(job)))
+        self.model_ids = SimpleNamespace(remote=lambda: self._respond(self._model_ids()))
+
+    def _respond(self, work):
+        self.responses.append(asyncio.ensure_future(work))
+        return self.responses[-1]
+
+    async def _run(self, job):
+        await self.open.wait()
+        if self.faults:
+            raise self.faults.pop(0)
+        [outcome] = self.step.run([job])
+        return replace(outcome, batch_sizes=[len(job.items)])
+
+    async def _model_ids(self):
+        return self.step.analyzer.models
+
+
+class InProcess:
+    """The real application and backend over toy handles, with a client that has a key."""
+
+    def __init__(self, store, config):
+        self.store = store
+        self.config = ServeConfig(**config)
+        self.profiler = ToyHandle(ProfileStep(ToyAnalyzer()))
+        self.commenter = ToyHandle(CommentStep(ToyAnalyzer()))
+        self.replicas = {"profiler": 1, "commenter": 1}
+        tally = Tally()
+        reporter = Reporter(tally.add, tally.render)
+        handles = {"profiler": self.profiler, "commenter": self.commenter}
+        backend = ServeBackend(handles, lambda: dict(self.replicas), reporter)
+        self.app = create_app(self.config, backend, store, reporter)
+        self.http = httpx.AsyncClient(
+            transport=httpx.ASGITransport(self.app), base_url="http://127.0.0.1"
+        )
+        self.use_key()
+
+    @asynccontextmanager
+    async def running(self):
+        async with self.app.router.lifespan_context(self.app), self.http:
+            yield
+
+    def use_key(self, name=None, **quotas):
+        self.key = create_key(self.store, name or f"key {len(self.store.accounts())}", **quotas)
+        self.http.headers["Authorization"] = f"Bearer {self.key}"
+
+    async def call(self, route="profile", articles=(ARTICLE,), **fields):
+        return await self.http.post(f"/v1/{route}", json={"articles": list(articles), **fields})
+
+    async def used(self):
+        quota = (await self.http.get("/v1/quota")).json()
+        return quota["minute"]["used"], quota["day"]["used"]
+
+    def audit(self):
+        return [json.loads(line) for line in self.config.audit_log.read_text().splitlines()]
+
+
+def refusal(response):
+    """The status, code and field of an error, once it is known to have the one shape."""
+    assert response.headers["content-type"] == "application/json", response.text
+    assert list(response.json()) == ["error"], response.text
+    error = response.json()["error"]
+    assert list(error) == ["code", "message", "field", "request_id"]
+    assert error["message"] and error["request_id"]
+    return response.status_code, error["code"], error["field"]
+
+
+def samples(text):
+    """Prometheus's text format as a dict from series to value."""
+    lines = (line.rpartition(" ") for line in text.splitlines() if not line.startswith("#"))
+    return {series: float(value) for series, _, value in lines}
+
+
+@contextmanager
+def valkey(port, folder):
+    """A Valkey that keeps its data in `folder`, also when it is killed."""
+    options = f"--bind 127.0.0.1 --port {port} --appendonly yes --appendfsync no".split()
+    command = [servers.require("valkey-server"), *options, "--save", "", "--dir", str(folder)]
+    with servers.listening(command, port):
+        yield f"redis://127.0.0.1:{port}/0"
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.2)
+    return found
+
+
+async def eventually(condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.01)
