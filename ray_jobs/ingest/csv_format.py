@@ -30,6 +30,8 @@ class CsvFormat:
         if b'\\"' in source.head:
             backslashed = Dialect(self._dialect.separator, backslashes=True)
             self._dialect = min(self._dialect, backslashed, key=self._stray_quotes)
+        if table := self._sample(self._dialect):
+            self._dialect.width = len(table[_find_header(table, Fields())])
 
     def rows(self, piece: Piece) -> Iterator[Row]:
         with self._source.open(piece) as cursor:

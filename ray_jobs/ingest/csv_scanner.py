@@ -35,9 +35,13 @@ class RunawayQuote(Exception):
 
 
 class Dialect:
-    """A separator, and whether a quote within quotes is written `\\"` (as by Spark) or `""`."""
+    """A separator, and whether a quote within quotes is written `\\"` (as by Spark) or `""`.
+
+    `width` is the number of columns, once it is known.
+    """
 
     def __init__(self, separator: bytes, backslashes: bool = False) -> None:
+        self.width = 0
         self.separator = separator
         self.backslashes = backslashes
         self._quoted = _BACKSLASHED if backslashes else _DOUBLED
@@ -53,7 +57,7 @@ class Dialect:
                 return
             cursor.begin()
             self._scan(cursor)
-            if self.separator == b"\t" and _is_several_rows(cursor.row()):
+            if self.separator == b"\t" and self._is_several_rows(cursor.row()):
                 cursor.back_to(0)
                 cursor.skip_line()
             row = cursor.row()
@@ -77,6 +81,14 @@ class Dialect:
             for start, end, quoted in cells
             if not quoted
         )
+
+    def _is_several_rows(self, row: Row) -> bool:
+        """In TSV without quoting, one text may start with a quote and a later one end with one."""
+        if row.oversized or self.width < 2 or b"\n" not in row.data:
+            return False
+        lines = filter(bytes.strip, row.data.split(b"\n", 50)[:50])
+        tabs = [line.count(b"\t") for line in lines]
+        return len(tabs) > 1 and set(tabs) == {self.width - 1}
 
     def _scan(self, cursor: Cursor) -> list[Cell]:
         cells = []
@@ -117,11 +129,3 @@ class Dialect:
             )
         cursor.back_to(opening)
         return None
-
-
-def _is_several_rows(row: Row) -> bool:
-    """In a TSV without quoting, one text may start with a quote and a later one end with one."""
-    if row.oversized or b"\n" not in row.data:
-        return False
-    tabs = {line.count(b"\t") for line in row.data.split(b"\n", 50)[:50] if line.strip()}
-    return len(tabs) == 1 and 0 not in tabs and row.data.count(b"\t") > max(tabs)

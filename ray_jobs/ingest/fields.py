@@ -135,7 +135,7 @@ class Columns:
         if not body.strip() and not sentences:
             absent = f"the row has no body field (found: {listed(self.names)})"
             raise BadRow("no_body", "the body is empty" if self.has_body else absent)
-        id_, title = self._text("id", values).strip(), self._text("title", values)
+        id_, title = self._text("id", values).strip(), self._text("title", values).strip()
         lang = self.fields.lang or _language(self.value("lang", values))
         try:
             article = Article(id_, title, body, lang, sentences)

@@ -1,57 +1,33 @@
-"""JSON Lines, JSON arrays and other ways to put many JSON objects in one file."""
+"""JSON Lines and JSON arrays: parses each row, and makes an article of it."""
 
 import json
 import re
-from collections.abc import Iterator
 from itertools import accumulate, islice
 from typing import Any
 
-from newsprism.ray_jobs.ingest.cursor import Cursor, Row
+from newsprism.ray_jobs.ingest.cursor import Row
 from newsprism.ray_jobs.ingest.fields import Columns, Fields, Parsed, columns_for, listed
+from newsprism.ray_jobs.ingest.json_scanner import JsonScanner
 from newsprism.ray_jobs.ingest.pieces import Piece
-from newsprism.ray_jobs.ingest.records import MAX_DEPTH, BadRow, DamagedObject, NotUnderstood
+from newsprism.ray_jobs.ingest.records import MAX_DEPTH, BadRow, NotUnderstood
 from newsprism.ray_jobs.ingest.text_source import TextSource
 
 _ROWS_CHECKED = 1000
-_WRAPPERS = ("articles", "data", "docs", "documents", "items", "news", "records", "results", "rows")
-
-# Repeats of a group are bounded, because the regex engine takes memory for each.
-_BLANK = re.compile(rb"[\s\x1a\x1e]+|\xef\xbb\xbf")
-_BLANK_OR_COMMA = re.compile(rb"[\s,\x1a\x1e]+|\xef\xbb\xbf")
-_IN_STRING = re.compile(rb'[^"\\\n]*(?:\\[^\n][^"\\\n]*){0,1000}')
-_PLAIN = re.compile(rb'[^"\[\]{}]*')
-_SCALAR = re.compile(rb"[^,\n\[\]{}]*")
-_COLON = re.compile(rb"[\s:]*")
-_OPENING = re.compile(rb"[\[{]{1,64}")
 _STRING = re.compile(r'"[^"]*"?')
 _NOT_BRACKET = re.compile(r"[^\[\]{}]+")
-_OBJECT_LINE = re.compile(rb'^\{ *".*\}\r?$', re.MULTILINE)
 
 # Unlike orjson, this keeps long ids exact and lets a lone surrogate through.
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
 class JsonFormat:
-    """Tells the layout from the content, since names and layouts are often mixed up.
-
-    Layouts: "lines"; "array"; "values", which are objects one after another on any number of
-    lines; and "wrapped", an array under a key such as "articles".
-    """
+    """Each row names its own fields, so rows of one file may differ."""
 
     def __init__(self, source: TextSource, *, named_as_lines: bool) -> None:
         self._source = source
         self._url = source.obj.url
         self._fields = Fields()
-        self._layout = _layout(source, named_as_lines)
-
-    def rows(self, piece: Piece) -> Iterator[Row]:
-        with self._source.open(piece) as cursor:
-            if self._layout == "lines":
-                yield from _lines(cursor)
-            elif self._layout == "values":
-                yield from self._values(cursor, until=b"")
-            else:
-                yield from self._arrays(cursor, inside=piece.first > 0)
+        self.rows = JsonScanner(source, named_as_lines=named_as_lines).rows
 
     def understand(self, fields: Fields) -> int:
         """Check that some early row can be an article. There are no header rows, so 0."""
@@ -64,7 +40,8 @@ class JsonFormat:
             try:
                 columns, values = self._columns(row)
             except BadRow as error:
-                junk += error.reason not in ("too_large", "too_deep") and row.data[:1] != b"{"
+                spoiled_object = row.data.startswith(b"{") and row.data.strip() != b"{"
+                junk += not spoiled_object and error.reason not in ("too_large", "too_deep")
                 continue
             first = first or (columns, values)
             wanted -= columns.roles.keys()
@@ -109,137 +86,6 @@ class JsonFormat:
     def _columns(self, row: Row) -> tuple[Columns, list[Any]]:
         value = self.parse_object(row)
         return columns_for(tuple(value), self._fields), list(value.values())
-
-    def _values(self, cursor: Cursor, until: bytes) -> Iterator[Row]:
-        while (char := _next_token(cursor)) != until:
-            if char in b"]}" or not _skip_value(cursor):
-                raise self._damaged(cursor)
-            self._source.count_row()
-            yield cursor.row()
-
-    def _arrays(self, cursor: Cursor, *, inside: bool) -> Iterator[Row]:
-        while inside or _next_token(cursor):
-            if not inside:
-                if self._layout == "wrapped":
-                    _enter_wrapper(cursor)
-                if cursor.peek() != b"[":
-                    raise self._damaged(cursor)
-                cursor.step()
-            yield from self._values(cursor, until=b"]")
-            cursor.step()
-            if self._layout == "wrapped" and not _skip_nested(cursor, depth=1):
-                raise self._damaged(cursor)
-            inside = False
-
-    def _damaged(self, cursor: Cursor) -> DamagedObject:
-        return DamagedObject(
-            f"{self._url} is damaged: its JSON is cut off, or its brackets do not match, from line "
-            f"{cursor.line} on.\nLet its upload finish, or mend it."
-        )
-
-
-def _layout(source: TextSource, named_as_lines: bool) -> str:
-    head = source.head.lstrip()
-    first, line_end, rest = head.partition(b"\n")
-    first, rest = first.strip(), rest.lstrip()
-    if head.startswith(b"["):
-        stray_first_line = rest.startswith(b"{") and not first.endswith((b"[", b",", b"}"))
-        opens_objects = head[1:].lstrip()[:1] in (b"{", b"]")
-        return "lines" if named_as_lines and (stray_first_line or not opens_objects) else "array"
-    if not head.startswith(b"{"):
-        return "lines"
-    if named_as_lines and (first != b"{" or rest.startswith(b"{")):
-        return "lines"
-    if _is_wrapper(source.preview()):
-        return "wrapped"
-    cursor = Cursor([(0, first)])
-    if _skip_value(cursor):
-        return "values" if _next_token(cursor) == b"{" else "lines"
-    return "values" if line_end and not _OBJECT_LINE.search(head) else "lines"
-
-
-def _lines(cursor: Cursor) -> Iterator[Row]:
-    while True:
-        cursor.skip(_BLANK)
-        if not cursor.peek():
-            return
-        cursor.begin()
-        cursor.skip_line()
-        yield cursor.row()
-        cursor.begin()
-
-
-def _next_token(cursor: Cursor) -> bytes:
-    cursor.begin()
-    cursor.skip(_BLANK_OR_COMMA)
-    char = cursor.peek()
-    cursor.begin()
-    return char
-
-
-def _skip_value(cursor: Cursor) -> bool:
-    """Pass one value without checking it. False if the stream ends inside its brackets."""
-    char = cursor.peek()
-    if char in (b"{", b"["):
-        cursor.step()
-        return _skip_nested(cursor, depth=1)
-    if char == b'"':
-        _skip_string(cursor)
-    else:
-        cursor.skip(_SCALAR)
-    return True
-
-
-def _skip_nested(cursor: Cursor, depth: int) -> bool:
-    while depth:
-        cursor.skip(_PLAIN)
-        ahead = cursor.peek(64)
-        if not ahead:
-            return False
-        if ahead.startswith(b'"'):
-            _skip_string(cursor)
-        elif opening := _OPENING.match(ahead):
-            cursor.step(opening.end())
-            depth += opening.end()
-        else:
-            closing = min(depth, len(ahead) - len(ahead.lstrip(b"]}")))
-            cursor.step(closing)
-            depth -= closing
-    return True
-
-
-def _skip_string(cursor: Cursor) -> None:
-    """A line end also ends a string, so that a lost quote costs one row."""
-    cursor.step()
-    cursor.skip(_IN_STRING)
-    if cursor.peek() == b'"':
-        cursor.step()
-
-
-def _keys(cursor: Cursor) -> Iterator[str]:
-    """The keys of the object at the cursor, which stands at each one's value in turn."""
-    if _next_token(cursor) != b"{":
-        return
-    cursor.step()
-    while _next_token(cursor) == b'"':
-        _skip_string(cursor)
-        key = cursor.row().data.decode("utf-8", "replace").strip('"')
-        cursor.skip(_COLON)
-        yield key
-        _skip_value(cursor)
-
-
-def _enter_wrapper(cursor: Cursor) -> None:
-    for key in _keys(cursor):
-        if key.lower() in _WRAPPERS and cursor.peek() == b"[":
-            return
-
-
-def _is_wrapper(cursor: Cursor) -> bool:
-    """Whether the first object has a list under a usual key, and no body of its own."""
-    starts = {key: cursor.peek() for key in _keys(cursor)}
-    wraps = any(key.lower() in _WRAPPERS and start == b"[" for key, start in starts.items())
-    return wraps and not Columns(tuple(starts), Fields()).has_body
 
 
 def _too_deep(text: str) -> bool:

@@ -23,6 +23,7 @@ from newsprism.ray_jobs.ingest.records import (
     excerpt,
 )
 from newsprism.runtime import storage
+from newsprism.runtime.storage.local import explained
 
 _BATCH_ROWS = 16
 # A row group's data is larger than this only with many rows, or with rows far over the limit.
@@ -74,8 +75,9 @@ def _open(obj: storage.StoredObject, *, compressed: bool) -> Iterator[Any]:
     with ExitStack() as stack:
         stream: BinaryIO
         if compressed:  # Parquet is read from its end, so it cannot be unpacked on the way.
-            stream = stack.enter_context(tempfile.TemporaryFile())
-            stream.writelines(Unpacked(obj))
+            with explained("unpack", obj.url):
+                stream = stack.enter_context(tempfile.TemporaryFile())
+                stream.writelines(Unpacked(obj))
         else:
             stream = stack.enter_context(storage.open_object(obj))
         try:

@@ -13,7 +13,7 @@ from newsprism.ray_jobs.ingest.text_source import TextSource
 _LONGEST_TITLE = 300
 _BLANK = re.compile(rb"\s*")
 _ANYTHING = re.compile(rb".*", re.DOTALL)
-_LINE_END = re.compile(r"\r*\n|\r")
+_LINE_END = re.compile(r"\r{0,2}\n|\r")
 _SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’」』)）]*\Z")
 
 
@@ -35,7 +35,8 @@ class TxtFormat:
         return 0
 
     def parse(self, row: Row) -> Parsed:
-        text = _LINE_END.sub("\n", self._source.decode(row)).rstrip("\x1a").strip()
+        lines = _LINE_END.split(self._source.decode(row).rstrip("\x1a"))
+        text = "\n".join(line.rstrip() for line in lines).strip()
         title, _, body = text.partition("\n")
         if len(title) > _LONGEST_TITLE or (not body and _SENTENCE_END.search(title)):
             title, body = "", text

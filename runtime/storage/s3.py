@@ -36,18 +36,30 @@ def stat(url: str) -> StoredObject | None:
         except ClientError as error:
             if status_of(error) not in (400, 403, 404):
                 raise
-            # An answer to HEAD has no body, so only a listing can tell a missing key from a
-            # missing bucket or wrong credentials.
-            prefix = key if status_of(error) == 404 else f"{key}/"
-            try:
-                client.list_objects_v2(Bucket=bucket, Prefix=prefix, MaxKeys=1)
-            except ClientError as refusal:
-                if code_of(refusal) != "AccessDenied" or status_of(error) != 404:
-                    raise
+            _confirm_absence(client, bucket, key, error)
             return None
         return StoredObject(url, found["ContentLength"], found["ETag"].strip('"'))
 
     return call("read", url, head) if key else None
+
+
+def _confirm_absence(client: Any, bucket: str, key: str, answer: ClientError) -> None:
+    """Raise the real cause, unless HEAD failed only because there is no such key.
+
+    An answer to HEAD has no body, so it takes a listing to tell a missing key from a missing
+    bucket or wrong credentials. A policy may allow listing only inside a folder.
+    """
+    missing = status_of(answer) == 404
+    for prefix in (key, f"{key}/"):
+        try:
+            page = client.list_objects_v2(Bucket=bucket, Prefix=prefix, MaxKeys=1)
+        except ClientError as refusal:
+            if code_of(refusal) != "AccessDenied" or not (missing or prefix == key):
+                raise
+        else:
+            if not missing and any(item["Key"] == key for item in page.get("Contents", ())):
+                raise answer
+            return
 
 
 def list_under(url: str, pattern: list[str]) -> Iterator[StoredObject]:

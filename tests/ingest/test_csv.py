@@ -1,0 +1,115 @@
+import csv
+
+import pytest
+
+from newsprism.ray_jobs.ingest import NotUnderstood
+from tests.ingest.saving import ARTICLES, CHOIR, TRAM, as_table
+
+
+def row(id_, title, body):
+    return {"id": id_, "title": title, "body": body}
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize(
+    "above",
+    [
+        "",
+        "sep={s}\n",
+        "Weekly export{s}{s}\n{s}{s}\n",
+        "Content\n\n",
+        "News, views; and more\nExported{s}2026-03-01\nRows{s}3\nBy{s}Desk\nText{s}full\n",
+    ],
+)
+def test_the_header_is_found_below_title_rows(rows, separator, above):
+    text = above.format(s=separator) + as_table(ARTICLES, separator) + f"{separator * 2}\n"
+    assert rows("a.csv", text) == ARTICLES
+
+
+def test_flags_find_an_unusual_header_below_title_rows(rows):
+    text = "Export;;\n\nRef;Caption;Story\n1;Fair;It opens, at last.\n"
+    flags = {"id": "ref", "title": "Caption", "body": "STORY"}
+    assert rows("a.csv", text, **flags) == [row("1", "Fair", "It opens, at last.")]
+    with pytest.raises(NotUnderstood, match=r"(?s)Ref, Caption, Story.*--body-field Story"):
+        rows("a.csv", text)
+
+
+def test_a_cell_that_says_text_is_not_a_header(rows):
+    with pytest.raises(NotUnderstood, match="ref, kind, blob"):
+        rows("a.csv", "ref,kind,blob\n1,text,First.\n2,video,Second.\n")
+
+
+@pytest.mark.parametrize("above", ["", "Export\n"])
+def test_one_column_is_a_table(rows, above):
+    found = rows("a.csv", above + 'Text\n"Yes, it is; so."\nNo; it is not.\n')
+    assert [item["body"] for item in found] == ["Yes, it is; so.", "No; it is not."]
+
+
+def test_a_pandas_index_and_missing_last_cells_do_no_harm(rows):
+    text = ",id,body,title\n0,1,First.,A\n1,2,Second.\n2,3,Third.,C,,\n"
+    expected = [row("1", "A", "First."), row("2", "", "Second."), row("3", "C", "Third.")]
+    assert rows("a.csv", text) == expected
+
+
+def test_spaces_after_separators_are_not_text(rows):
+    text = 'id, title, body\n1, Fair, "Yes, today."\n2, Show, No.\n'
+    assert rows("a.csv", text) == [row("1", "Fair", "Yes, today."), row("2", "Show", "No.")]
+
+
+def test_quotes_escaped_with_backslashes_are_read(rows):
+    text = as_table(ARTICLES, doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL)
+    assert rows("a.csv", text) == ARTICLES
+
+
+def test_a_backslash_before_a_closing_quote_is_text(rows):
+    articles = [{**CHOIR, "body": "Saved, in C:\\"}, TRAM]
+    assert rows("a.csv", as_table(articles)) == articles
+
+
+def test_quotes_in_a_tsv_without_quoting_are_text(rows):
+    articles = [
+        row("1", '"Yes" wins', '"We won," she said.'),
+        row("2", "Open", '"A quote that never ends.'),
+        row("3", "Closed", 'The pipe measures 12"'),
+    ]
+    text = "id\ttitle\tbody\n" + "".join("\t".join(a.values()) + "\n" for a in articles)
+    assert rows("a.tsv", text) == articles
+
+
+def test_a_quoted_line_break_in_the_middle_column_stays_in_its_row(rows):
+    assert rows("a.tsv", 'id\tbody\ttitle\n1\t"One.\nTwo."\tA\n') == [row("1", "A", "One.\nTwo.")]
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ('9,Open,"never closed', "bad_csv"),
+        ("9,Wide,Unquoted, with a comma.", "bad_csv"),
+        ("9,Wide" + "," * 30_000, "bad_csv"),
+        ("9,Empty,", "no_body"),
+        ("Total: 2", "no_body"),
+        ("\ufeffid,title,body", "repeated_header"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_row_costs_one_row_and_has_its_true_line(rows, line, reason):
+    text = as_table([TRAM]) + line + "\n" + as_table([CHOIR]).partition("\n")[2]
+    assert rows("a.csv", text) == [TRAM, (5, reason), CHOIR]
+
+
+def test_positions_do_not_count_title_rows_or_blank_ones(items):
+    found = items("a.csv", "Export\n\nid,body\n1,A.\n,\n2,\n3,C.\n")
+    assert [(item.position, item.line) for item in found] == [(0, 4), (1, 6), (2, 7)]
+
+
+@pytest.mark.parametrize("text", ["", "\n", "id,title,body\n"])
+def test_a_table_may_have_no_rows(rows, text):
+    assert rows("a.csv", text) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"PK\x03\x04rest", "Office file"), (bytes(range(256)), "not text")]
+)
+def test_another_type_of_file_under_this_name_is_explained(rows, content, cause):
+    with pytest.raises(NotUnderstood, match=cause):
+        rows("a.csv", content)

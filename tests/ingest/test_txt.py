@@ -1,0 +1,26 @@
+import pytest
+
+from newsprism.models.article import Article
+from tests.ingest.saving import ARTICLES, TRAM, as_table
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "  \n"])
+def test_the_first_line_is_the_title(items, encoding, line_end):
+    text = f"\n{TRAM['title']}\n\n{TRAM['body']}\n".replace("\n", line_end)
+    (record,) = items("a.txt", text.encode(encoding))
+    assert record.article == Article(title=TRAM["title"], body=TRAM["body"])
+
+
+def test_a_lone_line_is_a_body_only_if_it_reads_as_one(rows):
+    assert rows("a.txt", "The fair opens today.\n")[0]["body"] == "The fair opens today."
+    assert rows("a.txt", "Fair opens\n") == [(1, "no_body")]
+    assert rows("a.txt", " \n") == []
+
+
+def test_a_title_with_commas_is_not_a_header(rows):
+    assert rows("a.txt", "Mind, body, spirit\nA fair.")[0]["title"] == "Mind, body, spirit"
+
+
+def test_excels_unicode_text_is_a_table(rows):
+    assert rows("a.txt", as_table(ARTICLES, "\t").encode("utf-16")) == ARTICLES
