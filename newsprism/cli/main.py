@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from newsprism.cli import analyze, demo, evaluate, keys, serve, train
+from newsprism.cli import analyze, demo, evaluate, export, keys, score, serve, train
 from newsprism.models.errors import NewsprismError, UsageError
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app = typer.Typer(
 
 app.command()(demo.demo)
 app.command()(analyze.analyze)
+app.command()(score.score)
+app.command()(export.export)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(serve.serve)

@@ -1,0 +1,80 @@
+"""Batch scoring from Python: what `newsprism score` and `newsprism export` do."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from newsprism.models.settings import TASKS, Settings
+from newsprism.ray_jobs.ingest import Fields
+from newsprism.ray_jobs.scoring.capacity import Cluster
+from newsprism.ray_jobs.scoring.folder import OutputFolder
+from newsprism.ray_jobs.scoring.job import Job
+from newsprism.ray_jobs.scoring.loading import Models
+from newsprism.ray_jobs.scoring.progress import Progress
+from newsprism.ray_jobs.scoring.reader import committed, read_rows
+from newsprism.ray_jobs.scoring.request import Request
+from newsprism.ray_jobs.scoring.summary import Summary
+from newsprism.runtime import storage
+
+Location = str | os.PathLike[str]
+
+
+def score(
+    inputs: Location | Iterable[Location],
+    output: Location,
+    *,
+    profiler: Location = Settings.profiler,
+    commenter: Location = Settings.commenter,
+    tasks: Sequence[str] = TASKS,
+    comments: int = Settings.comments,
+    seed: int = Settings.seed,
+    keep: Sequence[str] = (),
+    id_field: str | None = None,
+    title_field: str | None = None,
+    body_field: str | None = None,
+    lang: str | None = None,
+    address: str | None = None,
+    workers: int | None = None,
+    gpus_per_worker: float = 0.0,
+    dry_run: bool = False,
+    limit: int | None = None,
+    rescore: bool = False,
+    prune: bool = False,
+    max_reject_rate: float = 0.01,
+    quiet: bool = False,
+) -> Summary:
+    """Score the new and changed files among `inputs`, and commit their rows to `output`.
+
+    The arguments are the options of `newsprism score`; `quiet` turns its progress off. If this
+    process is connected to Ray already, that Ray is used. A run that fails raises NewsprismError.
+    One that finished but needs a look returns a summary whose `exit_code` is 3.
+    """
+    asked = tuple(tasks.split(",") if isinstance(tasks, str) else tasks)
+    settings = Settings(os.fspath(profiler), os.fspath(commenter), asked, comments, seed)
+    request = Request(
+        inputs=_names(inputs),
+        output=os.fspath(output),
+        settings=settings,
+        fields=Fields(id_field, title_field, body_field, lang, _names(keep or ())),
+        dry_run=dry_run,
+        limit=limit,
+        rescore=rescore,
+        prune=prune,
+        max_reject_rate=max_reject_rate,
+    )
+    cluster = Cluster(address, workers, gpus_per_worker)
+    models = Models.from_settings(settings, gpu=gpus_per_worker > 0)
+    return Job(request, models, cluster.open, Progress(quiet)).run()
+
+
+def read_results(output: Location, rejects: bool = False) -> Iterator[dict[str, Any]]:
+    """Stream an output folder's committed rows, or its rejects. Safe while a run is writing.
+
+    Each row is a result's fields, and `source`, `position`, `line`, `run` and `kept`.
+    """
+    folder = OutputFolder(storage.normalize(output))
+    return read_rows(folder, committed(folder), "rejects" if rejects else "articles")
+
+
+def _names(given: Location | Iterable[Location]) -> tuple[str, ...]:
+    return tuple(map(os.fspath, [given] if isinstance(given, str | os.PathLike) else given))

@@ -1,0 +1,78 @@
+"""`newsprism score`: the batch job."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from newsprism.cli import options
+from newsprism.models.settings import TASKS, Settings
+
+_BOTH_TASKS = ",".join(TASKS)
+_INTERRUPTED = 130
+
+
+def score(
+    inputs: Annotated[
+        list[str], Argument(metavar="INPUT...", help="Files, globs, folders or s3:// prefixes.")
+    ],
+    output: Annotated[str, Option("--output", "-o", metavar="OUT", help="Folder or s3:// prefix.")],
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check everything and estimate the time; change nothing.")
+    ] = False,
+    limit: Annotated[int | None, Option(min=1, help="Read only this many new rows.")] = None,
+    rescore: Annotated[
+        bool, Option("--rescore", help="Redo files scored with other models or settings.")
+    ] = False,
+    prune: Annotated[
+        bool, Option("--prune", help="Delete the results of files that are not in INPUT.")
+    ] = False,
+    max_reject_rate: Annotated[
+        float, Option(min=0, max=1, help="Exit with 3 if a larger share of rows is rejected.")
+    ] = 0.01,
+    json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
+    profiler: options.Profiler = Settings.profiler,
+    commenter: options.Commenter = Settings.commenter,
+    tasks: options.Tasks = _BOTH_TASKS,
+    comments: options.Comments = Settings.comments,
+    seed: options.Seed = Settings.seed,
+    keep: options.Keep = None,
+    id_field: options.IdField = None,
+    title_field: options.TitleField = None,
+    body_field: options.BodyField = None,
+    lang: options.Lang = None,
+    address: options.Address = None,
+    workers: options.Workers = None,
+    gpus_per_worker: options.GpusPerWorker = 0.0,
+) -> None:
+    """Score every new or changed article file into Parquet. Safe to kill and to run again."""
+    from newsprism import batch
+
+    try:
+        summary = batch.score(
+            inputs,
+            output,
+            profiler=profiler,
+            commenter=commenter,
+            tasks=tasks,
+            comments=comments,
+            seed=seed,
+            keep=keep or (),
+            id_field=id_field,
+            title_field=title_field,
+            body_field=body_field,
+            lang=lang,
+            address=address,
+            workers=workers,
+            gpus_per_worker=gpus_per_worker,
+            dry_run=dry_run,
+            limit=limit,
+            rescore=rescore,
+            prune=prune,
+            max_reject_rate=max_reject_rate,
+        )
+    except KeyboardInterrupt:
+        print("Interrupted. Run the same command to resume.", file=sys.stderr)
+        raise Exit(_INTERRUPTED) from None
+    print(summary.to_json() if json else summary)
+    raise Exit(summary.exit_code)

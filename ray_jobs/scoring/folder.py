@@ -1,0 +1,99 @@
+"""The output folder: where each thing in it lives, and which files are ours."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from newsprism.models.errors import UsageError
+from newsprism.runtime import storage
+
+FORMAT_VERSION = 1
+
+Kind = Literal["articles", "rejects"]
+KINDS: tuple[Kind, ...] = ("articles", "rejects")
+
+_STATE = "_newsprism"
+_DATA_FILE = re.compile(r"(?:articles|rejects)/run_date=[\d-]{10}/(\d{8})-[\w-]+\.parquet")
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """`url` is normalized. Paths in manifests and receipts are relative to it."""
+
+    url: str
+
+    def at(self, path: str) -> str:
+        return storage.join(self.url, path)
+
+    def state(self, *names: str) -> str:
+        return storage.join(self.url, _STATE, *names)
+
+    def relative(self, url: str) -> str:
+        return url.removeprefix(f"{self.url}/")
+
+    def list_under(self, url: str) -> list[storage.StoredObject]:
+        return [obj for obj in storage.list_objects(url) if obj.url.startswith(f"{url}/")]
+
+    def owns(self, url: str) -> bool:
+        """Whether this is one of the things that Newsprism writes here."""
+        return self.relative(url).partition("/")[0] in (*KINDS, _STATE, "report.html")
+
+    def exists(self) -> bool:
+        """Whether a run has ever started here. A format that is too new is refused."""
+        url = self.state("format.json")
+        try:
+            version = int(json.loads(storage.read_bytes(url))["format_version"])
+        except storage.NotFound:
+            return False
+        except (ValueError, KeyError, TypeError) as error:
+            raise UsageError(f"{url} is damaged ({error!r}). Restore it from a copy.") from error
+        check_version(version, self.url)
+        return True
+
+    def create(self) -> None:
+        """Mark the folder as an output, unless that would put someone else's files at risk."""
+        if not self.vacant():
+            return
+        marker = json.dumps({"format_version": FORMAT_VERSION})
+        storage.write_bytes(self.state("format.json"), marker.encode())
+
+    def vacant(self) -> bool:
+        """True if a new output can be made here, and False if there is one. Otherwise raises."""
+        if self.exists():
+            return False
+        if (found := storage.stat(self.url)) and (found.size or not storage.is_s3(self.url)):
+            raise UsageError(f"{self.url} is a file. --output takes a folder.")
+        if self.data_files():
+            raise UsageError(
+                f"{self.url} holds results, but not the {_STATE} folder that describes them.\n"
+                "Restore that folder, or choose another --output."
+            )
+        return True
+
+    def data_files(self) -> dict[str, int]:
+        """What a plain Parquet reader would see: each path, with its manifest's number."""
+        files = {}
+        for obj in (obj for kind in KINDS for obj in self.list_under(self.at(kind))):
+            path = self.relative(obj.url)
+            if match := _DATA_FILE.fullmatch(path):
+                files[path] = int(match[1])
+            elif obj.size and not any(name[:1] in "._" for name in path.split("/")):
+                raise UsageError(
+                    f"{obj.url} was not written by Newsprism, and would be read as results.\n"
+                    "Move it, or choose another --output."
+                )
+        return files
+
+
+def data_path(kind: str, date: str, number: int, name: str) -> str:
+    """A data file is named for the one manifest that may add it; see `commit.sweep`."""
+    return f"{kind}/run_date={date}/{number:08}-{name}.parquet"
+
+
+def check_version(version: int, url: str) -> None:
+    if version > FORMAT_VERSION:
+        raise UsageError(
+            f"{url} has output format {version}, and this release knows up to {FORMAT_VERSION}. "
+            "Upgrade newsprism."
+        )

@@ -1,0 +1,85 @@
+"""Remembers what each worker was doing, so that a death can be traced to a row.
+
+Ray repeats a dead worker's task without limit. The rows that were in the model at a death are
+repeated one at a time, and a row is blamed only after it has ended a process twice on its own.
+So a worker killed from outside costs no row.
+"""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+# A row within its task: which share, and which of that share's rows.
+Row = tuple[int, int]
+
+DEATHS_ALONE = 2
+
+
+@dataclass
+class History:
+    """What earlier attempts at one task left behind."""
+
+    suspects: set[Row] = field(default_factory=set)
+    deaths_alone: Counter[Row] = field(default_factory=Counter)
+    seconds_alone: dict[Row, float] = field(default_factory=dict)
+    # Deaths outside the model, while loading, reading or writing, since work was last saved.
+    other_deaths: int = 0
+    saved: int = 0
+    in_model: list[Row] = field(default_factory=list)
+    since: float = 0.0
+
+    def guilty(self, row: Row) -> bool:
+        return self.deaths_alone[row] >= DEATHS_ALONE
+
+
+@dataclass
+class Pulse:
+    """What has happened since the driver last asked."""
+
+    calls: int = 0
+    scored: int = 0
+    deaths: int = 0
+    working: bool = False
+
+
+class Ledger:
+    """Runs as one small actor. Losing its memory costs only repeated work."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[int, History] = {}
+        self._pulse = Pulse()
+
+    def open(self, task: int, saved: int) -> History:
+        """A worker takes up a task with `saved` rows staged. A second call means a death."""
+        self._pulse.calls += 1
+        if (history := self._tasks.get(task)) is None:
+            history = self._tasks[task] = History(saved=saved)
+            return replace(history)
+        self._pulse.deaths += 1
+        if saved != history.saved:
+            history.other_deaths = 0
+        rows, history.in_model, history.saved = history.in_model, [], saved
+        if not rows:
+            history.other_deaths += 1
+        elif len(rows) == 1 and rows[0] in history.suspects:
+            history.deaths_alone[rows[0]] += 1
+            history.seconds_alone[rows[0]] = time.monotonic() - history.since
+        history.suspects.update(rows)
+        return replace(history)
+
+    def enter(self, task: int, rows: list[Row]) -> None:
+        """These rows go into the model now."""
+        history = self._tasks.setdefault(task, History())
+        history.in_model, history.since = rows, time.monotonic()
+        self._pulse.calls += 1
+        self._pulse.working = True
+
+    def leave(self, task: int, scored: int) -> None:
+        """The worker is alive, and has nothing in the model."""
+        self._tasks.setdefault(task, History()).in_model = []
+        self._pulse.calls += 1
+        self._pulse.scored += scored
+
+    def pulse(self) -> Pulse:
+        pulse, self._pulse = self._pulse, Pulse()
+        return pulse

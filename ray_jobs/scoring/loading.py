@@ -1,0 +1,80 @@
+"""Which models a run uses, and how a worker gets them."""
+
+import socket
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from newsprism.models import catalog
+from newsprism.models.article import Article, Result
+from newsprism.models.errors import NewsprismError, UsageError
+from newsprism.models.settings import Settings
+from newsprism.runtime.model_folders import localize
+
+# Models that fail on these are broken, and no user's row is to blame.
+_CANARIES = (
+    Article("canary-en", "Ferry returns", "The ferry is back in service. Fares stay the same."),
+    Article("canary-zh", "渡轮复航", "渡轮今天恢复运营。票价保持不变。"),
+)
+
+
+class Analyzes(Protocol):
+    models: dict[str, str | None]
+
+    def analyze(self, articles: Sequence[Article]) -> list[Result]: ...
+
+
+@dataclass(frozen=True)
+class Models:
+    """`ids` are known without torch. `build` is sent to each worker, and called there."""
+
+    ids: dict[str, str | None]
+    build: Callable[[], Analyzes]
+
+    @classmethod
+    def from_settings(cls, settings: Settings, gpu: bool) -> "Models":
+        ids = catalog.model_ids(localize(settings))
+        paths = {kind: _absolute(getattr(settings, kind)) for kind in ("profiler", "commenter")}
+        portable = replace(settings, profiler=paths["profiler"], commenter=paths["commenter"])
+        return cls(ids, partial(_build, portable, "cuda" if gpu else "cpu"))
+
+    def load(self) -> Analyzes:
+        """An analyzer that is known to work, and to have the models that the driver saw."""
+        where = f"a worker on {socket.gethostname()}"
+        try:
+            analyzer = self.build()
+            try_canaries(analyzer)
+        except Exception as error:
+            kind = UsageError if isinstance(error, UsageError) else NewsprismError
+            cause = error if isinstance(error, NewsprismError) else repr(error)
+            raise kind(f"{where} could not load the models: {cause}") from error
+        if analyzer.models != self.ids:
+            raise UsageError(
+                f"{where} has other models ({analyzer.models}) than the driver ({self.ids}).\n"
+                "Install one release on every node, and do not change a model during a run."
+            )
+        return analyzer
+
+
+def try_canaries(analyzer: Analyzes) -> None:
+    analyzer.analyze(_CANARIES)
+
+
+def _build(settings: Settings, device: str) -> Analyzes:
+    import torch
+
+    from newsprism.models.analyzer import Analyzer
+
+    torch.set_num_threads(1)
+    analyzer = Analyzer.from_settings(localize(settings), device)
+    analyzer.load()
+    return analyzer
+
+
+def _absolute(name: str) -> str:
+    """A worker may have another working folder. A bare word may name a bundled model."""
+    path = Path(name).expanduser()
+    is_folder = any(path.glob(catalog.CONFIG_FILE)) or any(path.glob(f"*/{catalog.CONFIG_FILE}"))
+    return str(path.resolve()) if is_folder else name

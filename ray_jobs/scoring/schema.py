@@ -1,0 +1,120 @@
+"""The two Parquet schemas, and how results become their columns."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from itertools import accumulate
+from operator import attrgetter
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from newsprism.models.article import Result
+from newsprism.ray_jobs.ingest import Record, Reject
+from newsprism.ray_jobs.scoring.folder import FORMAT_VERSION, Kind
+
+_TEXT, _INT, _FLOAT = pa.string(), pa.int32(), pa.float64()
+_METADATA = {"newsprism.format_version": str(FORMAT_VERSION)}
+_ORIGIN = {"source": _TEXT, "position": pa.int64(), "line": pa.int64(), "run": _TEXT}
+_ROW_GROUP_BYTES = 8 << 20
+
+_SENTENCE = {
+    "text": _TEXT,
+    "start": _INT,
+    "end": _INT,
+    "role": _TEXT,
+    "confidence": _FLOAT,
+    "probabilities": pa.list_(_FLOAT),
+    "speech": pa.bool_(),
+    "subtopic": _INT,
+}
+_COMMENT = {
+    "text": _TEXT,
+    "topic": _INT,
+    "topic_words": pa.list_(_TEXT),
+    "score": _FLOAT,
+    "evidence": pa.list_(_INT),
+    "machine_generated": pa.bool_(),
+}
+ARTICLES = pa.schema(
+    {
+        "id": _TEXT,
+        "lang": _TEXT,
+        "title": _TEXT,
+        "cleaned_body": _TEXT,
+        "sentences": pa.list_(pa.struct(_SENTENCE)),
+        "comments": pa.list_(pa.struct(_COMMENT)),
+        "withheld": _TEXT,
+        "warnings": pa.list_(pa.struct({"code": _TEXT, "message": _TEXT})),
+        "models": pa.struct({"profiler": _TEXT, "commenter": _TEXT, "guard": _TEXT}),
+        **_ORIGIN,
+        # A map, so that the schema is the same whatever --keep names.
+        "kept": pa.map_(_TEXT, _TEXT),
+    },
+    _METADATA,
+)
+REJECTS = pa.schema({**_ORIGIN, "reason": _TEXT, "message": _TEXT, "excerpt": _TEXT}, _METADATA)
+SCHEMAS: dict[Kind, pa.Schema] = {"articles": ARTICLES, "rejects": REJECTS}
+
+
+def articles_table(records: Sequence[Record], results: Sequence[Result], run: str) -> pa.Table:
+    own = {field.name: _column(results, ARTICLES.field(field.name)) for field in fields(Result)}
+    kept = [list(record.kept.items()) for record in records]
+    return pa.table({**own, **_origin(records, run), "kept": kept}, ARTICLES)
+
+
+def rejects_table(rejects: Sequence[Reject], run: str) -> pa.Table:
+    origin = _origin(rejects, run)
+    own = {field.name: _column(rejects, field) for field in REJECTS if field.name not in origin}
+    return pa.table({**origin, **own}, REJECTS)
+
+
+def _origin(items: Sequence[Record | Reject], run: str) -> dict[str, list[Any]]:
+    return {
+        "source": [item.url for item in items],
+        "position": [item.position for item in items],
+        "line": [item.line for item in items],
+        "run": [run] * len(items),
+    }
+
+
+def _column(objects: Sequence[Any], field: pa.Field) -> pa.Array:
+    """One attribute of every object. Lists of dataclasses are built column by column."""
+    values = list(map(attrgetter(field.name), objects))
+    if not (pa.types.is_list(field.type) and pa.types.is_struct(field.type.value_type)):
+        return pa.array(values, field.type)
+    inner = list(field.type.value_type)
+    items = [item for value in values if value for item in value]
+    return pa.ListArray.from_arrays(
+        pa.array([0, *accumulate(len(value or ()) for value in values)], _INT),
+        pa.StructArray.from_arrays([_column(items, child) for child in inner], fields=inner),
+        mask=pa.array([value is None for value in values], pa.bool_()),
+    )
+
+
+class FileWriter:
+    """Builds one Parquet file in memory, compressing a row group at a time."""
+
+    def __init__(self, schema: pa.Schema) -> None:
+        self.decoded_bytes = 0
+        self._sink = pa.BufferOutputStream()
+        self._writer = pq.ParquetWriter(self._sink, schema, compression="zstd")
+        self._group: list[pa.Table] = []
+        self._group_start = 0
+
+    def add(self, table: pa.Table) -> None:
+        if len(table):
+            self._group.append(table)
+            self.decoded_bytes += table.nbytes
+        if self.decoded_bytes - self._group_start >= _ROW_GROUP_BYTES:
+            self._write_group()
+
+    def finish(self) -> bytes:
+        self._write_group()
+        self._writer.close()
+        return self._sink.getvalue().to_pybytes()
+
+    def _write_group(self) -> None:
+        if self._group:
+            self._writer.write_table(pa.concat_tables(self._group))
+        self._group, self._group_start = [], self.decoded_bytes

@@ -1,0 +1,163 @@
+"""What a run did: the record that is returned, saved as JSON and shown on screen."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from newsprism.ray_jobs.scoring.folder import FORMAT_VERSION
+from newsprism.ray_jobs.scoring.problems import Problem
+from newsprism.ray_jobs.scoring.progress import duration, printable
+
+MIN_REJECTS_TO_FAIL = 10
+_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What --dry-run expects of the real run, from a sample scored in one process."""
+
+    objects: int
+    rows: int
+    workers: int
+    sampled: int
+    seconds: float
+
+
+@dataclass
+class Summary:
+    """`read == written + rejected`. Fields that end in `_objects` count files; others, rows."""
+
+    output: str
+    run: str
+    started: str
+    models: dict[str, str | None]
+    tasks: list[str]
+    max_reject_rate: float
+    read: int = 0
+    written: int = 0
+    rejected: int = 0
+    withheld: int = 0
+    repeated_ids: int = 0
+    resumed: int = 0
+    skipped: int = 0
+    outdated: int = 0
+    scored_objects: int = 0
+    replaced_objects: int = 0
+    partial_objects: int = 0
+    skipped_objects: int = 0
+    outdated_objects: int = 0
+    departed_objects: int = 0
+    pruned_objects: int = 0
+    unknown_objects: int = 0
+    lost_files: int = 0
+    unknown: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    workers: int = 0
+    rate: float = 0.0
+    seconds: float = 0.0
+    startup_seconds: float = 0.0
+    resumed_runs: list[str] = field(default_factory=list)
+    languages: dict[str, int] = field(default_factory=dict)
+    roles: dict[str, int] = field(default_factory=dict)
+    warnings: dict[str, int] = field(default_factory=dict)
+    withheld_reasons: dict[str, int] = field(default_factory=dict)
+    reject_reasons: dict[str, int] = field(default_factory=dict)
+    estimate: Estimate | None = None
+
+    @property
+    def too_many_rejects(self) -> bool:
+        allowed = self.max_reject_rate * self.read
+        return self.rejected >= MIN_REJECTS_TO_FAIL and self.rejected > allowed
+
+    @property
+    def exit_code(self) -> int:
+        """0, or 3 if the run is done but needs a look. A run that fails raises instead."""
+        return 3 if self.problems or self.too_many_rejects else 0
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, "exit_code": self.exit_code, **asdict(self)}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2)
+
+    def __str__(self) -> str:
+        lines = self._forecast(self.estimate) if self.estimate else self._counts()
+        return printable("\n".join([*lines, *self._notes()]))
+
+    def _counts(self) -> list[str]:
+        rate = f"{self.rate:,.1f} articles/s" if self.workers else "nothing to score"
+        if self.workers:
+            rate += f" ({' and '.join(self.tasks)}, {_count(self.workers, 'worker')})"
+        rows = [
+            ("read", self.read, f"from {_count(self.scored_objects, 'file')}"),
+            ("written", self.written, _mix(self.languages)),
+            ("rejected", self.rejected, _mix(self.reject_reasons)),
+            ("skipped as done", self.skipped, f"in {_count(self.skipped_objects, 'file')}"),
+            ("withheld", self.withheld, _mix(self.withheld_reasons)),
+        ]
+        width = max(len(f"{count:,}") for _, count, _ in rows)
+        return [
+            *(f"{name:<16} {n:>{width},}  {note if n else ''}".rstrip() for name, n, note in rows),
+            f"{'rate':<16} {rate}; {duration(self.seconds)} in all",
+            f"{'output':<16} {self.output}",
+        ]
+
+    def _forecast(self, estimate: Estimate) -> list[str]:
+        models = ", ".join(model for model in self.models.values() if model)
+        time = "nothing to score"
+        if estimate.sampled:
+            time = (
+                f"about {duration(estimate.seconds)} on {_count(estimate.workers, 'worker')}, "
+                f"from a sample of {_count(estimate.sampled, 'article')}"
+            )
+        return [
+            "Dry run: nothing was scored or changed.",
+            f"to score         about {estimate.rows:,} rows in {_count(estimate.objects, 'file')}",
+            f"skipped as done  {self.skipped:,} rows in {_count(self.skipped_objects, 'file')}",
+            f"models           {models}",
+            f"time             {time}",
+        ]
+
+    def _notes(self) -> list[str]:
+        pruned = "Would prune" if self.estimate else "Pruned"
+        replaced = "Would replace" if self.estimate else "Replaced"
+        notes = [
+            (self.resumed, "row", "Took {} over from an interrupted run."),
+            (self.replaced_objects, "file", replaced + " the earlier results of {}."),
+            (self.pruned_objects, "file", pruned + " the results of {} no longer in the input."),
+            (self.departed_objects, "file", "Kept the results of {} no longer in the input."),
+            (self.lost_files, "file", "The output had lost {}; those rows count as not done."),
+            (self.partial_objects, "file", "--limit left {} unfinished; a full run redoes it."),
+            (self.repeated_ids, "row", "Found {} with an id that an earlier row of this run has."),
+            (
+                self.outdated_objects,
+                "file",
+                f"--rescore would redo {{}} ({_count(self.outdated, 'row')}) "
+                "scored with other models or settings.",
+            ),
+        ]
+        lines = [text.format(_count(count, noun)) for count, noun, text in notes if count]
+        if self.too_many_rejects:
+            lines.append(
+                f"{self.rejected / self.read:.1%} of the rows were rejected, which is over "
+                f"--max-reject-rate {self.max_reject_rate:g}."
+            )
+        if self.rejected:
+            lines.append(f"See the rejects with: newsprism export {self.output} --rejects")
+        lines += [f"Not read, unknown type: {name}" for name in self.unknown[:_SHOWN]]
+        if self.unknown_objects > _SHOWN:
+            lines.append(f"... and {self.unknown_objects - _SHOWN:,} more of unknown type.")
+        for problem in self.problems[:_SHOWN]:
+            message = problem.message.replace("\n", "\n  ")
+            lines.append(f"Not scored, {problem.kind.replace('_', ' ')}: {message}")
+        if len(self.problems) > _SHOWN:
+            lines.append(f"... and {len(self.problems) - _SHOWN:,} more, in the JSON summary.")
+        return lines
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _mix(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())

@@ -1,0 +1,210 @@
+"""One worker: reads a task's rows, scores them in batches, and stages them as it goes."""
+
+import socket
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+import pyarrow as pa
+
+from newsprism.models.errors import NewsprismError, UsageError
+from newsprism.ray_jobs.ingest import Fields, Record, Reject
+from newsprism.ray_jobs.ingest.records import excerpt
+from newsprism.ray_jobs.scoring import schema, staging
+from newsprism.ray_jobs.scoring.folder import OutputFolder
+from newsprism.ray_jobs.scoring.ledger import History, Row
+from newsprism.ray_jobs.scoring.loading import Analyzes, Models, try_canaries
+from newsprism.ray_jobs.scoring.part import Part
+from newsprism.ray_jobs.scoring.problems import Problem, read_or_explain
+from newsprism.ray_jobs.scoring.request import Limits
+from newsprism.ray_jobs.scoring.tasks import Share, Task
+from newsprism.runtime import storage
+
+MAX_OTHER_DEATHS = 10
+_FIRST_BATCH_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What every worker of a run is told. `area` is the run's staging area."""
+
+    folder: OutputFolder
+    area: str
+    run: str
+    recipe: str
+    fields: Fields
+    models: Models
+    limits: Limits
+
+
+class Witness(Protocol):
+    """The Ledger, or a line to it."""
+
+    def open(self, task: int, saved: int) -> History: ...
+    def enter(self, task: int, rows: list[Row]) -> None: ...
+    def leave(self, task: int, scored: int) -> None: ...
+
+
+class ModelBroken(Exception):
+    """The models now fail on any article, as after a GPU fault. Only a new process can go on."""
+
+
+class _Entry(NamedTuple):
+    """A share's row, or after its last one the number of rows in the whole section."""
+
+    row: Row
+    item: Record | Reject | int
+
+
+class Worker:
+    def __init__(self, assignment: Assignment, witness: Witness) -> None:
+        self._job, self._witness, self._limits = assignment, witness, assignment.limits
+        self._batch_rows = min(_FIRST_BATCH_ROWS, self._limits.batch_rows)
+
+    def run(self, task: Task) -> list[Problem]:
+        """Stage what earlier attempts left of the task. Returns the objects that failed."""
+        job = self._job
+        url = storage.join(job.area, str(task.index))
+        shares = self._resume(task, url)
+        history = self._witness.open(task.index, sum(share.done for share in shares.values()))
+        if history.other_deaths >= MAX_OTHER_DEATHS:
+            raise NewsprismError(
+                f"workers died {history.other_deaths} times in a row while loading the models, or "
+                f"reading the files from {task.shares[0].section.piece.obj.url} on.\n"
+                "Check that each worker has enough memory, then run the command again."
+            )
+        analyzer = self._analyzer
+        part = Part(job.folder, url, job.run, job.recipe)
+        problems: list[Problem] = []
+        was_suspect = False
+        for batch in self._batches(self._entries(shares, problems), history):
+            suspect = batch[0].row in history.suspects
+            if suspect and (not was_suspect or history.deaths_alone[batch[0].row]):
+                part.save()  # the process may be about to die
+            was_suspect = suspect
+            self._score(analyzer, task.index, batch, history, part)
+            for (index, number), item in batch:
+                if isinstance(item, int):
+                    part.cover(shares[index], number, total=item, rows=0)
+                else:
+                    part.cover(shares[index], number + 1)
+            if part.seconds >= self._limits.save_seconds or part.size >= self._limits.part_bytes:
+                part.save()
+        part.save()
+        return problems
+
+    @cached_property
+    def _analyzer(self) -> Analyzes:
+        if not self._job.folder.exists():
+            raise UsageError(
+                f"a worker on {socket.gethostname()} cannot see {self._job.folder.url}.\n"
+                "On several nodes, use s3:// or a folder that all of them mount."
+            )
+        return self._job.models.load()
+
+    def _resume(self, task: Task, url: str) -> dict[int, Share]:
+        links: dict[str, list[staging.Link]] = {}
+        for receipt in staging.receipts(self._job.folder, url):
+            for span in receipt.spans:
+                links.setdefault(span.source, []).append((span, receipt))
+        shares = {}
+        for index, share in enumerate(task.shares):
+            chain = staging.follow(links.get(share.section.piece.obj.url, ()), share.done)
+            if chain.total is None:
+                shares[index] = replace(share, done=chain.stop)
+        return shares
+
+    def _entries(self, shares: dict[int, Share], problems: list[Problem]) -> Iterator[_Entry]:
+        for index, share in shares.items():
+            number, limit = share.done, share.section.limit
+            seen = (number - 1) * share.lanes + share.lane + 1 if number else 0
+            items = read_or_explain(share.section.piece, self._job.fields, skip=seen)
+            for item in islice(items, None if limit is None else limit - seen):
+                if isinstance(item, Problem):
+                    problems.append(item)
+                    break
+                if seen % share.lanes == share.lane:
+                    yield _Entry((index, number), item)
+                    number += 1
+                seen += 1
+            else:
+                yield _Entry((index, number), seen)
+
+    def _batches(self, entries: Iterator[_Entry], history: History) -> Iterator[list[_Entry]]:
+        """A row that was in the model when a worker died gets a batch of its own."""
+        batch: list[_Entry] = []
+        rows = chars = 0
+        for entry in entries:
+            alone = entry.row in history.suspects
+            if alone and batch:
+                yield batch
+                batch, rows, chars = [], 0, 0
+            batch.append(entry)
+            rows += not isinstance(entry.item, int)
+            if isinstance(entry.item, Record):
+                chars += _chars(entry.item)
+            if alone or rows >= self._batch_rows or chars >= self._limits.batch_chars:
+                yield batch
+                batch, rows, chars = [], 0, 0
+        if batch:
+            yield batch
+
+    def _score(
+        self, analyzer: Analyzes, task: int, batch: list[_Entry], history: History, part: Part
+    ) -> None:
+        rejects = [item for _, item in batch if isinstance(item, Reject)]
+        records = {row: item for row, item in batch if isinstance(item, Record)}
+        for row in [row for row in records if history.guilty(row)]:
+            rejects.append(self._blame(records.pop(row), history.seconds_alone[row]))
+        tables: list[pa.Table] = []
+        if records:
+            self._witness.enter(task, list(records))
+            began = time.monotonic()
+            tables = self._analyze(analyzer, list(records.values()), rejects)
+            fitting = len(records) * self._limits.batch_seconds / (time.monotonic() - began + 1e-6)
+            self._batch_rows = int(
+                max(1, min(fitting, 4 * self._batch_rows, self._limits.batch_rows))
+            )
+        self._witness.leave(task, sum(map(len, tables)))
+        part.add("articles", tables)
+        if rejects:
+            rejects.sort(key=lambda reject: (reject.url, reject.position))
+            part.add("rejects", [schema.rejects_table(rejects, self._job.run)])
+
+    def _analyze(
+        self, analyzer: Analyzes, records: Sequence[Record], rejects: list[Reject]
+    ) -> list[pa.Table]:
+        """Halve a batch that raises, until the rows that raise on their own are found."""
+        try:
+            results = analyzer.analyze([record.article for record in records])
+            return [schema.articles_table(records, results, self._job.run)]
+        except (Exception, SystemExit) as error:
+            cause = f"{type(error).__name__}: {error}"
+        if half := len(records) // 2:
+            first = self._analyze(analyzer, records[:half], rejects)
+            return first + self._analyze(analyzer, records[half:], rejects)
+        try:
+            try_canaries(analyzer)
+        except Exception as error:
+            raise ModelBroken from error
+        rejects.append(_reject(records[0], "model_error", f"the model raised {cause}"))
+        return []
+
+    def _blame(self, record: Record, seconds: float) -> Reject:
+        if seconds >= (limit := self._limits.hang_seconds):
+            return _reject(record, "model_timeout", f"the model gave no answer in {limit:g} s")
+        return _reject(record, "worker_died", "the worker's process died on this row, three times")
+
+
+def _chars(record: Record) -> int:
+    texts = (record.article.id, record.article.title, record.article.body, *record.kept.values())
+    return sum(len(text) for text in texts if text)
+
+
+def _reject(record: Record, reason: str, message: str) -> Reject:
+    article = record.article
+    shown = excerpt(f"{article.id[:200]}: {article.title[:200] or article.body[:200]}")
+    return Reject(record.url, record.position, record.line, reason, excerpt(message, 500), shown)
