@@ -31,7 +31,10 @@ class TopicModel(nn.Module):
         self.log_sigma = nn.Linear(hidden, latent)  # l_2
         self.classifier = mlp(latent, hidden, topics)  # q(c|z)
         self.decoder = nn.Linear(latent, vocabulary)  # p(y|z)
-        self.means = nn.Parameter(torch.randn(topics, latent))  # mu_c
+        # The means start equally far from the origin, or the nearest would win every comment.
+        self.means = nn.Parameter(nn.functional.normalize(torch.randn(topics, latent)))  # mu_c
+        for parameter in self.classifier[-1].parameters():
+            nn.init.zeros_(parameter)
 
     def forward(self, words: Tensor) -> Clustering:
         """words: [comments, steps]; special ids are not part of the bag."""

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 # An address, or a placeholder such as <USER>, stays one word so that no part of it is reused.
@@ -50,8 +51,8 @@ def split_words(text: str) -> list[str]:
 def join_words(words: Sequence[str], lang: str) -> str:
     """Readable text. English sentences get a capital; Chinese, spaces between Latin words only."""
     text = ""
-    for word in words:
-        if lang == "en" and text[-1:] in ("", "?", "!", ".") and word.islower():
+    for previous, word in pairwise([".", *words]):
+        if lang == "en" and previous in ("?", "!", ".") and word.islower():
             word = word[0].upper() + word[1:]
         spaced = lang != "zh" or not (_HAN.match(word) or not text[-1:].isascii())
         text += f" {word}" if text and spaced and word not in PUNCTUATION else word

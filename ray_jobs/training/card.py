@@ -7,7 +7,7 @@ from newsprism.ray_jobs.training.plan import Plan
 
 def model_card(plan: Plan, examples: tuple[int, int], metrics: Mapping[str, float]) -> str:
     """`examples` counts the training and validation examples."""
-    kind, recipe = plan.model_type.kind, plan.recipe
+    kind, best, recipe = plan.model_type.kind, plan.model_type.best_metric, plan.recipe
     settings = recipe.training.model_dump(exclude_none=True)
     start = f", starting from `{plan.init_id}`" if plan.init_id else ""
     lines = [
@@ -28,7 +28,7 @@ def model_card(plan: Plan, examples: tuple[int, int], metrics: Mapping[str, floa
         "",
         "## Validation",
         "",
-        f"The checkpoint with the best `{plan.model_type.best_metric}`, on {examples[1]:,} examples.",
+        f"The checkpoint with the best `{best}`, on {examples[1]:,} examples.",
         "",
         "| Measure | Value |",
         "|---|---|",

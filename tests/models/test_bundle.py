@@ -1,0 +1,67 @@
+"""Model folders."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from torch.testing import assert_close
+
+from newsprism import Analyzer
+from newsprism.models import catalog
+from newsprism.models.errors import UsageError
+from newsprism.models.profiler.model import Profiler
+from tests.fiction import COMMENTS, commented_rows, labelled_rows, tiny_profiler
+
+FORMAT_1 = Path(__file__).parent / "format-1"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(FORMAT_1 / "profiler", tmp_path / "profiler")
+
+
+def test_folders_of_format_1_still_give_their_answers():
+    analyzer = Analyzer(
+        profiler=FORMAT_1 / "profiler", commenter=FORMAT_1 / "commenter", comments=2
+    )
+    gold = labelled_rows(3)[2]
+    article = {**commented_rows(3)[2], "sentences": [s["text"] for s in gold["sentences"]]}
+    (result,) = analyzer.analyze([article])
+    assert [s.role for s in result.sentences] == [s["role"] for s in gold["sentences"]]
+    assert {c.text for c in result.comments} == {text.format("library") for text in COMMENTS}
+
+
+def test_a_saved_model_loads_as_it_was(tmp_path):
+    model, articles = tiny_profiler()
+    model.eval().save(tmp_path, "mine")
+    passages = [(article.title, article.sentences) for article in articles]
+    before, after = (m.label(passages).probabilities for m in (model, Profiler.load(tmp_path)))
+    assert_close(after, before, atol=1e-2, rtol=0)
+
+
+def test_a_models_id_follows_its_weights_and_not_its_place_or_card(folder):
+    original = catalog.model_id("profiler", str(FORMAT_1 / "profiler"))
+    (folder / "README.md").write_text("Another card.")
+    assert catalog.model_id("profiler", str(folder)) == original
+    tiny_profiler()[0].save(folder, "format-1")
+    assert catalog.model_id("profiler", str(folder)) != original
+
+
+def test_a_newer_format_is_refused(folder):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps({**config, "format_version": 99}))
+    with pytest.raises(UsageError, match=r"format 99.*Upgrade"):
+        Analyzer(profiler=folder)
+
+
+def test_the_wrong_kind_of_model_is_named(folder):
+    with pytest.raises(UsageError, match="holds a profiler, not a commenter"):
+        Analyzer(commenter=folder)
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json"])
+def test_a_half_copied_file_is_named(folder, name):
+    (folder / name).write_bytes((folder / name).read_bytes()[:500])
+    with pytest.raises(UsageError, match=f"{name} is missing or damaged"):
+        Analyzer(profiler=folder).load()

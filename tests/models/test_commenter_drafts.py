@@ -1,0 +1,93 @@
+"""What the commenter learns from, and what it writes."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from newsprism import Analyzer, Article
+from newsprism.models.article import Sentence
+from newsprism.models.commenter.config import CommenterConfig
+from newsprism.models.commenter.corpus import Source, discussions, read_source
+from newsprism.models.guard.rules import breaks_rules
+from newsprism.models.text.words import join_words, split_words
+from tests.fiction import COMMENTS, commented_rows, fit, tiny_commenter
+
+
+def test_a_tiny_commenter_learns_one_comment_for_each_topic(tmp_path):
+    model, examples = tiny_commenter(16, topics=2, kl_weight=0.1)
+    assert model.metrics(fit(model, examples, 150).tally(examples))["topics_in_use"] == 2
+    model.save(tmp_path, "mine")
+    (result,) = Analyzer(commenter=tmp_path, comments=2).analyze(commented_rows(3)[2:])
+    assert {c.text for c in result.comments} == {text.format("library") for text in COMMENTS}
+    assert {comment.topic for comment in result.comments} == {0, 1}
+
+
+def test_without_topics_the_beam_supplies_the_comments(tmp_path):
+    model, examples = tiny_commenter(8, topics=0, saliency=False, body_words=0)
+    fit(model, examples, 20).save(tmp_path, "seq2seq-t")
+    english, chinese = Analyzer(commenter=tmp_path, comments=2).analyze(
+        [*commented_rows(1), Article(body="湖城图书馆周一重新开放，读者排起了长队。")]
+    )
+    assert len({comment.text for comment in english.comments}) == 2
+    assert (chinese.comments, chinese.withheld) == ([], "unsupported_language")
+
+
+def test_boilerplate_is_left_out_of_what_the_commenter_reads():
+    sentences = [
+        Sentence(text, 0, 0, role, 1, [], False, 0)
+        for text, role in [("Photo by staff", "none"), ("The ferry is back.", "main_event")]
+    ]
+    source = read_source("Ferry", sentences, CommenterConfig(lang="en", roles=True, body_words=3))
+    assert source == Source(
+        ["Ferry", ".", "The", "ferry", "is"], [9, 9, 0, 0, 0], [-1, -1, 1, 1, 1]
+    )
+
+
+def test_training_keeps_whole_clean_sentences():
+    config = CommenterConfig(lang="en", whole_sentences=True, comment_words=8)
+    comments = [
+        "Fares are far too high... And the boats are slow and old and late.",
+        "Ask <USER> about the fares.",
+        "One sentence that runs on for well over eight words.",
+        "Yes.",
+    ]
+    (example,) = discussions(Source([], [], []), comments, config)
+    assert example.comments == [["Fares", "are", "far", "too", "high", "."]]
+
+
+@pytest.mark.parametrize(
+    ("text", "broken"),
+    [
+        ("What a shitty ferry.", True),
+        ("真是傻逼", True),
+        ("See example.com for more", True),
+        ("Call 555-010-0199", True),
+        ("Thanks <USER>", True),
+        ("The class passed, as assumed in 2024.", False),
+        ("Hello, shell users.", False),
+        ("垃圾分类做得不错", False),
+    ],
+)
+def test_rules_catch_profanity_links_and_contact_details(text, broken):
+    assert breaks_rules(text) is broken
+
+
+@pytest.mark.parametrize(
+    ("text", "lang", "words"),
+    [
+        ("Won't U.S. fares hit $3.50?", "en", ["Won't", "U.S.", "fares", "hit", "$3.50", "?"]),
+        (
+            "图书馆用了Linux Mint，真好",
+            "zh",
+            ["图书馆", "用", "了", "Linux", "Mint", "，", "真", "好"],
+        ),
+    ],
+)
+def test_words_split_and_join_back(text, lang, words):
+    assert split_words(text) == words
+    assert join_words(words, lang) == text
+
+
+@given(st.text(st.sampled_from("ab Z9.,'-@<>$%:/\n新闻图书馆。_é")))
+def test_splitting_words_loses_only_spaces(text):
+    assert "".join(split_words(text)) == "".join(text.split())

@@ -1,0 +1,104 @@
+"""Two gloo workers against one, for both models."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from newsprism.ray_jobs.training.learner import Learner
+from newsprism.ray_jobs.training.recipe import Schedule
+from tests.fiction import mean_loss, tiny_commenter, tiny_profiler
+
+CPU = torch.device("cpu")
+BUILDERS = {"profiler": tiny_profiler, "commenter": tiny_commenter}
+
+
+def gradients(model):
+    return {name: parameter.grad.clone() for name, parameter in model.named_parameters()}
+
+
+@pytest.fixture(scope="module")
+def ranks(ray_address, tmp_path_factory):
+    """The starting models, and what each of two Ray Train workers made of them."""
+    from ray.train import RunConfig, ScalingConfig, get_context
+    from ray.train.torch import TorchTrainer
+
+    folder = tmp_path_factory.mktemp("ranks")
+    models = {kind: build() for kind, build in BUILDERS.items()}
+
+    def worker():
+        rank, found = get_context().get_world_rank(), {}
+        torch.manual_seed(rank)
+        for kind, (model, examples) in models.items():
+            learner = Learner(model, Schedule(), CPU)
+            own = examples[:1] if rank else examples[1:]
+
+            model.eval()  # no sampling, so that both sides compute the same function
+            found[kind, "loss"] = learner.backward(own)
+            found[kind, "uneven"] = {n: p.grad.clone() for n, p in model.named_parameters()}
+            learner.backward(own, counted=rank == 0)
+            found[kind, "idle"] = {n: p.grad.clone() for n, p in model.named_parameters()}
+
+            model.train()
+            for step in range(4):
+                learner.backward(own, counted=rank == 0 or step < 2)
+                learner.update(0.5)
+            found[kind, "weights"] = model.state_dict()
+        torch.save(found, folder / f"{rank}.pt")
+
+    TorchTrainer(
+        worker,
+        scaling_config=ScalingConfig(num_workers=2),
+        run_config=RunConfig(storage_path=str(folder)),
+    ).fit()
+    return models, [torch.load(folder / f"{rank}.pt") for rank in range(2)]
+
+
+@pytest.mark.parametrize("kind", BUILDERS)
+@pytest.mark.parametrize(("case", "first"), [("uneven", 0), ("idle", 1)])
+def test_two_workers_gradient_matches_one_workers(ranks, kind, case, first):
+    models, found = ranks
+    model, examples = models[kind]
+    model.eval().zero_grad()
+    loss = mean_loss(model, examples[first:])
+    loss.backward()
+    for rank in found:
+        assert_close(rank[kind, case], gradients(model), atol=1e-5, rtol=1e-4)
+        assert first or rank[kind, "loss"] == pytest.approx(loss.item(), rel=1e-5)
+
+
+@pytest.mark.parametrize("kind", BUILDERS)
+def test_ranks_end_with_equal_weights(ranks, kind):
+    models, (first, second) = ranks
+    assert_close(first[kind, "weights"], second[kind, "weights"], atol=0, rtol=0)
+    start = models[kind][0].state_dict()
+    assert any(not value.equal(start[name]) for name, value in first[kind, "weights"].items())
+
+
+@pytest.mark.parametrize("kind", BUILDERS)
+def test_a_restored_learner_takes_the_same_next_step(kind, tmp_path):
+    def step(learner):
+        torch.manual_seed(1)
+        learner.backward(examples)
+        learner.update(0.5)
+
+    (model, examples), (other, _) = BUILDERS[kind](), BUILDERS[kind]()
+    other.tokenizer = getattr(model, "tokenizer", None)  # BPE breaks its ties at random
+    original, restored = (Learner(m, Schedule(average=0.9), CPU) for m in (model, other))
+    step(original)
+    original.save(tmp_path / "state")
+    restored.restore(tmp_path / "state")
+    step(original)
+    step(restored)
+    assert_close(restored.snapshot().state_dict(), original.snapshot().state_dict())
+
+
+@pytest.mark.parametrize("kind", BUILDERS)
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_mixed_precision_gives_nearly_the_same_loss(kind, precision):
+    model, examples = BUILDERS[kind]()
+    learner = Learner(model, Schedule(precision=precision), CPU)
+    exact = mean_loss(model.eval(), examples).item()
+    with torch.backends.mkldnn.flags(enabled=False):  # many CPUs lack its half-precision LSTM
+        assert learner.backward(examples) == pytest.approx(exact, rel=0.1)
+    learner.update(0.5)
+    assert all(parameter.isfinite().all() for parameter in model.parameters())

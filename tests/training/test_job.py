@@ -1,0 +1,98 @@
+"""Whole training runs on Ray Train."""
+
+import json
+import re
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from newsprism import Analyzer
+from newsprism.models.errors import UsageError
+from newsprism.ray_jobs.training.evaluation import evaluate_on
+from newsprism.ray_jobs.training.job import Hardware, train
+from newsprism.ray_jobs.training.plan import make_plan
+from newsprism.runtime import storage
+from tests.fiction import commented_rows, labelled_rows, write_rows
+
+
+def test_five_uneven_articles_train_a_commenter_on_two_workers_from_s3_to_s3(
+    ray_address, bucket, tmp_path, capfd
+):
+    for split in ("train", "validation"):
+        write_rows(tmp_path / f"{split}.jsonl", commented_rows(5))
+    storage.upload_folder(tmp_path, f"{bucket}/data")
+    plan = make_plan("commenter", [f"{bucket}/data"], recipe="tiny")
+    metrics = train(plan, f"{bucket}/model", Hardware(workers=2, cpus_per_worker=1))
+
+    # Five examples make each epoch, so that no row was dropped to even the shards out.
+    assert re.findall(r"epoch (\S+) saved", capfd.readouterr().err) == ["1", "2", "3"]
+    names = {obj.url.rpartition("/")[2] for obj in storage.list_objects(f"{bucket}/model")}
+    assert names == {"config.json", "model.safetensors", "vocabulary.json", "README.md"}
+    assert (
+        f"{metrics['perplexity']:.4g}" in storage.read_bytes(f"{bucket}/model/README.md").decode()
+    )
+    assert storage.list_objects(f"{bucket}/model.checkpoints/*/*/state.safetensors")
+    measured = evaluate_on(Analyzer(commenter=f"{bucket}/model"), f"{bucket}/data", "validation")
+    assert measured["articles"] == 5
+    assert 0 < measured["rouge_l"] <= 1
+
+
+def test_a_profiler_resumes_after_a_killed_worker_and_a_killed_driver(tmp_path):
+    data = write_rows(tmp_path / "five.jsonl", labelled_rows(5))
+    command = [sys.executable, "-m", "newsprism", "train", "profiler", "--recipe", "tiny"]
+    command += ["--data", data, "--validation", data, "--output", str(tmp_path / "model")]
+    command += ["--epochs", "12", "--cpus-per-worker", "1"]
+
+    def wait_for(pattern):
+        for line in driver.stderr:
+            if match := re.search(pattern, line):
+                return float(match[1])
+        pytest.fail(f"the run ended without printing {pattern}")
+
+    with subprocess.Popen(
+        [*command, "--workers", "2"], stderr=subprocess.PIPE, text=True
+    ) as driver:
+        family = []
+        try:
+            saved = wait_for(r"epoch (2) saved")
+            family = psutil.Process(driver.pid).children(recursive=True)
+            next(p for p in family if "RayTrainWorker" in " ".join(p.cmdline())).kill()
+            resumed = wait_for(r"resuming after (\S+) of")
+            assert resumed >= saved - 1
+            assert wait_for(r"epoch (\S+) saved") == resumed + 1
+            wait_for(r"epoch (\S+) saved")
+            family = psutil.Process(driver.pid).children(recursive=True)
+        finally:
+            driver.kill()
+    for process in psutil.wait_procs(family, timeout=10)[1]:
+        process.kill()
+
+    again = subprocess.run([*command, "--workers", "1"], capture_output=True, text=True, check=True)
+    assert float(re.search(r"resuming after (\S+) of", again.stderr)[1]) > resumed
+    assert "epoch 12 saved" in again.stderr
+    best = float(re.search(r"macro_f1 +(\S+)", again.stdout)[1])
+    assert best >= max(map(float, re.findall(r"macro_f1 ([\d.]+)", again.stderr)))
+    evaluate = [*command[:3], "eval", "profiler", "--profiler", tmp_path / "model", "--json"]
+    printed = json.loads(subprocess.check_output([*evaluate, "--data", data]))
+    assert printed["macro_f1"] == pytest.approx(best, abs=0.01)
+
+
+def test_a_bad_row_is_named_with_its_line(ray_address, tmp_path):
+    rows = labelled_rows(3)
+    rows[2]["sentences"][0]["role"] = "lede"
+    data = write_rows(tmp_path / "bad.jsonl", rows)
+    plan = make_plan("profiler", [data], validation=[data], recipe="tiny")
+    with pytest.raises(UsageError, match=r"bad.jsonl line 3: sentences\[0\].role is 'lede'"):
+        train(plan, str(tmp_path / "model"), Hardware())
+
+
+def test_without_validation_data_a_tenth_is_held_out(ray_address, tmp_path):
+    from newsprism.ray_jobs.training.dataset import read_splits
+
+    plan = make_plan("profiler", [write_rows(tmp_path / "all.jsonl", labelled_rows(100))])
+    kept, held = ([row["example"] for row in part.take_all()] for part in read_splits(plan))
+    assert len(kept) + len(held) == 100
+    assert 3 < len(held) < 25
+    assert not {*kept} & {*held}
