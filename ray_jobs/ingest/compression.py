@@ -15,12 +15,30 @@ CHUNK_BYTES = 1 << 16
 # News shrinks about 4 times. Past the free allowance, these ratios mark a compression bomb.
 FREE_BYTES, MAX_BYTES_PER_BYTE = 1 << 30, 500
 FREE_ROWS, MAX_ROWS_PER_BYTE = 1_000_000, 10
+_CHECKED_AHEAD_BYTES = 16 << 20
 
 _GZIP = b"\x1f\x8b"
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _ZSTD_SKIPPABLE = b"\x2a\x4d\x18"
 # The decompressor has no limit on its output, which can be 32,768 times its input.
 _ZSTD_FEED_BYTES = 128
+
+
+class _Bomb(DamagedObject):
+    pass
+
+
+def refuse_bomb(obj: storage.StoredObject) -> None:
+    """Unpack a small object ahead of its reading, so that no work is spent on a bomb's rows."""
+    if obj.size > _CHECKED_AHEAD_BYTES:
+        return
+    try:
+        for _ in Unpacked(obj):
+            pass
+    except _Bomb:
+        raise
+    except DamagedObject:
+        return  # the reading reports it, after the rows that come before it
 
 
 class Unpacked:
@@ -44,13 +62,13 @@ class Unpacked:
                 yield from iter(lambda: stream.read(CHUNK_BYTES), b"")
 
     def count_rows(self, rows: int) -> None:
-        """Count rows toward the limit. Line ends are counted without being asked."""
+        """Count rows toward the limit. Lines and JSON objects are counted unasked."""
         self._rows += rows
         if self.compressed and (
             self._bytes > max(FREE_BYTES, MAX_BYTES_PER_BYTE * self._stored)
             or self._rows > max(FREE_ROWS, MAX_ROWS_PER_BYTE * self._stored)
         ):
-            raise DamagedObject(
+            raise _Bomb(
                 f"{self._obj.url} looks like a compression bomb: {self._stored:,} bytes expand to "
                 f"{self._bytes:,} bytes and {self._rows:,} rows.\n"
                 "If it is genuine, decompress it first."
@@ -62,7 +80,7 @@ class Unpacked:
             for chunk in chunks:
                 self._stored = stream.tell()
                 self._bytes += len(chunk)
-                self.count_rows(max(chunk.count(b"\n"), chunk.count(b"\r")))
+                self.count_rows(max(map(chunk.count, (b"\n", b"\r", b"},"))))
                 yield chunk
         except (EOFError, gzip.BadGzipFile, zlib.error, zstandard.ZstdError) as error:
             cause = "is cut off" if isinstance(error, EOFError) else f"cannot be read ({error})"
@@ -80,7 +98,7 @@ def _gunzip(stream: BinaryIO) -> Iterator[bytes]:
 def _unzstd(stream: BinaryIO) -> Iterator[bytes]:
     """Frame by frame, because the library's stream reader takes a cut-off frame for the end."""
     decompressor = zstandard.ZstdDecompressor()
-    frame = None
+    frame: zstandard.ZstdDecompressionObj | None = None
     while data := stream.read(_ZSTD_FEED_BYTES):
         while data:
             frame = frame or decompressor.decompressobj()
@@ -88,6 +106,6 @@ def _unzstd(stream: BinaryIO) -> Iterator[bytes]:
             for start in range(0, len(output), CHUNK_BYTES):
                 yield output[start : start + CHUNK_BYTES]
             if frame.eof:
-                frame, data = None, frame.unused_data
+                data, frame = frame.unused_data, None
     if frame is not None:
         raise EOFError

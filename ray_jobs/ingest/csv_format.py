@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from newsprism.ray_jobs.ingest.csv_scanner import MAX_CELLS, Dialect, RunawayQuote
-from newsprism.ray_jobs.ingest.cursor import Row
+from newsprism.ray_jobs.ingest.cursor import Cursor, Row
 from newsprism.ray_jobs.ingest.fields import Columns, Fields, Parsed
 from newsprism.ray_jobs.ingest.pieces import Piece
 from newsprism.ray_jobs.ingest.records import BadRow, DamagedObject
@@ -24,6 +24,8 @@ class CsvFormat:
         self._source = source
         self._columns = Columns((), Fields())
         self._padded = False
+        # A quoted text that the head cuts off is closed, lest its lines be sampled as rows.
+        self._head = source.head if source.complete else source.head.rstrip(b'"\\') + b'"'
         separators = sorted(SEPARATORS, key=lambda s: s != b"\t") if named_as_tsv else SEPARATORS
         dialects = [Dialect(separator) for separator in separators]
         self._dialect = max(dialects, key=self._fit)
@@ -72,7 +74,7 @@ class CsvFormat:
 
     def _sample(self, dialect: Dialect) -> list[list[str]]:
         table = []
-        for row in islice(dialect.rows(self._source.preview()), _ROWS_SAMPLED):
+        for row in islice(dialect.rows(Cursor([(0, self._head)])), _ROWS_SAMPLED):
             try:
                 encoding, errors = self._source.encoding_of(row), "surrogatepass"
             except BadRow:
@@ -95,7 +97,7 @@ class CsvFormat:
     def _stray_quotes(self, dialect: Dialect) -> int:
         return sum(
             row.data.count(b'"', cell.start, cell.end)
-            for row in islice(dialect.rows(self._source.preview()), 20 * _ROWS_SAMPLED)
+            for row in islice(dialect.rows(Cursor([(0, self._head)])), 20 * _ROWS_SAMPLED)
             for cell in dialect.cells(row)
             if not cell.quoted
         )

@@ -20,9 +20,15 @@ _EVIDENCE_BYTES = 1 << 14
 _PLAUSIBLE_SHARE = 0.7
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
-_WORD_WITH_HIGH_BYTES = re.compile(rb"[A-Za-z]?[\x80-\xff](?:[\x30-\x7e]?[\x80-\xff])*[\x30-\x7e]?")
+_WORD_WITH_HIGH_BYTES = re.compile(
+    rb"[A-Za-z]?[\x80-\xff](?:[\x30-\x7e]?[\x80-\xff]){0,500}[\x30-\x7e]{0,2}"
+)
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _WESTERN_CAPITALS = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜŒŠ"
+# Mac Roman's quotes and dashes, read as Windows-1252: after a small letter, or in no word.
+_MISPLACED_CAPITAL = re.compile(
+    rf"(?<=[a-z])[{_WESTERN_CAPITALS}]|(?<!\w)[Ñ-Õ](?![^\W\d])|(?<!\w)[Ñ-Õ](?=[A-Z][a-z])"
+)
 _WESTERN = frozenset(
     _WESTERN_CAPITALS + _WESTERN_CAPITALS.lower() + "ßýž‘’“”„«»–—…•·€£¥¢©®™°§±×¼½¾²³µºª¡¿\xa0\xad"
 )
@@ -63,14 +69,14 @@ def guess_encoding(chunks: Iterable[bytes], *, utf8_expected: bool) -> str | Non
     scores = {encoding: _chinese_share(sample, encoding) for encoding in ("gb18030", "cp950")}
     if 10 * good < bad:
         scores["cp1252"] = _western_share(sample, "cp1252")
-        if len(words) >= 3:
+        if len(words) >= 2:
             scores["mac-roman"] = _western_share(sample, "mac-roman") - 0.1
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] >= _PLAUSIBLE_SHARE else "utf-8"
 
 
 def _evidence(chunks: Iterable[bytes]) -> list[bytes]:
-    """The first runs of bytes beyond ASCII, each with a letter of context on either side."""
+    """The first runs of bytes beyond ASCII, each with a little context on either side."""
     words: list[bytes] = []
     size = 0
     for chunk in chunks:
@@ -87,33 +93,34 @@ def _evidence(chunks: Iterable[bytes]) -> list[bytes]:
 def _western_share(sample: bytes, encoding: str) -> float:
     """The share of bytes that read as accents and punctuation scattered among ASCII letters."""
     text = sample.decode(encoding, "replace")
-    plausible = total = 0
-    for match in _NOT_ASCII.finditer(text):
-        run = match[0]
-        total += len(run)
-        after_small = text[match.start() - 1 : match.start()].islower()
-        misplaced_capital = after_small and run[0] in _WESTERN_CAPITALS
-        if sum(map(str.isalpha, run)) <= 3 and not misplaced_capital:
-            plausible += sum(char in _WESTERN for char in run)
-    return plausible / total
+    runs = _NOT_ASCII.findall(text)
+    short = "".join(run for run in runs if sum(map(str.isalpha, run)) <= 3)
+    plausible = sum(char in _WESTERN for char in short) - len(_MISPLACED_CAPITAL.findall(text))
+    return plausible / sum(map(len, runs))
 
 
 def _chinese_share(sample: bytes, encoding: str) -> float:
-    """The share of characters that read as Chinese punctuation, or common characters in a row."""
-    common = _common_chinese()
+    """The share of characters that read as Chinese punctuation, or common characters in a row.
+
+    GB 18030 also holds English text's symbols and emoji, in forms that do not arise by chance.
+    """
+    common, universal = _common_chinese(), encoding == "gb18030"
     plausible = total = 0
     for run in _NOT_ASCII.findall(sample.decode(encoding, "replace")):
         total += len(run)
-        if len(run) > 1 or run < "\u4e00" or run > "\u9fff":
-            plausible += sum(char in common for char in run)
-    return plausible / total
+        for char in run:
+            if char in common:
+                plausible += len(run) > 1 or (universal and not char.isalpha())
+            elif universal:
+                plausible += char < "\u2e80" or char > "\uffff"
+    return plausible / max(total, 1)
 
 
 @cache
 def _common_chinese() -> frozenset[str]:
     """The punctuation and the first level of characters in GB 2312 and in Big5."""
     pairs = [(lead, trail) for lead in range(0xA1, 0xD8) for trail in range(0x40, 0xFF)]
-    characters = set("“”‘’—…·áàéèêíìóòúùü")
+    characters = set("“”‘’—…·")
     for lead, trail in pairs:
         if trail >= 0xA1 and (lead in (0xA1, 0xA3) or lead >= 0xB0):
             characters.update(bytes((lead, trail)).decode("gb2312", "ignore"))

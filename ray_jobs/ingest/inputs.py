@@ -28,9 +28,10 @@ def read_inputs(inputs: Iterable[Url] | Url, fields: Fields | None = None) -> It
     are still read. `-` is standard input; its format, like a pipe's, is told from its content.
     An input that matches nothing raises UsageError before anything is read.
     """
-    names = [os.fspath(inputs)] if isinstance(inputs, str | os.PathLike) else map(os.fspath, inputs)
+    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     sources: list[str | storage.StoredObject] = []
-    for name in names:
+    for given in inputs:
+        name = os.fspath(given)
         sources += [name] if _is_stream(name) else visible_objects(name)
     for source in dict.fromkeys(sources):
         if source == "-":

@@ -85,7 +85,7 @@ def _layout(source: TextSource, named_as_lines: bool) -> str:
         return "lines"
     cursor = Cursor([(0, first)])
     closes = _skip_value(cursor)
-    if not (closes and rest) and _is_wrapper(source.preview()):
+    if not (closes and rest) and _is_wrapper(Cursor([(0, head)])):
         return "wrapped"
     if closes:
         return "values" if _next_token(cursor) == b"{" else "lines"

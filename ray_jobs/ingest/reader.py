@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from newsprism.models.errors import UsageError
+from newsprism.ray_jobs.ingest.compression import refuse_bomb
 from newsprism.ray_jobs.ingest.csv_format import CsvFormat
 from newsprism.ray_jobs.ingest.discovery import file_type
 from newsprism.ray_jobs.ingest.fields import Columns, Fields
@@ -69,6 +70,8 @@ def read(piece: Piece, fields: Fields | None = None, *, skip: int = 0) -> Iterat
         yield from read_parquet(piece, fields, skip, compressed=source.compressed)
         return
     form = _text_format(source, fields)
+    if source.compressed and not source.complete:
+        refuse_bomb(piece.obj)
     header_rows = form.understand(fields)
     passed = max(0, header_rows - piece.first) + skip
     rows = islice(form.rows(piece), passed, piece.count)

@@ -63,10 +63,6 @@ class TextSource:
         )
         self.head = head.replace(b"\r", b"\n") if self._cr_ends_lines else head
 
-    def preview(self) -> Cursor:
-        """A cursor over the head alone."""
-        return Cursor([(0, self.head)])
-
     @contextmanager
     def open(self, piece: Piece) -> Iterator[Cursor]:
         if self.complete and not piece.start:

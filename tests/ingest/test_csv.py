@@ -45,6 +45,13 @@ def test_one_column_is_a_table(rows, above):
     assert [item["body"] for item in found] == ["Yes, it is; so.", "No; it is not."]
 
 
+def test_the_lines_of_a_long_first_article_are_not_taken_for_rows(rows):
+    body = "Rain, wind, hail; then sun.\n" * 20_000
+    assert [item["body"] for item in rows("a.csv", as_table([{"url": "u", "text": body}]))] == [
+        body
+    ]
+
+
 def test_a_pandas_index_and_missing_last_cells_do_no_harm(rows):
     text = ",id,body,title\n0,1,First.,A\n1,2,Second.\n2,3,Third.,C,,\n"
     expected = [row("1", "A", "First."), row("2", "", "Second."), row("3", "C", "Third.")]

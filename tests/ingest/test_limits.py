@@ -95,11 +95,11 @@ def test_a_bomb_of_bytes_is_stopped(rows, monkeypatch):
         rows("a.jsonl.zst", inflating(b'{"body": "', 10_000, b'"}'))
 
 
-@pytest.mark.parametrize(("start", "filler"), [(b"", b"\n"), (b"[", GOOD_JSON + b",")])
-def test_a_bomb_of_rows_is_stopped(rows, monkeypatch, start, filler):
-    monkeypatch.setattr(compression, "FREE_ROWS", 1000)
+@pytest.mark.parametrize(("start", "filler"), [(b"", b'{"body":"a"}\n'), (b"[", b'{"body":"a"},')])
+def test_a_bomb_of_rows_is_stopped_before_its_first_row(tmp_path, start, filler):
+    obj = stored(tmp_path, "a.json.zst", inflating(start, 50, b"", filler * 50_000))
     with pytest.raises(DamagedObject, match="compression bomb"):
-        rows("a.json.zst", inflating(start, 1, b"", filler * 50_000))
+        next(read(Piece.whole(obj)))
 
 
 def test_an_oversized_parquet_value_costs_one_row(rows):
