@@ -1,11 +1,10 @@
 """Remembers what each worker was doing, so that a death can be traced to a row.
 
 Ray repeats a dead worker's task without limit. The rows that were in the model at a death are
-repeated one at a time, and a row is blamed only after it has ended a process twice on its own.
-So a worker killed from outside costs no row.
+repeated one at a time, and a row is blamed only after it has ended a process twice on its own,
+or hung on its own. So a worker killed from outside costs no row.
 """
 
-import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -21,15 +20,17 @@ class History:
 
     suspects: set[Row] = field(default_factory=set)
     deaths_alone: Counter[Row] = field(default_factory=Counter)
-    seconds_alone: dict[Row, float] = field(default_factory=dict)
+    hung: set[Row] = field(default_factory=set)
     # Deaths outside the model, while loading, reading or writing, since work was last saved.
     other_deaths: int = 0
     saved: int = 0
     in_model: list[Row] = field(default_factory=list)
-    since: float = 0.0
+
+    def is_alone(self, rows: list[Row]) -> bool:
+        return len(rows) == 1 and rows[0] in self.suspects
 
     def guilty(self, row: Row) -> bool:
-        return self.deaths_alone[row] >= DEATHS_ALONE
+        return row in self.hung or self.deaths_alone[row] >= DEATHS_ALONE
 
 
 @dataclass
@@ -61,16 +62,14 @@ class Ledger:
         rows, history.in_model, history.saved = history.in_model, [], saved
         if not rows:
             history.other_deaths += 1
-        elif len(rows) == 1 and rows[0] in history.suspects:
+        elif history.is_alone(rows):
             history.deaths_alone[rows[0]] += 1
-            history.seconds_alone[rows[0]] = time.monotonic() - history.since
         history.suspects.update(rows)
         return replace(history)
 
     def enter(self, task: int, rows: list[Row]) -> None:
         """These rows go into the model now."""
-        history = self._tasks.setdefault(task, History())
-        history.in_model, history.since = rows, time.monotonic()
+        self._tasks.setdefault(task, History()).in_model = rows
         self._pulse.calls += 1
         self._pulse.working = True
 
@@ -79,6 +78,12 @@ class Ledger:
         self._tasks.setdefault(task, History()).in_model = []
         self._pulse.calls += 1
         self._pulse.scored += scored
+
+    def overdue(self, task: int) -> None:
+        """The model has hung, and the worker is about to end itself."""
+        history = self._tasks.setdefault(task, History())
+        if history.is_alone(history.in_model):
+            history.hung.update(history.in_model)
 
     def pulse(self) -> Pulse:
         pulse, self._pulse = self._pulse, Pulse()

@@ -31,18 +31,27 @@ class _Witness:
 
     def __init__(self, ledger: Any, hang_seconds: float) -> None:
         self._ledger, self._hang_seconds = ledger, hang_seconds
+        self._timer: threading.Timer | None = None
 
     def open(self, task: int, saved: int) -> History:
         return ray.get(self._ledger.open.remote(task, saved))
 
     def enter(self, task: int, rows: list[Row]) -> None:
         ray.get(self._ledger.enter.remote(task, rows))
-        # This timer needs no interpreter lock, so it also ends a hang in native code.
-        faulthandler.dump_traceback_later(self._hang_seconds, exit=True, file=2)
+        self._timer = threading.Timer(self._hang_seconds, self._give_up, [task])
+        self._timer.start()
+        # This one needs no interpreter lock, so it also ends a hang in code that holds it.
+        faulthandler.dump_traceback_later(self._hang_seconds + 30, exit=True, file=2)
 
     def leave(self, task: int, scored: int) -> None:
+        if self._timer:
+            self._timer.cancel()
         faulthandler.cancel_dump_traceback_later()
         ray.get(self._ledger.leave.remote(task, scored))
+
+    def _give_up(self, task: int) -> None:
+        ray.get(self._ledger.overdue.remote(task))
+        os._exit(1)
 
 
 class ScoringWorker:
@@ -51,7 +60,7 @@ class ScoringWorker:
     def __init__(self, assignment: Assignment, ledger: Any) -> None:
         self._worker = Worker(assignment, _Witness(ledger, assignment.limits.hang_seconds))
 
-    def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
+    def __call__(self, batch: Any) -> dict[str, list[bytes]]:
         task = pickle.loads(batch["task"][0].as_py())
         outcome: list[Problem] | NewsprismError
         try:
@@ -115,7 +124,7 @@ def _run(
             dataset = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
                 ScoringWorker,
                 fn_constructor_args=(assignment, ledger),
-                batch_size=None,
+                batch_size=1,
                 batch_format="pyarrow",
                 compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=1),
                 num_cpus=1,

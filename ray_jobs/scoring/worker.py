@@ -158,7 +158,7 @@ class Worker:
         rejects = [item for _, item in batch if isinstance(item, Reject)]
         records = {row: item for row, item in batch if isinstance(item, Record)}
         for row in [row for row in records if history.guilty(row)]:
-            rejects.append(self._blame(records.pop(row), history.seconds_alone[row]))
+            rejects.append(self._blame(records.pop(row), row in history.hung))
         tables: list[pa.Table] = []
         if records:
             self._witness.enter(task, list(records))
@@ -193,8 +193,9 @@ class Worker:
         rejects.append(_reject(records[0], "model_error", f"the model raised {cause}"))
         return []
 
-    def _blame(self, record: Record, seconds: float) -> Reject:
-        if seconds >= (limit := self._limits.hang_seconds):
+    def _blame(self, record: Record, hung: bool) -> Reject:
+        if hung:
+            limit = self._limits.hang_seconds
             return _reject(record, "model_timeout", f"the model gave no answer in {limit:g} s")
         return _reject(record, "worker_died", "the worker's process died on this row, three times")
 
