@@ -14,7 +14,7 @@ from newsprism.models.errors import UsageError
 from newsprism.models.settings import TASKS, Settings
 
 if TYPE_CHECKING:
-    from newsprism.ray_jobs.ingest import Record, Reject, Unread
+    from newsprism.ray_jobs.ingest import Fields, Record
 
 _BATCH_ARTICLES, _BATCH_CHARACTERS = 32, 200_000
 _MAX_REJECT_RATE = 0.01
@@ -39,7 +39,7 @@ def analyze(
     lang: options.Lang = None,
 ) -> None:
     """Show the sentence roles and comment candidates of some articles, without Ray."""
-    from newsprism.ray_jobs.ingest import Fields, read_inputs
+    from newsprism.ray_jobs.ingest import Fields
 
     console = utf8_console()
     settings = Settings(
@@ -51,7 +51,7 @@ def analyze(
     )
     fields = Fields(id_field, title_field, body_field, lang, tuple(keep or ()))
     counts: Counter[str] = Counter()
-    results = _results(_records(read_inputs(files, fields), counts), settings)
+    results = _results(_records(files, fields, counts), settings)
     if json:
         from newsprism.ray_jobs.scoring.export import write_jsonl
 
@@ -63,13 +63,13 @@ def analyze(
     raise Exit(_conclude(counts))
 
 
-def _records(
-    items: "Iterable[Record | Reject | Unread]", counts: Counter[str]
-) -> "Iterator[Record]":
+def _records(files: list[str], fields: "Fields", counts: Counter[str]) -> "Iterator[Record]":
     """The articles. Everything else is counted and named on standard error."""
-    from newsprism.ray_jobs.ingest import Record, Reject
+    from newsprism.ray_jobs.ingest import Record, Reject, read_inputs
+    from newsprism.runtime import storage
 
-    for item in items:
+    named = set(map(storage.normalize, files))
+    for item in read_inputs(files, fields):
         if isinstance(item, Record):
             counts["articles"] += 1
             yield item
@@ -77,7 +77,9 @@ def _records(
             counts["rejects"] += 1
             _tell(one_line(f"rejected: {item.url}, line {item.line}: {item.message}"))
         else:
-            counts[item.reason] += 1
+            # A stray picture in a folder is no fault; a file asked for by name is.
+            stray = item.reason == "unknown_type" and item.url not in named
+            counts["stray" if stray else "damaged" if item.reason == "damaged" else "unread"] += 1
             message = "\n  ".join(map(one_line, item.message.split("\n")))
             _tell(f"{'damaged' if item.reason == 'damaged' else 'not read'}: {message}")
 
@@ -114,13 +116,13 @@ def _conclude(counts: Counter[str]) -> int:
 
     rejects, rows = counts["rejects"], counts["articles"] + counts["rejects"]
     if not (rows or counts["damaged"]):
-        if counts["not_understood"] or counts["unknown_type"]:
+        if counts["unread"] or counts["stray"]:
             raise UsageError("no input could be understood.")
         _tell("The input holds no articles.")
     if rejects:
         _tell(f"Rejected {rejects:,} of {rows:,} rows.")
     too_many = rejects >= MIN_REJECTS_TO_FAIL and rejects > _MAX_REJECT_RATE * rows
-    return 3 if too_many or counts["damaged"] or counts["not_understood"] else 0
+    return 3 if too_many or counts["damaged"] or counts["unread"] else 0
 
 
 def _tell(message: str) -> None:

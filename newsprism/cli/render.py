@@ -3,12 +3,14 @@
 import io
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
 
 from newsprism.models.article import Comment, Result, Sentence
+from newsprism.models.text.lexicon import HAN
 
 _ROLES = {
     "main_event": ("bold", "the news itself"),
@@ -33,6 +35,8 @@ _LABEL_WIDTH = max(map(len, _ROLES))
 _WIDEST_PAGE, _NARROWEST_COLUMN = 120, 20
 # Control characters drive a terminal, bidirectional ones reorder it, and surrogates cannot be sent.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# A line may break after a space, or between Chinese characters, but not before a closing mark.
+_UNBREAKABLE = re.compile(f"[“（《「]*(?:[{HAN}][，。、；：！？”）》」]*|[^ {HAN}]+) ?")
 
 
 def utf8_console() -> Console:
@@ -130,7 +134,19 @@ class _Page:
         margin = margin or Text()
         indent = Text(" " * margin.cell_len)
         width = max(self._width - margin.cell_len, _NARROWEST_COLUMN)
-        for line in Text(one_line(text), style).wrap(self._console, width, overflow="fold"):
-            line.rstrip()
-            self._lines.append(Text.assemble(margin, line))
+        for line in _wrap(one_line(text), width):
+            self._lines.append(Text.assemble(margin, (line, style)))
             margin = indent
+
+
+def _wrap(text: str, width: int) -> Iterator[str]:
+    line = ""
+    for word in _UNBREAKABLE.findall(text):
+        if line and cell_len(line + word.rstrip()) > width:
+            yield line.rstrip()
+            line = ""
+        line += word
+        if cell_len(word.rstrip()) > width:
+            *full, line = chop_cells(word, width)
+            yield from full
+    yield line.rstrip()

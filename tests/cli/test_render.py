@@ -82,6 +82,12 @@ def test_long_sentences_wrap_and_lose_nothing(text):
     assert column.replace(" ", "") == text.replace(" ", "")
 
 
+def test_chinese_fills_its_lines_and_keeps_a_stop_with_its_word():
+    text = "临澜电 " + "雨" * 12 + "停。好"
+    lines = rendered(Result("1", "zh", "", sentences=[sentence(text)]), width=60).splitlines()
+    assert [line[27:] for line in lines[5:7]] == ["临澜电 " + "雨" * 12, "停。好"]
+
+
 @given(st.text(st.characters(max_codepoint=0x2100)))
 def test_one_line_leaves_no_control_character(text):
     assert not re.search("[\x00-\x1f\x7f-\x9f\u2028\u2029]", one_line(text))
