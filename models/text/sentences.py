@@ -33,7 +33,7 @@ _HAN = re.compile(f"[{lexicon.HAN}]")
 _WIDE_STOP = re.compile("[。！？｡]")
 # Titles, asides and short quotations stay whole. The bound keeps a stray opener harmless.
 _PAIRS = ("《》", "〈〉", "（）", "【】", "“”", "「」", "『』", "()")
-_ENCLOSED = re.compile("|".join(f"[{a}][^{a}{b}]{{1,60}}+[{b}]" for a, b in _PAIRS))
+_ENCLOSED = re.compile("|".join(f"[{p[0]}][^{p}]{{1,60}}+[{p[1]}]" for p in _PAIRS))
 _CHINESE_ATTRIBUTION = re.compile(
     f'[^，。！？：:“”「」"\\n]{{0,30}}?(?:{"|".join(sorted(lexicon.CHINESE_SPEECH_VERBS))})道?'
     "(?<!小[说說])(?:[。.]|[，,]\\s?[“「]|$)"
