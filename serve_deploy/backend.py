@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from grpc import RpcError
 from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError, TaskCancelledError
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
@@ -17,7 +18,14 @@ from newsprism.serve_deploy.api.refusals import Refusal
 from newsprism.serve_deploy.batches import Job, ModelBroken
 from newsprism.serve_deploy.metrics import Reporter
 
-_REPLICA_LOST = (RayActorError, ObjectLostError, OutOfMemoryError, TaskCancelledError, ModelBroken)
+_REPLICA_LOST = (
+    RayActorError,
+    RpcError,
+    ObjectLostError,
+    OutOfMemoryError,
+    TaskCancelledError,
+    ModelBroken,
+)
 _TRIES = 2
 _COUNT_EVERY_S = 1.0
 _log = logging.getLogger(__name__)

@@ -5,6 +5,7 @@ or not at all, when an ingress replica is missing or dies.
 """
 
 import asyncio
+import os
 
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
@@ -14,6 +15,8 @@ from newsprism.serve_deploy.api.refusals import Refusal, request_id
 from newsprism.serve_deploy.config import BODY_CEILING
 
 PROXY_ENVIRONMENT = {"RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": f"{__name__}.middlewares"}
+# The proxy cannot see the application's cap, so `newsprism serve` tells it through this.
+CAP_VARIABLE = "NEWSPRISM_PROXY_BODY_BYTES"
 # With the second, a caller could steer Serve's routing and split its batches.
 _DROPPED = (b"x-request-id", b"serve-multiplexed-model-id")
 
@@ -25,6 +28,7 @@ def middlewares() -> list[Middleware]:
 class Edge:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
+        self._cap = int(os.environ.get(CAP_VARIABLE, BODY_CEILING))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in ("/-/healthz", "/-/routes"):
@@ -52,7 +56,8 @@ class Edge:
             if passing:
                 await send(message)
 
-        await self._app(scope, _bounded(receive, headers.get("content-length", "")), pass_on)
+        bounded = _bounded(receive, headers.get("content-length", ""), self._cap)
+        await self._app(scope, bounded, pass_on)
         if not passing:
             refusal = Refusal(
                 "unavailable",
@@ -67,9 +72,9 @@ def _is_plain_error(start: Message) -> bool:
     return start["status"] >= 400 and kinds != [b"application/json"]
 
 
-def _bounded(receive: Receive, declared: str) -> Receive:
-    """Stops reading a body that is over any cap, which leaves the ingress to refuse it."""
-    room = -1 if declared.isdecimal() and float(declared) > BODY_CEILING else BODY_CEILING
+def _bounded(receive: Receive, declared: str, cap: int) -> Receive:
+    """Stops reading a body that is over the cap, which leaves the ingress to refuse it."""
+    room = -1 if declared.isdecimal() and float(declared) > cap else cap
 
     async def receive_some() -> Message:
         nonlocal room

@@ -34,6 +34,10 @@ class Ingress:
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
 
+    async def drain(self) -> None:
+        """Refuse new requests, and return once those in progress are answered."""
+        await self._app.state.traffic.drain()
+
 
 def _running_replicas(application: str) -> dict[str, int]:
     deployments = serve.status().applications[application].deployments

@@ -1,5 +1,6 @@
 """Runs the application on a Ray of its own, on this machine."""
 
+import asyncio
 import errno
 import logging
 import os
@@ -8,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from newsprism.models import catalog
@@ -15,20 +17,25 @@ from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.runtime.cluster import connect
 from newsprism.runtime.model_folders import localize
 from newsprism.serve_deploy.config import ServeConfig
-from newsprism.serve_deploy.edge import PROXY_ENVIRONMENT
+from newsprism.serve_deploy.edge import CAP_VARIABLE, PROXY_ENVIRONMENT
 
-# Serve's defaults suit large machines. On a few cores, its polling and its hand-offs between
-# threads take time from the models.
+# Serve's defaults suit large machines. On a few cores, its polling, its own metrics and its
+# hand-offs through threads and the object store take time from the models.
 _TUNING = {
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "5000",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
+    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**31 - 1),
+    "no_grpc_proxy": "127.0.0.1,localhost",
     "RAY_SERVE_LOG_TO_STDERR": "0",
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
 }
-_DRAIN_S = 60
+_LAST_BYTES_S = 1.0  # for the proxy to pass on the last answers
 
 
 @dataclass(frozen=True)
@@ -57,36 +64,54 @@ class Scale:
         return {"profiler": model, "commenter": model, "ingress": ingress}
 
 
+@dataclass(frozen=True)
+class Server:
+    url: str
+    logs: Path
+
+
 @contextmanager
-def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator[str]:
-    """Serve for the length of the block, which gets the URL once the models are loaded."""
+def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator[Server]:
+    """Serve for the length of the block, which starts once the models are loaded."""
     catalog.model_ids(localize(config.settings))  # a wrong name fails here, before Ray starts
     address, port = _free_address(host, port)
     # Serve reads these on import, in every process.
     os.environ.update({**_TUNING, **os.environ, **PROXY_ENVIRONMENT})
+    os.environ[CAP_VARIABLE] = str(config.limits.max_body_bytes)
     with connect("local", workers=2 * scale.workers + scale.ingress_replicas):
+        import ray
         from ray import serve
 
         from newsprism.serve_deploy.application import bind
 
         _check_gpus(scale.gpus_per_worker * (1 + ("comment" in config.settings.tasks)))
         _free_address(host, port)  # again, since Ray took a while
+        logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.ERROR)
+        context = ray.get_runtime_context()
+        logs = Path(context.get_temp_dir(), context.get_session_name(), "logs", "serve")
         try:
             serve.start(
                 http_options={"host": address, "port": port},
                 logging_config={"enable_access_log": False},
             )
-            logging.getLogger("ray.serve").setLevel(logging.ERROR)
-            try:
-                serve.run(bind(config, scale.options()), name="newsprism")
-            except RuntimeError as error:
-                raise NewsprismError(f"the server did not start: {error}") from error
-            yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+            ingress = serve.run(bind(config, scale.options()), name="newsprism")
+        except (RuntimeError, TimeoutError, ray.exceptions.RayError) as error:
+            raise NewsprismError(f"the server did not start: {error}\nLogs: {logs}") from error
+        try:
+            yield Server(
+                f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}", logs
+            )
         finally:
-            # Calls in progress finish first. If Ray has died, this would wait for ever.
-            stopping = threading.Thread(target=serve.shutdown, daemon=True)
-            stopping.start()
-            stopping.join(_DRAIN_S)
+            # In a thread, since with Ray gone this would wait for ever.
+            draining = threading.Thread(target=asyncio.run, args=[_drain(ingress)], daemon=True)
+            draining.start()
+            draining.join(config.limits.timeout_s)
+
+
+async def _drain(ingress: Any) -> None:
+    """Serve's own shutdown begins with the proxy, and so cuts off the calls in progress."""
+    await ingress.broadcast("drain").results_async(return_exceptions=True)
+    await asyncio.sleep(_LAST_BYTES_S)
 
 
 def _free_address(host: str, port: int) -> tuple[str, int]:

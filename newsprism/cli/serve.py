@@ -69,11 +69,14 @@ def serve(
     with suppress(KeyboardInterrupt):
         _stop_on_signals()
         print("Starting Ray and loading the models...", file=sys.stderr)
-        with serving(config, scale, host, port) as url:
+        with serving(config, scale, host, port) as server:
             _stop_on_signals()  # Ray has put in a handler of its own
-            print(f"Newsprism is ready at {url}", flush=True)
-            print(f"Try it in a browser there; the API reference is at {url}/docs", flush=True)
-            print(advice, flush=True)
+            print(
+                f"Newsprism is ready at {server.url}\n"
+                f"Try it there in a browser; the API reference is at {server.url}/docs\n{advice}",
+                flush=True,
+            )
+            print(f"Logs: {server.logs}", file=sys.stderr)
             while True:
                 time.sleep(3600)
 

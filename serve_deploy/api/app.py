@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from newsprism.runtime.home import newsprism_home
 from newsprism.serve_deploy.api import openapi, pages
 from newsprism.serve_deploy.api.billing import charged
-from newsprism.serve_deploy.api.gate import Gate
+from newsprism.serve_deploy.api.gate import Gate, Traffic
 from newsprism.serve_deploy.api.payload import Order, parse_order, read_body
 from newsprism.serve_deploy.api.refusals import Refusal
 from newsprism.serve_deploy.audit import AuditLog
@@ -65,7 +65,8 @@ def create_app(config: ServeConfig, backend: Backend, store: Store, reporter: Re
     # FastAPI's own documentation pages load their scripts from other hosts.
     app = FastAPI(docs_url=None, redoc_url=None, redirect_slashes=False, lifespan=lifespan)
     audit = AuditLog(config.audit_log or newsprism_home() / "audit.jsonl")
-    app.add_middleware(Gate, meter=meter, audit=audit, reporter=reporter)
+    app.state.traffic = traffic = Traffic()
+    app.add_middleware(Gate, meter=meter, audit=audit, reporter=reporter, traffic=traffic)
     app.add_exception_handler(HTTPException, _no_such_route)
     service = _Service(config, backend, meter, reporter)
     _add_model_routes(app, service)

@@ -4,6 +4,8 @@ import asyncio
 import logging
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
@@ -34,6 +36,29 @@ class Visit:
     outcome: str = "hung_up"
 
 
+class Traffic:
+    """The requests in progress, for a server that wants to finish them before it stops."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._draining = False
+
+    @contextmanager
+    def admit(self) -> Iterator[None]:
+        if self._draining:
+            raise Refusal("unavailable", "The server is stopping.")
+        self._count += 1
+        try:
+            yield
+        finally:
+            self._count -= 1
+
+    async def drain(self) -> None:
+        self._draining = True
+        while self._count:
+            await asyncio.sleep(0.05)
+
+
 def invalid_key() -> Refusal:
     return Refusal("invalid_key", "This key is unknown or has been revoked.")
 
@@ -42,12 +67,18 @@ class Gate:
     """ASGI middleware. Without a meter, no key is asked for."""
 
     def __init__(
-        self, app: ASGIApp, meter: Meter | None, audit: AuditLog, reporter: Reporter
+        self,
+        app: ASGIApp,
+        meter: Meter | None,
+        audit: AuditLog,
+        reporter: Reporter,
+        traffic: Traffic,
     ) -> None:
         self._app = app
         self._meter = meter
         self._audit = audit
         self._reporter = reporter
+        self._traffic = traffic
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -81,7 +112,8 @@ class Gate:
         try:
             if guarded and self._meter:
                 visit.account = await _identify(self._meter, headers)
-            await self._app(scope, receive, answer)
+            with self._traffic.admit():
+                await self._app(scope, receive, answer)
         except (asyncio.CancelledError, ClientDisconnect) as error:
             if not answered:
                 record()

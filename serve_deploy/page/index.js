@@ -45,7 +45,7 @@ function showStory(result) {
     const title = `${name}${speech}: ${Math.round(100 * sentence.confidence)}% confident`;
     paragraph.append(
       el("span", { class: "sentence", "data-role": sentence.role, title },
-        el("span", { class: "tag", lang: "en" }, name), " ",
+        el("span", { class: "tag", lang: "en" }, name), "\u00a0",
         el("span", { class: "text" }, sentence.text)),
       " ",
     );
@@ -102,6 +102,9 @@ async function call() {
   }).catch(() => { throw new Error("The server did not answer. Is it still running?"); });
   const answer = await response.json().catch(() => ({}));
   if (answer.error?.code === "missing_key") throw new Error("This server needs an API key.");
+  if (answer.error?.code === "not_found" && comments) {
+    throw new Error("This server does not both label and comment. Try setting Comments to 0.");
+  }
   if (!answer.results) throw new Error(answer.error?.message ?? `The server answered ${response.status}.`);
   return [answer.results[0], response.headers];
 }

@@ -10,6 +10,7 @@ import pytest
 from ray.exceptions import RayActorError
 from ray.serve.exceptions import BackPressureError
 
+from newsprism.serve_deploy.batches import ModelBroken
 from newsprism.serve_deploy.quota.keys import key_digest
 from newsprism.serve_deploy.quota.redis_store import RedisStore
 from newsprism.serve_deploy.quota.store import StoreUnavailable
@@ -86,6 +87,7 @@ async def test_parallel_calls_through_several_servers_admit_exactly_the_quota(st
     [
         ([BackPressureError(9, 9)], 503, "overloaded"),
         ([RayActorError(), RayActorError()], 503, "unavailable"),
+        ([ModelBroken(), ModelBroken()], 503, "unavailable"),
         ([KeyError("private detail")], 500, "internal_error"),
     ],
 )
@@ -115,6 +117,17 @@ async def test_stuck_model_times_out_and_costs_nothing(start, store):
     server.profiler.open.clear()
     assert refusal(await server.call())[:2] == (503, "timed_out")
     assert await server.used() == (0, 0)
+
+
+async def test_stopping_server_finishes_its_calls_and_takes_no_more(server):
+    server.profiler.open.clear()
+    call = asyncio.create_task(server.call("analyze", comments=1))
+    await eventually(lambda: server.profiler.responses)
+    draining = asyncio.create_task(server.app.state.traffic.drain())
+    assert refusal(await server.call())[:2] == (503, "unavailable") and not draining.done()
+    server.profiler.open.set()
+    await draining
+    assert ((await call).status_code, spent(server)) == (200, 2)
 
 
 async def test_hang_up_leaves_the_queue_and_is_refunded(server):

@@ -1,0 +1,18 @@
+"""The baseline for benchmarks/serving.py: the same Analyzer behind plain FastAPI, with no keys."""
+
+import orjson
+import torch
+from fastapi import FastAPI, Request, Response
+
+from newsprism.models.analyzer import Analyzer
+
+torch.set_num_threads(1)
+analyzer = Analyzer(tasks=["profile"])
+analyzer.load()
+app = FastAPI()
+
+
+@app.post("/v1/profile")
+async def profile(request: Request) -> Response:
+    results = analyzer.analyze(orjson.loads(await request.body())["articles"])
+    return Response(orjson.dumps({"results": results}), media_type="application/json")

@@ -1,0 +1,94 @@
+"""infra/serve.yaml, checked, then deployed with Serve's own command, on Valkey."""
+
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+import pytest
+import yaml
+from pydantic import ValidationError
+from ray import serve
+from ray.serve.schema import ServeDeploySchema
+
+from newsprism.serve_deploy.config import ServeConfig
+from newsprism.serve_deploy.edge import PROXY_ENVIRONMENT
+from newsprism.serve_deploy.ingress import Ingress
+from newsprism.serve_deploy.quota.keys import create_key
+from newsprism.serve_deploy.quota.redis_store import RedisStore
+from tests import servers
+from tests.serving.command import client, replicas
+from tests.serving.harness import ARTICLE, STORIES, refusal, wait_for
+
+
+@pytest.fixture
+def config():
+    return yaml.safe_load((Path(__file__).parents[2] / "infra" / "serve.yaml").read_text())
+
+
+def test_file_is_valid_and_shows_the_defaults(config):
+    schema = ServeDeploySchema.model_validate(config)
+    assert ServeConfig.model_validate(schema.applications[0].args) == ServeConfig()
+    assert schema.controller_options.runtime_env["env_vars"] == PROXY_ENVIRONMENT
+
+
+@pytest.mark.parametrize(
+    "args", [{"limit": {}}, {"limits": {"max_article": 1}}, {"settings": {"profilers": "fast"}}]
+)
+def test_misspelt_setting_is_refused(args):
+    with pytest.raises(ValidationError):
+        ServeConfig.model_validate(args)
+
+
+@pytest.mark.anyio
+async def test_sqlite_is_refused_on_several_nodes(monkeypatch):
+    monkeypatch.setattr("ray.nodes", lambda: [{"Alive": True}] * 2)
+    with pytest.raises(ValueError, match="NEWSPRISM_REDIS_URL"):
+        await Ingress.__init__(object.__new__(Ingress), ServeConfig(), {}, None)
+
+
+@pytest.fixture
+def deployed(config, ray_address, valkey_url, tmp_path):
+    """The file as it is, but on loopback, with a short queue for the commenter."""
+    store_url, port = valkey_url.replace("/0", "/3"), servers.free_port()
+    config["http_options"] = {"host": "127.0.0.1", "port": port}
+    [application] = config["applications"]
+    application["runtime_env"] = {"env_vars": {"NEWSPRISM_REDIS_URL": store_url}}
+    application["deployments"][2].update(
+        max_ongoing_requests=2, max_queued_requests=1, autoscaling_config={"max_replicas": 1}
+    )
+    (tmp_path / "serve.yaml").write_text(yaml.safe_dump(config))
+    url = f"http://127.0.0.1:{port}"
+    command = [Path(sys.executable).with_name("serve"), "run", tmp_path / "serve.yaml"]
+    try:
+        subprocess.run([*command, "--address", ray_address, "--non-blocking"], check=True)
+        wait_for(lambda: httpx.get(f"{url}/readyz", timeout=240, trust_env=False).is_success)
+        wait_for(lambda: replicas(url, "ingress") == 2)
+        with closing(RedisStore(store_url)) as store:
+            yield url, store
+    finally:
+        serve.shutdown()
+
+
+def test_deployed_file_holds_one_quota_and_sheds_overload_in_json(deployed):
+    url, store = deployed
+
+    def burst(http, count, route, articles):
+        with ThreadPoolExecutor(count) as pool:
+            body = {"articles": articles}
+            return list(pool.map(lambda _: http.post(route, json=body), range(count)))
+
+    with client(url, create_key(store, "ten", per_day=10)) as http:
+        responses = burst(http, 50, "/v1/profile", [ARTICLE])
+        assert Counter(response.status_code for response in responses) == {200: 10, 429: 40}
+        assert http.get("/healthz", headers={"X-Request-ID": b"\xff"}).status_code == 200
+
+    with client(url, create_key(store, "flood", 10**6, 10**6)) as http:
+        responses = burst(http, 30, "/v1/analyze", STORIES)
+        answered = [response for response in responses if response.status_code == 200]
+        shed = {refusal(response)[:2] for response in responses if response.status_code != 200}
+        assert answered and shed == {(503, "overloaded")}
+        assert http.get("/v1/quota").json()["day"]["used"] == len(answered) * len(STORIES) * 6
