@@ -77,4 +77,6 @@ def read_results(output: Location, rejects: bool = False) -> Iterator[dict[str, 
 
 
 def _names(given: Location | Iterable[Location]) -> tuple[str, ...]:
-    return tuple(map(os.fspath, [given] if isinstance(given, str | os.PathLike) else given))
+    if isinstance(given, str | os.PathLike):
+        return (os.fspath(given),)
+    return tuple(os.fspath(name) for name in given)

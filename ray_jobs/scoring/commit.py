@@ -54,7 +54,8 @@ class Commit:
         """
         files = [(receipt, kind, sources) for receipt, sources in parts for kind in receipt.kinds]
         with ThreadPoolExecutor(staging.THREADS) as pool:
-            added = [a for a in pool.map(lambda file: self._inspect(*file, tally), files) if a]
+            inspected = pool.map(lambda file: self._inspect(tally, *file), files)
+            added = [addition for addition in inspected if addition]
         by_kind: Counter[str] = Counter()
         by_source: Counter[str] = Counter()
         for addition in added:
@@ -107,7 +108,7 @@ class Commit:
             raise
 
     def _inspect(
-        self, receipt: Receipt, kind: Kind, sources: set[str], tally: Tally
+        self, tally: Tally, receipt: Receipt, kind: Kind, sources: set[str]
     ) -> _Addition | None:
         url = self._folder.at(receipt.path(kind))
         if (obj := storage.stat(url)) is None:

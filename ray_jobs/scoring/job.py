@@ -27,6 +27,7 @@ from newsprism.runtime import storage
 _STAMP = "%Y%m%dT%H%M%SZ"
 _STAGED_WORK_LASTS = timedelta(days=7)
 _UNKNOWN_NAMED = 1000
+_MANY_PARTS = 100
 
 
 class Job:
@@ -63,6 +64,8 @@ class Job:
         with lease.hold(folder, self._run, self._progress.say) as held:
             state = manifest.load(folder)
             plan = compare(request, found, state, self._recipe.id, folder)
+            if size := sum(obj.size for obj in plan.pending) // 10**9:
+                self._progress.say(f"Dividing about {size:,} GB of input among the workers.")
             divide(plan, request, state)
             receipts = self._stage(plan, state, held.check)
             self._describe(plan, state)
@@ -93,15 +96,17 @@ class Job:
             summary.workers = min(pool.size, len(tasks))
             for problem in pool.run(tasks, assignment, self._progress, check):
                 plan.give_up(problem)
-            working = self._progress.began or self._began
-            summary.startup_seconds = round(working - self._began, 2)
-            summary.rate = round(self._progress.scored / max(time.monotonic() - working, 0.01), 2)
+        progress = self._progress
+        summary.startup_seconds = round((progress.began or self._began) - self._began, 2)
+        summary.rate = round(progress.scored / progress.seconds, 2) if progress.seconds else 0.0
         return receipts + staging.receipts(folder, area)
 
     def _commit(self, plan: Plan, state: Manifest, receipts: list[Receipt]) -> None:
         summary, recipe = self._summary, self._recipe
         commit = Commit(self._folder, state, self._run, f"{self._now:%Y-%m-%d}")
         read, parts = _choose_parts(plan, receipts, recipe.id)
+        if len(parts) >= _MANY_PARTS:
+            self._progress.say(f"Checking and committing {len(parts):,} files.")
         with new_tally() as tally:
             rows = commit.add(parts, read, tally)
             summary.repeated_ids = tally.repeated_ids()

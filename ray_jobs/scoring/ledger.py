@@ -5,6 +5,7 @@ repeated one at a time, and a row is blamed only after it has ended a process tw
 or hung on its own. So a worker killed from outside costs no row.
 """
 
+import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -41,6 +42,7 @@ class Pulse:
     scored: int = 0
     deaths: int = 0
     working: bool = False
+    seconds: float = 0.0  # of the time from the run's first batch to its latest
 
 
 class Ledger:
@@ -49,6 +51,7 @@ class Ledger:
     def __init__(self) -> None:
         self._tasks: dict[int, History] = {}
         self._pulse = Pulse()
+        self._clock: float | None = None
 
     def open(self, task: int, saved: int) -> History:
         """A worker takes up a task with `saved` rows staged. A second call means a death."""
@@ -72,12 +75,16 @@ class Ledger:
         self._tasks.setdefault(task, History()).in_model = rows
         self._pulse.calls += 1
         self._pulse.working = True
+        self._clock = self._clock or time.monotonic()
 
     def leave(self, task: int, scored: int) -> None:
         """The worker is alive, and has nothing in the model."""
         self._tasks.setdefault(task, History()).in_model = []
         self._pulse.calls += 1
         self._pulse.scored += scored
+        if self._clock:
+            before, self._clock = self._clock, time.monotonic()
+            self._pulse.seconds += self._clock - before
 
     def overdue(self, task: int) -> None:
         """The model has hung, and the worker is about to end itself."""

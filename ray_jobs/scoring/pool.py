@@ -1,7 +1,6 @@
 """Runs the tasks on a Ray Data actor pool, and watches that it moves."""
 
 import faulthandler
-import logging
 import os
 import pickle
 import queue
@@ -20,8 +19,9 @@ from newsprism.models.errors import NewsprismError
 from newsprism.ray_jobs.scoring.ledger import History, Ledger, Row
 from newsprism.ray_jobs.scoring.problems import Problem
 from newsprism.ray_jobs.scoring.progress import Progress, duration
+from newsprism.ray_jobs.scoring.quiet import quiet_ray, without_false_alarm
 from newsprism.ray_jobs.scoring.tasks import Task
-from newsprism.ray_jobs.scoring.worker import Assignment, ModelBroken, Worker
+from newsprism.ray_jobs.scoring.worker import MAX_OTHER_DEATHS, Assignment, ModelBroken, Worker
 
 _POLL_SECONDS = 0.5
 
@@ -116,10 +116,11 @@ def _run(
     check: Callable[[], None],
 ) -> list[Problem]:
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
-    options = {"max_restarts": -1, "max_task_retries": -1, "scheduling_strategy": here}
-    ledger: Any = ray.remote(num_cpus=0, **options)(Ledger).remote()
+    options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": -1}
+    ledger: Any = ray.remote(Ledger).options(**options, scheduling_strategy=here).remote()
     try:
-        with _quiet_context():
+        with quiet_ray():
+            ray.data.DataContext.get_current().max_consecutive_actor_init_deaths = MAX_OTHER_DEATHS
             items = [{"task": pickle.dumps(task)} for task in tasks]
             dataset = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
                 ScoringWorker,
@@ -158,7 +159,7 @@ def _watch(
         pulse, asked = ray.get(asked), ledger.pulse.remote()
         if pulse.deaths:
             progress.say("A worker died. Its unsaved rows will be scored again.")
-        progress.update(pulse.working, pulse.scored, done / total)
+        progress.update(pulse, done / total)
         return pulse.calls > 0
 
     while remaining:
@@ -185,7 +186,7 @@ def _watch(
 
 
 @contextmanager
-def _outcomes(dataset: ray.data.Dataset) -> Iterator[queue.Queue[Any]]:
+def _outcomes(dataset: Any) -> Iterator[queue.Queue[Any]]:
     """Execute the dataset in a thread, so that the caller stays free to watch and to stop it."""
     outcomes: queue.Queue[Any] = queue.Queue()
     executors = []
@@ -206,36 +207,15 @@ def _outcomes(dataset: ray.data.Dataset) -> Iterator[queue.Queue[Any]]:
             cause = (str(error).strip() or repr(error))[-1000:]
         outcomes.put((None, NewsprismError(f"the Ray job failed: {cause}")))
 
-    dataset._create_executor = create_and_keep  # type: ignore[method-assign]
+    dataset._create_executor = create_and_keep
     consumer = threading.Thread(target=consume, name="scoring", daemon=True)
-    consumer.start()
     try:
+        with without_false_alarm():
+            consumer.start()
+            while consumer.is_alive() and not any(executor.ident for executor in executors):
+                consumer.join(0.05)
         yield outcomes
     finally:
-        while consumer.is_alive() and not any(executor.ident for executor in executors):
-            consumer.join(0.05)
         for executor in executors:
             executor.shutdown(force=True)
         consumer.join(10)
-
-
-@contextmanager
-def _quiet_context() -> Iterator[None]:
-    """Ray Data's settings for this job alone. Its messages still reach its own log files."""
-    context = ray.data.DataContext.get_current().copy()
-    context.enable_progress_bars = False
-    context.print_on_execution_start = False
-    context.max_consecutive_actor_init_deaths = 10
-    consoles = [h for h in logging.getLogger("ray.data").handlers if h.name == "console"]
-
-    def never(_: logging.LogRecord) -> bool:
-        return False
-
-    for console in consoles:
-        console.addFilter(never)
-    try:
-        with ray.data.DataContext.current(context):
-            yield
-    finally:
-        for console in consoles:
-            console.removeFilter(never)

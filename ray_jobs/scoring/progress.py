@@ -5,6 +5,8 @@ import sys
 import time
 from collections import deque
 
+from newsprism.ray_jobs.scoring.ledger import Pulse
+
 _LOG_SECONDS = 10.0
 _RATE_SECONDS = 30.0
 
@@ -12,6 +14,7 @@ _RATE_SECONDS = 30.0
 class Progress:
     def __init__(self, quiet: bool = False) -> None:
         self.scored = 0
+        self.seconds = 0.0
         self.began: float | None = None
         self._quiet = quiet
         self._live = sys.stderr.isatty()
@@ -23,13 +26,13 @@ class Progress:
         self.clear()
         self._write(printable(message) + "\n")
 
-    def update(self, working: bool, scored: int, share_done: float) -> None:
-        """`working` once a worker has its models; `scored` articles since the last update."""
+    def update(self, pulse: Pulse, share_done: float) -> None:
         now = time.monotonic()
-        if working and self.began is None:
+        self.seconds += pulse.seconds
+        if pulse.working and self.began is None:
             self.began = self._moved = now
-        if scored:
-            self.scored, self._moved = self.scored + scored, now
+        if pulse.scored:
+            self.scored, self._moved = self.scored + pulse.scored, now
         if self.began is not None:
             self._recent.append((now, self.scored))
             while now - self._recent[0][0] > _RATE_SECONDS:

@@ -5,8 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import pyarrow as pa
 
@@ -14,11 +13,12 @@ from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.ray_jobs.ingest import Fields, Record, Reject
 from newsprism.ray_jobs.ingest.records import excerpt
 from newsprism.ray_jobs.scoring import schema, staging
+from newsprism.ray_jobs.scoring.entries import Entry, entries
 from newsprism.ray_jobs.scoring.folder import OutputFolder
 from newsprism.ray_jobs.scoring.ledger import History, Row
 from newsprism.ray_jobs.scoring.loading import Analyzes, Models, try_canaries
 from newsprism.ray_jobs.scoring.part import Part
-from newsprism.ray_jobs.scoring.problems import Problem, read_or_explain
+from newsprism.ray_jobs.scoring.problems import Problem
 from newsprism.ray_jobs.scoring.request import Limits
 from newsprism.ray_jobs.scoring.tasks import Share, Task
 from newsprism.runtime import storage
@@ -52,13 +52,6 @@ class ModelBroken(Exception):
     """The models now fail on any article, as after a GPU fault. Only a new process can go on."""
 
 
-class _Entry(NamedTuple):
-    """A share's row, or after its last one the number of rows in the whole section."""
-
-    row: Row
-    item: Record | Reject | int
-
-
 class Worker:
     def __init__(self, assignment: Assignment, witness: Witness) -> None:
         self._job, self._witness, self._limits = assignment, witness, assignment.limits
@@ -80,7 +73,7 @@ class Worker:
         part = Part(job.folder, url, job.run, job.recipe)
         problems: list[Problem] = []
         was_suspect = False
-        for batch in self._batches(self._entries(shares, problems), history):
+        for batch in self._batches(entries(shares, job.fields, problems), history):
             suspect = batch[0].row in history.suspects
             if suspect and (not was_suspect or history.deaths_alone[batch[0].row]):
                 part.save()  # the process may be about to die
@@ -117,27 +110,11 @@ class Worker:
                 shares[index] = replace(share, done=chain.stop)
         return shares
 
-    def _entries(self, shares: dict[int, Share], problems: list[Problem]) -> Iterator[_Entry]:
-        for index, share in shares.items():
-            number, limit = share.done, share.section.limit
-            seen = (number - 1) * share.lanes + share.lane + 1 if number else 0
-            items = read_or_explain(share.section.piece, self._job.fields, skip=seen)
-            for item in islice(items, None if limit is None else limit - seen):
-                if isinstance(item, Problem):
-                    problems.append(item)
-                    break
-                if seen % share.lanes == share.lane:
-                    yield _Entry((index, number), item)
-                    number += 1
-                seen += 1
-            else:
-                yield _Entry((index, number), seen)
-
-    def _batches(self, entries: Iterator[_Entry], history: History) -> Iterator[list[_Entry]]:
+    def _batches(self, unread: Iterator[Entry], history: History) -> Iterator[list[Entry]]:
         """A row that was in the model when a worker died gets a batch of its own."""
-        batch: list[_Entry] = []
+        batch: list[Entry] = []
         rows = chars = 0
-        for entry in entries:
+        for entry in unread:
             alone = entry.row in history.suspects
             if alone and batch:
                 yield batch
@@ -153,7 +130,7 @@ class Worker:
             yield batch
 
     def _score(
-        self, analyzer: Analyzes, task: int, batch: list[_Entry], history: History, part: Part
+        self, analyzer: Analyzes, task: int, batch: list[Entry], history: History, part: Part
     ) -> None:
         rejects = [item for _, item in batch if isinstance(item, Reject)]
         records = {row: item for row, item in batch if isinstance(item, Record)}

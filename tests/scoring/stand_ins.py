@@ -99,7 +99,7 @@ class InProcess:
                         raise
                     worker = Worker(assignment, ledger)
             check()
-        progress.update(True, ledger.pulse().scored, 1.0)
+        progress.update(ledger.pulse(), 1.0)
         return problems
 
     def call(self, function, timeout):

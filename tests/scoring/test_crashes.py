@@ -242,6 +242,17 @@ def test_lease_from_another_machine_holds_only_while_it_is_renewed(site, monkeyp
     site.assert_holds(["a"])
 
 
+def test_run_that_loses_its_lease_stops_and_leaves_the_new_lease(site, monkeypatch):
+    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.01)
+    folder = OutputFolder(site.output)
+    folder.create()
+    with lease.hold(folder, "first", print) as held, pytest.raises(manifest.Overtaken):
+        while True:
+            storage.write_bytes(folder.state("lease.json"), b'{"run": "second"}')
+            held.check()
+    assert b"second" in storage.read_bytes(folder.state("lease.json"))
+
+
 def test_reader_goes_on_exactly_when_a_commit_deletes_its_files(site):
     for name in "abcd":
         site.put(f"{name}.jsonl", jsonl(ids(name, 12)))

@@ -1,8 +1,12 @@
 """Runs over an input that grows and changes."""
 
 import gzip
+import io
+import itertools
 import json
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from newsprism.models.errors import UsageError
@@ -12,7 +16,7 @@ from newsprism.ray_jobs.scoring import manifest
 from newsprism.ray_jobs.scoring.folder import OutputFolder
 from newsprism.runtime import storage
 from tests.scoring.sites import ids, jsonl
-from tests.scoring.stand_ins import InProcess
+from tests.scoring.stand_ins import InProcess, Killed
 
 
 def test_every_row_is_written_or_rejected_with_its_place(site):
@@ -124,7 +128,12 @@ def test_object_that_becomes_damaged_keeps_its_earlier_rows(site):
 def test_object_that_changes_during_the_run_waits_for_the_next(site):
     site.put("a.jsonl", jsonl(ids("a", 20)))
     site.put("b.jsonl", jsonl(["old"]))
-    summary = site.score(before=lambda _: site.put("b.jsonl", jsonl(["newer"])))
+
+    def pool_that_starts_late(progress):
+        site.put("b.jsonl", jsonl(["newer"]))
+        return InProcess()(progress)
+
+    summary = site.score(pool=pool_that_starts_late)
     assert ([p.kind for p in summary.problems], summary.exit_code) == (["changed"], 3)
     site.score()
     site.assert_holds([*ids("a", 20), "newer"])
@@ -161,6 +170,34 @@ def test_input_that_is_not_understood_stops_a_run_only_when_it_is_all_there_is(s
     assert (summary.exit_code, [p.kind for p in summary.problems]) == (3, ["not_understood"] * 2)
     assert (site.score(pool=pool).exit_code, pool.opened) == (3, 0)
     site.assert_holds(["b"])
+
+
+def test_files_as_users_have_them_are_scored_in_one_run(local, shared):
+    expected = json.loads((shared / "inputs" / "files.json").read_text())
+    summary = local.score([str(shared / "inputs" / "files")])
+    rows, rejects = local.rows(), local.rows(rejects=True)
+    failed = [problem.source.rpartition("/")[2] for problem in summary.problems]
+    assert failed == sorted(name for name, case in expected.items() if case["ids"] is None)
+    for name, case in expected.items():
+        assert [r["id"] for r in rows if r["source"].endswith(f"/{name}")] == (case["ids"] or [])
+        assert sum(r["source"].endswith(f"/{name}") for r in rejects) == (case["rejects"] or 0)
+
+
+def test_large_parquet_and_csv_files_are_spread_over_workers_and_resumed(local):
+    table = pa.Table.from_pylist([json.loads(row) for row in jsonl(ids("p", 400)).splitlines()])
+    pq.write_table(table, data := io.BytesIO(), row_group_size=150, compression="none")
+    local.put("b.parquet", data.getvalue())
+    cells = "".join(f'{name},"The ferry\nis back."\r\n' for name in ids("c", 400))
+    local.put("a.csv", f"id,body\r\n{cells}".encode())
+    batches = itertools.count()
+
+    def die_now_and_then(_):
+        if next(batches) % 23 == 22:
+            raise Killed
+
+    local.score(pool=(pool := InProcess(3)), before=die_now_and_then)
+    assert len(pool.tasks) >= 6
+    assert local.ids() == [*ids("c", 400), *ids("p", 400)]
 
 
 def test_file_of_unknown_type_is_named_and_fails_only_if_asked_for(local):

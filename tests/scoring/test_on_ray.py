@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -65,12 +66,14 @@ def test_kill_9_of_a_worker_and_then_the_driver_leaves_every_row_once(site, ray_
         wait_for(lambda: saved(site))
         os.kill(int(logged(log)[-1][0]), signal.SIGKILL)
         assert any("A worker died" in line for line in first.stderr)
+        first.kill()
+        assert first.communicate()[0] == ""  # Ray would report the death there
     with driver(site, log, 3, ray_address) as second:
         output, errors = second.communicate()
     assert (second.returncode, first.returncode) == (0, -signal.SIGKILL), errors
     summary = json.loads(output)
     assert summary["read"] == 1000 and summary["resumed"] > 0
-    assert all(line.startswith(("Joining Ray", "[")) for line in errors.splitlines()), errors
+    assert all(re.match(r"Joining Ray|\[\d+ (s|min)", line) for line in errors.splitlines()), errors
     assert len(logged(log)) < 1300
     site.assert_holds(ids("a", 1000))
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.ingest import Piece
 from newsprism.ray_jobs.scoring.capacity import Cluster
+from newsprism.ray_jobs.scoring.ledger import Pulse
 from newsprism.ray_jobs.scoring.plan import Section
 from newsprism.ray_jobs.scoring.progress import Progress
 from newsprism.ray_jobs.scoring.request import Request
@@ -88,7 +89,7 @@ def test_progress_in_a_log_is_plain_lines_with_the_rate(capsys, monkeypatch):
     monkeypatch.setattr("newsprism.ray_jobs.scoring.progress.time.monotonic", lambda: now)
     progress = Progress()
     for now in range(61):
-        progress.update(True, 50 if 0 < now <= 20 else 0, 0.25)
+        progress.update(Pulse(scored=50 if 0 < now <= 20 else 0, working=True), 0.25)
     lines = capsys.readouterr().err.split("\n")
     assert lines[0] == "[10 s] 500 articles, 50.0 articles/s, at least 25% done"
     assert len(lines) == 7 and lines[5].endswith("none for 40 s")

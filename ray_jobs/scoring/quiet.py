@@ -1,0 +1,52 @@
+"""Keeps Ray's own messages off the user's screen. They still reach Ray's log files."""
+
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import ray.data
+from ray._private import worker
+
+_STDERR = 2
+# Ray's core prints this for every actor pool of Ray Data's, whatever its arguments.
+_FALSE_ALARM = b"has constructor arguments in the object store"
+
+
+@contextmanager
+def quiet_ray() -> Iterator[None]:
+    """No progress bars or log lines, and no reports of dead workers on standard output."""
+    context = ray.data.DataContext.get_current().copy()
+    context.enable_progress_bars = context.print_on_execution_start = False
+    consoles = [h for h in logging.getLogger("ray.data").handlers if h.name == "console"]
+    printer = worker.print_to_stdstream
+
+    def never(_: logging.LogRecord) -> bool:
+        return False
+
+    for console in consoles:
+        console.addFilter(never)
+    worker.print_to_stdstream = lambda data, ignore_prefix: None
+    try:
+        with ray.data.DataContext.current(context):
+            yield
+    finally:
+        worker.print_to_stdstream = printer
+        for console in consoles:
+            console.removeFilter(never)
+
+
+@contextmanager
+def without_false_alarm() -> Iterator[None]:
+    """Hold back standard error, native code's too, and then pass on all lines but that one."""
+    sys.stderr.flush()
+    with tempfile.TemporaryFile() as held, os.fdopen(os.dup(_STDERR), "wb") as real:
+        os.dup2(held.fileno(), _STDERR)
+        try:
+            yield
+        finally:
+            os.dup2(real.fileno(), _STDERR)
+            held.seek(0)
+            real.writelines(line for line in held if _FALSE_ALARM not in line)
