@@ -54,7 +54,8 @@ def measure(source: Path, workers: int) -> int:
     summary = json.loads((output / "_newsprism" / "summary.json").read_text())
     print(
         f"{summary['written']:,} articles ({source.stat().st_size >> 20:,} MiB): peak "
-        f"{peak >> 20:,} MiB, driver {driver_peak >> 20:,} MiB; {summary['rate']:.0f} articles/s",
+        f"{peak >> 20:,} MiB, driver {driver_peak >> 20:,} MiB; "
+        f"{summary['rate']:.0f} articles/s, workers: {summary['workers']}",
         flush=True,
     )
     return peak
