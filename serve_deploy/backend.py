@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from grpc import RpcError
+from grpc import RpcError  # type: ignore[import-untyped]
 from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError, TaskCancelledError
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle

@@ -16,18 +16,18 @@ class _Section(BaseModel):
 class Limits(_Section):
     """Caps on one call. `max_characters` is for each article, title included."""
 
-    max_articles: int = Field(64, ge=1)
-    max_characters: int = Field(100_000, ge=1)
-    max_comments: int = Field(10, ge=1, le=MAX_COMMENTS)
-    max_body_bytes: int = Field(2 * 2**20, ge=1, le=BODY_CEILING)
-    timeout_s: float = Field(120, gt=0, le=3600)
+    max_articles: int = Field(default=64, ge=1)
+    max_characters: int = Field(default=100_000, ge=1)
+    max_comments: int = Field(default=10, ge=1, le=MAX_COMMENTS)
+    max_body_bytes: int = Field(default=2 * 2**20, ge=1, le=BODY_CEILING)
+    timeout_s: float = Field(default=120, gt=0, le=3600)
 
 
 class Batching(_Section):
     """Calls that queue while a model is busy run together, so no wait is needed to fill a batch."""
 
-    max_articles: int = Field(32, ge=1)
-    wait_s: float = Field(0, ge=0)
+    max_articles: int = Field(default=32, ge=1)
+    wait_s: float = Field(default=0, ge=0)
 
 
 class ServeConfig(_Section):

@@ -4,8 +4,10 @@ import asyncio
 import errno
 import logging
 import os
+import signal
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -69,16 +71,29 @@ class Server:
     url: str
     logs: Path
 
+    def wait(self) -> None:
+        """Block until interrupted. Serve replaces its replicas, but nothing replaces Ray itself."""
+        import ray
+
+        while any(node["Alive"] for node in ray.nodes()):
+            time.sleep(5)
+        raise NewsprismError(f"Ray has stopped; start the server again. Logs: {self.logs.parent}")
+
 
 @contextmanager
 def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator[Server]:
-    """Serve for the length of the block, which starts once the models are loaded."""
+    """Serve for the length of the block, which starts once the models are loaded.
+
+    A KeyboardInterrupt in the block lets the calls in progress finish.
+    """
     catalog.model_ids(localize(config.settings))  # a wrong name fails here, before Ray starts
     address, port = _free_address(host, port)
     # Serve reads these on import, in every process.
     os.environ.update({**_TUNING, **os.environ, **PROXY_ENVIRONMENT})
     os.environ[CAP_VARIABLE] = str(config.limits.max_body_bytes)
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     with connect("local", workers=2 * scale.workers + scale.ingress_replicas):
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler would not let calls finish
         import ray
         from ray import serve
 
@@ -101,11 +116,12 @@ def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator
             yield Server(
                 f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}", logs
             )
-        finally:
+        except KeyboardInterrupt:
             # In a thread, since with Ray gone this would wait for ever.
             draining = threading.Thread(target=asyncio.run, args=[_drain(ingress)], daemon=True)
             draining.start()
             draining.join(config.limits.timeout_s)
+            raise
 
 
 async def _drain(ingress: Any) -> None:

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import time
 from contextlib import closing, suppress
 from typing import Annotated, Any
 
@@ -70,15 +69,13 @@ def serve(
         _stop_on_signals()
         print("Starting Ray and loading the models...", file=sys.stderr)
         with serving(config, scale, host, port) as server:
-            _stop_on_signals()  # Ray has put in a handler of its own
             print(
                 f"Newsprism is ready at {server.url}\n"
                 f"Try it there in a browser; the API reference is at {server.url}/docs\n{advice}",
                 flush=True,
             )
             print(f"Logs: {server.logs}", file=sys.stderr)
-            while True:
-                time.sleep(3600)
+            server.wait()
 
 
 def _key_advice() -> str:

@@ -32,7 +32,10 @@ _HEADERS = {
     "X-Quota-Reset-Day": "Seconds until this day ends.",
 }
 _TITLE = "Ferry returns"
-_BODY = "The Port Alder ferry sailed again on Monday after three months of repairs."
+_BODY = (
+    "The Port Alder ferry sailed again on Monday after three months of repairs to its engine, "
+    "ending long detours by road for the two thousand islanders who cross to work every day."
+)
 _MODELS = {"profiler": "fast@0123456789ab", "commenter": "fast@ba9876543210", "guard": None}
 
 
