@@ -111,7 +111,9 @@ class Analyzer:
     def _commenters(self) -> dict[str, Commenter]:
         name = self.settings.commenter
         loaded = [Commenter.load(folder) for folder in catalog.locate("commenter", name)]
-        by_language = {model.config.lang: model.to(self._device) for model in loaded}
+        by_language: dict[str, Commenter] = {
+            model.config.lang: model.to(self._device) for model in loaded
+        }
         if len(by_language) < len(loaded):
             raise UsageError(f"{name} holds two commenters for one language; name one of them.")
         self.models["commenter"] = self.models["commenter"] or catalog.model_id("commenter", name)

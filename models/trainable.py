@@ -17,14 +17,14 @@ Tally = Counter[Any]
 
 
 class Term(NamedTuple):
-    """One part of a loss: `weight * total / count`.
+    """One part of a loss: `weight * total / items`.
 
     The division is left to the loop, which counts over all workers. The gradient is then the
     same however a batch is divided among them.
     """
 
     total: Tensor
-    count: int
+    items: int
     weight: float = 1.0
 
 

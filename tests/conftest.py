@@ -22,6 +22,7 @@ os.environ.update(
     servers.s3_environment(servers.free_port()),
     NEWSPRISM_HOME=tempfile.mkdtemp(prefix="newsprism-tests-"),
     HF_HUB_OFFLINE="1",
+    OMP_NUM_THREADS="1",
 )
 
 

@@ -93,4 +93,4 @@ def fit(model, examples, steps):
 
 
 def mean_loss(model, examples):
-    return sum(t.weight * t.total / max(t.count, 1) for t in model(examples).values())
+    return sum(t.weight * t.total / max(t.items, 1) for t in model(examples).values())

@@ -49,7 +49,7 @@ class Learner:
         mixed = self._precision != torch.float32
         with torch.autocast(self._device.type, self._precision, enabled=mixed):
             terms = list(self._parallel(examples).values())
-        own = [(term.count * counted, term.total.item() * counted) for term in terms]
+        own = [(term.items * counted, term.total.item() * counted) for term in terms]
         totals = total_over_workers([value for pair in own for value in pair], self._device)
         factors = [t.weight / max(count, 1) for t, count in zip(terms, totals[::2], strict=True)]
         share = sum(factor * term.total for factor, term in zip(factors, terms, strict=True))

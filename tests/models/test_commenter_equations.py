@@ -135,7 +135,7 @@ def test_padding_changes_no_loss_and_every_weight_trains(settings):
     alone = [model([example]) for example in examples]
     for name, term in model(examples).items():
         assert_close(term.total, sum(terms[name].total for terms in alone))
-        assert term.count == sum(terms[name].count for terms in alone)
+        assert term.items == sum(terms[name].items for terms in alone)
 
     mean_loss(model.train(), examples).backward()
     assert all(p.grad is not None and p.grad.isfinite().all() for p in model.parameters())

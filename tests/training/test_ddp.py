@@ -1,5 +1,8 @@
 """Two gloo workers against one, for both models."""
 
+from contextlib import ExitStack
+from unittest.mock import patch
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -10,6 +13,15 @@ from tests.fiction import mean_loss, tiny_commenter, tiny_profiler
 
 CPU = torch.device("cpu")
 BUILDERS = {"profiler": tiny_profiler, "commenter": tiny_commenter}
+
+
+def without_noise():
+    """Training with every random draw fixed, so that both sides compute the same function."""
+    patches = ExitStack()
+    patches.enter_context(patch("torch.randn_like", torch.ones_like))
+    patches.enter_context(patch("torch.Tensor.exponential_", lambda self: self.fill_(1)))
+    patches.enter_context(patch("torch.Tensor.multinomial", lambda p, _: p.argmax(1, True)))
+    return patches
 
 
 def gradients(model):
@@ -32,13 +44,12 @@ def ranks(ray_address, tmp_path_factory):
             learner = Learner(model, Schedule(), CPU)
             own = examples[:1] if rank else examples[1:]
 
-            model.eval()  # no sampling, so that both sides compute the same function
-            found[kind, "loss"] = learner.backward(own)
-            found[kind, "uneven"] = {n: p.grad.clone() for n, p in model.named_parameters()}
-            learner.backward(own, counted=rank == 0)
-            found[kind, "idle"] = {n: p.grad.clone() for n, p in model.named_parameters()}
+            with without_noise():
+                found[kind, "loss"] = learner.backward(own)
+                found[kind, "uneven"] = gradients(model)
+                learner.backward(own, counted=rank == 0)
+                found[kind, "idle"] = gradients(model)
 
-            model.train()
             for step in range(4):
                 learner.backward(own, counted=rank == 0 or step < 2)
                 learner.update(0.5)
@@ -58,8 +69,9 @@ def ranks(ray_address, tmp_path_factory):
 def test_two_workers_gradient_matches_one_workers(ranks, kind, case, first):
     models, found = ranks
     model, examples = models[kind]
-    model.eval().zero_grad()
-    loss = mean_loss(model, examples[first:])
+    model.zero_grad()
+    with without_noise():
+        loss = mean_loss(model, examples[first:])
     loss.backward()
     for rank in found:
         assert_close(rank[kind, case], gradients(model), atol=1e-5, rtol=1e-4)
