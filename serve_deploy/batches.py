@@ -2,11 +2,13 @@
 
 import logging
 import pickle
+import traceback
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import orjson
 
@@ -34,18 +36,31 @@ class Job:
     seed: int = 0
 
 
+class Output(NamedTuple):
+    """A result's JSON, ready for the caller.
+
+    A profile that still needs comments is pickled instead, and the ingress hands it on unopened.
+    """
+
+    data: bytes
+    withheld: str | None = None
+
+
 @dataclass
 class Outcome:
-    """Each item's output, or the index of an article that the model could not take.
-
-    The output is a result's JSON, ready for the caller. Profiles that still need comments are
-    pickled, and the ingress hands them on unopened.
-    """
+    """Each item's output, or the index of an article that the model could not take."""
 
     outputs: list[bytes] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
     failed: int | None = None
     batch_sizes: list[int] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, found: Sequence[Output | None]) -> Self:
+        if None in found:
+            return cls(failed=found.index(None))
+        outputs = [output for output in found if output]
+        return cls([o.data for o in outputs], [o.withheld for o in outputs if o.withheld])
 
 
 class ModelBroken(Exception):
@@ -58,66 +73,64 @@ class Step(ABC):
     def __init__(self, analyzer: "Analyzer") -> None:
         self.analyzer = analyzer
 
-    def run(self, jobs: Sequence[Job]) -> list[Outcome]:
+    def run(self, items: Sequence[Any], jobs: Sequence[Job]) -> list[Output | None]:
+        """Each item's output, or None if the model fails on it. `jobs[i]` asked for `items[i]`."""
         groups = defaultdict(list)
         for position, job in enumerate(jobs):
             groups[self._options(job)].append(position)
-        outcomes: dict[int, Outcome] = {}
-        for positions in groups.values():
-            found = self._isolate([jobs[position] for position in positions])
-            outcomes.update(zip(positions, found, strict=True))
-        return [outcomes[position] for position in range(len(jobs))]
+        outputs: dict[int, Output | None] = {}
+        for group in groups.values():
+            found = self._isolate([items[at] for at in group], [jobs[at] for at in group])
+            outputs.update(zip(group, found, strict=True))
+        return [outputs[position] for position in range(len(items))]
 
     def probe(self) -> None:
         """Run an ordinary article. This also does the work that a model leaves to first use."""
+        job = self._probe_job()
         try:
-            self._together([self._probe_job()])
+            self._together(job.items, [job])
         except Exception as error:
             raise ModelBroken(f"the model fails on an ordinary article: {error!r}") from error
 
-    def _isolate(self, jobs: list[Job]) -> list[Outcome]:
+    def _isolate(self, items: list[Any], jobs: list[Job]) -> Sequence[Output | None]:
+        with suppress(Exception):
+            return self._together(items, jobs)
+        self.probe()
+        return [self._alone(item, job) for item, job in zip(items, jobs, strict=True)]
+
+    def _alone(self, item: Any, job: Job) -> Output | None:
         try:
-            return self._together(jobs)
-        except Exception:
-            self.probe()
-        return [self._one_by_one(job) for job in jobs]
+            return self._together([item], [job])[0]
+        except Exception as error:
+            # Not the error's message, which may quote the article.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            _log.error("An article failed in the model with %s:\n%s", type(error).__name__, frames)
+            return None
 
-    def _one_by_one(self, job: Job) -> Outcome:
-        outcome = Outcome()
-        for index, item in enumerate(job.items):
-            try:
-                [alone] = self._together([replace(job, items=[item])])
-            except Exception:
-                _log.exception("An article failed in the model.")
-                return Outcome(failed=index)
-            outcome.outputs += alone.outputs
-            outcome.withheld += alone.withheld
-        return outcome
-
-    def _together(self, jobs: list[Job]) -> list[Outcome]:
-        results = iter(self._infer([item for job in jobs for item in job.items], jobs[0]))
-        return [self._pack([next(results) for _ in job.items], job) for job in jobs]
+    def _together(self, items: Sequence[Any], jobs: list[Job]) -> list[Output]:
+        results = self._infer(items, jobs[0])
+        return [self._pack(result, job) for result, job in zip(results, jobs, strict=True)]
 
     def _options(self, job: Job) -> tuple[int, ...]:
         """Jobs can share a call to the model when this is equal."""
         return ()
 
     @abstractmethod
-    def _infer(self, items: list[Any], like: Job) -> list[Result]: ...
+    def _infer(self, items: Sequence[Any], like: Job) -> list[Result]: ...
 
     @abstractmethod
-    def _pack(self, results: list[Result], job: Job) -> Outcome: ...
+    def _pack(self, result: Result, job: Job) -> Output: ...
 
     @abstractmethod
     def _probe_job(self) -> Job: ...
 
 
 class ProfileStep(Step):
-    def _infer(self, items: list[Article], like: Job) -> list[Result]:
+    def _infer(self, items: Sequence[Article], like: Job) -> list[Result]:
         return self.analyzer.profile(items)
 
-    def _pack(self, results: list[Result], job: Job) -> Outcome:
-        return Outcome([pickle.dumps(r) if job.comments else orjson.dumps(r) for r in results])
+    def _pack(self, result: Result, job: Job) -> Output:
+        return Output(pickle.dumps(result) if job.comments else orjson.dumps(result))
 
     def _probe_job(self) -> Job:
         return Job([Article(title=_PROBE_TITLE, sentences=_PROBE)])
@@ -127,16 +140,13 @@ class CommentStep(Step):
     def _options(self, job: Job) -> tuple[int, ...]:
         return job.comments, job.seed
 
-    def _infer(self, items: list[bytes], like: Job) -> list[Result]:
+    def _infer(self, items: Sequence[bytes], like: Job) -> list[Result]:
         profiled = [pickle.loads(item) for item in items]
         return self.analyzer.comment(profiled, comments=like.comments, seed=like.seed)
 
-    def _pack(self, results: list[Result], job: Job) -> Outcome:
-        shown = results if job.sentences else [replace(r, sentences=None) for r in results]
-        return Outcome(
-            [orjson.dumps(result) for result in shown],
-            [result.withheld for result in results if result.withheld],
-        )
+    def _pack(self, result: Result, job: Job) -> Output:
+        shown = result if job.sentences else replace(result, sentences=None)
+        return Output(orjson.dumps(shown), result.withheld)
 
     def _probe_job(self) -> Job:
         shares = [1.0] + [0.0] * (len(ROLES) - 1)

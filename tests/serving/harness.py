@@ -13,7 +13,7 @@ import httpx
 from newsprism.models.article import Comment, Result, Sentence
 from newsprism.serve_deploy.api.app import create_app
 from newsprism.serve_deploy.backend import ServeBackend
-from newsprism.serve_deploy.batches import CommentStep, ProfileStep
+from newsprism.serve_deploy.batches import CommentStep, Outcome, ProfileStep
 from newsprism.serve_deploy.config import ServeConfig
 from newsprism.serve_deploy.metrics import Reporter, Tally
 from newsprism.serve_deploy.quota.keys import create_key
@@ -48,7 +48,7 @@ class ToyAnalyzer:
     def _enter(self, items, poison):
         self.calls.append([item.id for item in items])
         if self.broken or any(item.title == poison for item in items):
-            raise RuntimeError("the model tripped")
+            raise RuntimeError(f"the model tripped on {[item.title for item in items]}")
 
     def profile(self, articles):
         self._enter(articles, "fails the profiler")
@@ -88,7 +88,7 @@ class ToyHandle:
         await self.open.wait()
         if self.faults:
             raise self.faults.pop(0)
-        [outcome] = self.step.run([job])
+        outcome = Outcome.of(self.step.run(job.items, [job] * len(job.items)))
         return replace(outcome, batch_sizes=[len(job.items)])
 
     async def _model_ids(self):

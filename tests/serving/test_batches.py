@@ -1,37 +1,87 @@
+"""A model replica with Serve's own batching, around a stand-in for the Analyzer."""
+
+import asyncio
 import json
+import threading
+from types import SimpleNamespace
 
 import pytest
 
 from newsprism.models.article import Article
 from newsprism.serve_deploy.batches import CommentStep, Job, ModelBroken, ProfileStep
-from tests.serving.harness import ToyAnalyzer
+from newsprism.serve_deploy.config import Batching
+from newsprism.serve_deploy.replicas import ModelReplica
+from tests.serving.harness import ToyAnalyzer, eventually
+
+pytestmark = pytest.mark.anyio
 
 
-def articles(*ids, title=""):
+@pytest.fixture
+def replica(monkeypatch):
+    """Makes a replica, and returns it with its Analyzer."""
+    context = SimpleNamespace(_deployment_config=SimpleNamespace(max_ongoing_requests=32))
+    monkeypatch.setattr("ray.serve.get_replica_context", lambda: context)
+
+    def make(step, max_articles=32):
+        analyzer = ToyAnalyzer()
+        made = ModelReplica(step(analyzer), Batching(max_articles=max_articles))
+        analyzer.calls.clear()
+        return made, analyzer
+
+    return make
+
+
+def articles(ids, title=""):
     return [Article(name, title, "The ferry is back.") for name in ids]
 
 
 def profiled(given):
-    return ProfileStep(ToyAnalyzer()).run([Job(given, comments=1)])[0].outputs
+    outputs = ProfileStep(ToyAnalyzer()).run(given, [Job(given, comments=1)] * len(given))
+    return [output.data for output in outputs]
 
 
 def results(outcome):
     return [json.loads(output) for output in outcome.outputs]
 
 
-def test_callers_share_one_model_call_and_get_their_own_results():
-    step = ProfileStep(ToyAnalyzer())
-    first, second = step.run([Job(articles("a", "b")), Job(articles("c"), seed=9)])
-    assert step.analyzer.calls == [["a", "b", "c"]]
-    assert results(first) == [r.to_dict() for r in ToyAnalyzer().profile(articles("a", "b"))]
+def run_all(model, jobs):
+    return asyncio.gather(*map(model.run, jobs))
+
+
+async def test_callers_share_one_model_call_and_get_their_own_results(replica):
+    model, analyzer = replica(ProfileStep)
+    first, second = await run_all(model, [Job(articles("ab")), Job(articles("c"), seed=9)])
+    assert analyzer.calls == [["a", "b", "c"]]
+    assert results(first) == [r.to_dict() for r in ToyAnalyzer().profile(articles("ab"))]
     assert [result["id"] for result in results(second)] == ["c"]
+    assert first.batch_sizes + second.batch_sizes == [3]
 
 
-def test_callers_in_one_batch_keep_their_own_comments_and_seed():
-    step = CommentStep(ToyAnalyzer())
+async def test_call_that_does_not_fit_a_batch_keeps_its_place_in_the_queue(replica):
+    model, analyzer = replica(ProfileStep, max_articles=3)
+    outcomes = await run_all(model, [Job(articles(ids)) for ids in ("a", "bcdef", "g", "h")])
+    assert ["".join(batch) for batch in analyzer.calls] == ["abc", "def", "gh"]
+    assert [result["id"] for result in results(outcomes[1])] == list("bcdef")
+
+
+async def test_hang_up_drops_the_articles_that_have_not_started(replica, monkeypatch):
+    model, analyzer = replica(ProfileStep, max_articles=2)
+    profile, release = analyzer.profile, threading.Event()
+    monkeypatch.setattr(analyzer, "profile", lambda items: (profile(items), release.wait(60))[0])
+    call = asyncio.create_task(model.run(Job(articles("abcdef"))))
+    await eventually(lambda: analyzer.calls)
+    call.cancel()
+    await asyncio.wait([call])
+    release.set()
+    await model.run(Job(articles("z")))
+    assert analyzer.calls == [["a", "b"], ["z"]]
+
+
+async def test_callers_in_one_batch_keep_their_own_comments_and_seed(replica):
+    model, analyzer = replica(CommentStep)
     asked = {"a": (True, 1, 5), "b": (True, 2, 5), "c": (False, 1, 5), "d": (True, 1, 6)}
-    outcomes = step.run([Job(profiled(articles(name)), *asked[name]) for name in asked])
-    assert step.analyzer.calls == [["a", "c"], ["b"], ["d"]]
+    outcomes = await run_all(model, [Job(profiled(articles(name)), *asked[name]) for name in asked])
+    assert analyzer.calls == [["a", "c"], ["b"], ["d"]]
     for outcome, (name, (sentences, count, seed)) in zip(outcomes, asked.items(), strict=True):
         [result] = results(outcome)
         assert (result["id"], result["sentences"] is not None) == (name, sentences)
@@ -39,20 +89,20 @@ def test_callers_in_one_batch_keep_their_own_comments_and_seed():
         assert texts == [f"{n} with seed {seed}" for n in range(count)]
 
 
-@pytest.mark.parametrize("model", ["profiler", "commenter"])
-def test_bad_article_fails_only_its_own_caller(model):
-    step, feed = (ProfileStep, list) if model == "profiler" else (CommentStep, profiled)
-    calls = [
-        articles("a"),
-        articles("b") + articles("c", title=f"fails the {model}"),
-        articles("d"),
-    ]
-    outcomes = step(ToyAnalyzer()).run([Job(feed(call), comments=1) for call in calls])
+@pytest.mark.parametrize("name", ["profiler", "commenter"])
+async def test_bad_article_fails_only_its_own_caller_and_is_not_logged(replica, caplog, name):
+    step, feed = (ProfileStep, list) if name == "profiler" else (CommentStep, profiled)
+    model, _ = replica(step)
+    calls = [articles("a"), articles("b") + articles("c", f"fails the {name}"), articles("d")]
+    outcomes = await run_all(model, [Job(feed(call), comments=1) for call in calls])
     assert [(len(o.outputs), o.failed) for o in outcomes] == [(1, None), (0, 1), (1, None)]
+    assert "RuntimeError" in caplog.text and "tripped on ['fails" not in caplog.text
 
 
-def test_broken_model_is_not_blamed_on_the_caller():
-    step = ProfileStep(ToyAnalyzer())
-    step.analyzer.broken = True
-    with pytest.raises(ModelBroken, match="the model tripped"):
-        step.run([Job(articles("a"))])
+async def test_broken_model_is_not_blamed_on_the_caller_and_fails_the_health_check(replica):
+    model, analyzer = replica(ProfileStep)
+    await model.check_health()
+    analyzer.broken = True
+    for attempt in (model.run(Job(articles("ab"))), model.check_health()):
+        with pytest.raises(ModelBroken, match="the model tripped"):
+            await attempt
