@@ -37,7 +37,9 @@ class ArticleBody(BaseModel):
     )
     title: str | None = Field(None, description="The headline.")
     body: str | None = Field(None, description="Plain text or HTML.")
-    sentences: list[str] | None = Field(None, description="Sentences, kept as they are split.")
+    sentences: list[str] | None = Field(
+        None, fail_fast=True, description="Sentences, kept as they are split."
+    )
     lang: Literal["en", "zh"] | None = Field(None, description="By default, detected.")
 
     @field_validator("id", mode="before")
@@ -51,7 +53,9 @@ class CallBody(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True, title="Call")
 
-    articles: list[ArticleBody] = Field(min_length=1, description="Answered in this order.")
+    articles: list[ArticleBody] = Field(
+        min_length=1, fail_fast=True, description="Answered in this order."
+    )
     comments: int | None = Field(None, ge=1, description="Comments for each article.")
     seed: int | None = Field(
         None, ge=-(2**63), le=2**63 - 1, description="Another seed gives other comments."

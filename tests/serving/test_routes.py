@@ -7,8 +7,9 @@ import jsonschema
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import ValidationError
 
-from newsprism.serve_deploy.api.payload import parse_order
+from newsprism.serve_deploy.api.payload import CallBody, parse_order
 from newsprism.serve_deploy.api.refusals import Refusal
 from newsprism.serve_deploy.config import ServeConfig
 from newsprism.serve_deploy.quota.keys import revoke_key
@@ -143,6 +144,12 @@ async def test_bad_body_names_its_field_and_reaches_no_model(server):
         assert refusal(response)[::2] == (status, field), body[-80:]
         assert response.headers["X-Quota-Remaining-Minute"] == "1000"
     assert server.profiler.responses == []
+
+
+def test_checks_stop_at_the_first_fault_so_that_a_million_cannot_stall_the_ingress():
+    with pytest.raises(ValidationError) as invalid:
+        CallBody.model_validate({"articles": [{"sentences": [1] * 50}] * 50})
+    assert invalid.value.error_count() == 1
 
 
 _texts = st.text(st.characters(codec=None, exclude_categories=()), max_size=5)
