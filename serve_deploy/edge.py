@@ -17,8 +17,14 @@ from newsprism.serve_deploy.config import BODY_CEILING
 PROXY_ENVIRONMENT = {"RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": f"{__name__}.middlewares"}
 # The proxy cannot see the application's cap, so `newsprism serve` tells it through this.
 CAP_VARIABLE = "NEWSPRISM_PROXY_BODY_BYTES"
-# With the second, a caller could steer Serve's routing and split its batches.
-_DROPPED = (b"x-request-id", b"serve-multiplexed-model-id")
+# With these, a caller could steer Serve's routing, batches, time limits and hang-up checks.
+_DROPPED = (
+    b"serve-multiplexed-model-id",
+    b"x-request-disconnect-disabled",
+    b"x-request-id",
+    b"x-request-timeout-seconds",
+    b"x-session-id",
+)
 
 
 def middlewares() -> list[Middleware]:

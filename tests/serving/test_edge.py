@@ -70,3 +70,13 @@ async def test_proxy_stops_buffering_a_body_over_any_cap(headers, chunks):
         await JSONResponse(len(read))(scope, receive, send)
 
     assert (await through_edge(greedy, content=body(), headers=headers)).json() == chunks
+
+
+async def test_caller_cannot_steer_serve_with_its_headers():
+    async def echo(scope, receive, send):
+        await JSONResponse([name.decode() for name, _ in scope["headers"]])(scope, receive, send)
+
+    steering = ["x-request-timeout-seconds", "x-request-disconnect-disabled", "x_session_id"]
+    headers = dict.fromkeys([*steering, "serve_multiplexed_model_id", "authorization"], "1")
+    seen = (await through_edge(echo, headers=headers)).json()
+    assert headers.keys() & set(seen) == {"authorization"}
