@@ -18,7 +18,6 @@ import pyarrow.parquet as pq
 
 from newsprism.models.errors import NewsprismError
 from newsprism.ray_jobs.scoring import manifest, schema, staging
-from newsprism.ray_jobs.scoring.copying import copy
 from newsprism.ray_jobs.scoring.folder import KINDS, Kind, OutputFolder, data_path
 from newsprism.ray_jobs.scoring.manifest import DataFile, Manifest, Overtaken
 from newsprism.ray_jobs.scoring.reader import open_file
@@ -97,7 +96,7 @@ class Commit:
             copies[self._folder.at(path)] = new.url
         try:
             with ThreadPoolExecutor(staging.THREADS) as pool:
-                list(pool.map(copy, copies.values(), copies))
+                list(pool.map(storage.copy, copies.values(), copies))
         except BaseException:
             self._withdraw(copies)
             raise

@@ -15,6 +15,7 @@ from newsprism.runtime.storage import local
 from newsprism.runtime.storage.objects import (
     AccessError,
     AlreadyExists,
+    Forbidden,
     NotFound,
     ObjectChanged,
     StorageError,
@@ -25,10 +26,12 @@ from newsprism.runtime.storage.urls import Url, is_s3, join, normalize, split_gl
 __all__ = [
     "AccessError",
     "AlreadyExists",
+    "Forbidden",
     "NotFound",
     "ObjectChanged",
     "StorageError",
     "StoredObject",
+    "copy",
     "delete",
     "download_folder",
     "is_s3",
@@ -96,6 +99,19 @@ def write_bytes(url: Url, data: bytes, *, if_absent: bool = False) -> None:
     """
     url = normalize(url)
     _backend(url).write(url, io.BytesIO(data), if_absent)
+
+
+def copy(source: Url, target: Url) -> None:
+    """Copy a file that will never be edited in place, whole or not at all.
+
+    Within one store no bytes pass through this process: S3 copies on the server, and a file
+    system makes a hard link if it can.
+    """
+    source, target = normalize(source), normalize(target)
+    if is_s3(source) == is_s3(target):
+        _backend(target).copy(source, target)
+    else:
+        write_bytes(target, read_bytes(source))
 
 
 def delete(urls: Iterable[Url]) -> None:

@@ -12,8 +12,8 @@ from stat import S_ISREG
 from typing import Any, BinaryIO
 
 from newsprism.runtime.storage.objects import (
-    AccessError,
     AlreadyExists,
+    Forbidden,
     NotFound,
     ObjectChanged,
     StorageError,
@@ -38,7 +38,7 @@ def explained(action: str, url: str) -> Iterator[None]:
             remedy = "The disk is full. Free some space and run the command again."
             raise StorageError(f"{message}\n{remedy}") from error
         if error.errno in _BAD_PATH:
-            raise AccessError(f"{message} Check the path and its permissions.") from error
+            raise Forbidden(f"{message} Check the path and its permissions.") from error
         raise StorageError(message) from error
 
 
@@ -133,6 +133,16 @@ def write(url: str, source: BinaryIO, if_absent: bool) -> None:
         finally:
             draft.unlink(missing_ok=True)
         _sync(path.parent)
+
+
+def copy(source: str, target: str) -> None:
+    folder = Path(target).parent
+    try:
+        _make_folder(folder)
+        os.link(source, target)
+    except OSError:  # a mount without links; any other fault recurs here, and is explained
+        write(target, io.BytesIO(read(source)), if_absent=False)
+    _sync(folder)
 
 
 def _create(path: Path, source: BinaryIO) -> None:

@@ -22,6 +22,10 @@ class AccessError(StorageError, UsageError):
     """Credentials, permissions, the bucket or the URL must change first."""
 
 
+class Forbidden(AccessError):
+    """This one file may not be used. The credentials work, and may open others."""
+
+
 class NotFound(StorageError):
     """Nothing is stored at this URL."""
 

@@ -12,7 +12,7 @@ import urllib3.exceptions
 from botocore import exceptions as aws
 from botocore.config import Config
 
-from newsprism.runtime.storage.objects import AccessError, StorageError
+from newsprism.runtime.storage.objects import AccessError, Forbidden, StorageError
 
 T = TypeVar("T")
 
@@ -40,6 +40,7 @@ _PASSING_CODES = (
     "SlowDown",
 )
 _FULL_CODES = ("XMinioStorageFull", "XMinioAdminBucketQuotaExceeded", "QuotaExceeded")
+_OBJECT_CODES = ("AccessDenied", "InvalidObjectState")
 _CHECK_KEYS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
 _CHECK_REGION = "Set AWS_DEFAULT_REGION to the bucket's region."
 _REMEDIES = {
@@ -48,6 +49,7 @@ _REMEDIES = {
     "ExpiredToken": "The credentials have expired. Renew them.",
     "InvalidAccessKeyId": f"The credentials are wrong. {_CHECK_KEYS}",
     "InvalidBucketName": "Check the bucket's name.",
+    "InvalidObjectState": "The object is archived. Restore it first.",
     "InvalidToken": "The credentials are wrong. Check AWS_SESSION_TOKEN.",
     "NoSuchBucket": "Check the bucket's name and AWS_ENDPOINT_URL, or create the bucket.",
     "NotImplemented": "The store must support conditional writes (If-None-Match). Upgrade it.",
@@ -129,5 +131,8 @@ def _refusal(failed: str, error: aws.ClientError) -> StorageError:
         remedy = "The store is full. Free some space and run the command again."
         return StorageError(f"{message}\n{remedy}")
     if code in _REMEDIES or status in (401, 403):
-        return AccessError(f"{message}\n{_REMEDIES.get(code, _CHECK_KEYS)}")
+        # A role that can no longer be assumed is also AccessDenied, but from another operation.
+        alone = code in _OBJECT_CODES and error.operation_name == "GetObject"
+        kind = Forbidden if alone else AccessError
+        return kind(f"{message}\n{_REMEDIES.get(code, _CHECK_KEYS)}")
     return StorageError(message)

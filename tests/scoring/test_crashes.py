@@ -96,7 +96,7 @@ def test_death_at_every_write_leaves_the_old_rows_or_the_new(site, monkeypatch):
         with monkeypatch.context() as patch, suppress(Killed):
             patch.setattr(storage, "write_bytes", mortal(storage.write_bytes))
             patch.setattr(storage, "delete", mortal(storage.delete))
-            patch.setattr(commit, "copy", mortal(commit.copy))
+            patch.setattr(storage, "copy", mortal(storage.copy))
             here.score(prune=True, pool=InProcess(restarts=False))
             break
         assert sorted(here.ids()) in (old, new)
