@@ -66,13 +66,17 @@ def find_objects(inputs: Iterable[Url] | Url, *, exclude: Iterable[Url] = ()) ->
         replace(obj, url=encodable(obj.url)) for obj in unique.values() if not _is_readable(obj)
     )
     if not objects:
-        names = ", ".join(excerpt(obj.url) for obj in unknown[:5])
-        names += f" and {len(unknown) - 5} more" if len(unknown) > 5 else ""
-        raise UsageError(
-            f"no input file is of a known type (found: {names or 'none'}).\n"
-            f"A file's name must end in {KNOWN_TYPES}."
-        )
+        raise no_known_type(unknown)
     return Found(objects, unknown)
+
+
+def no_known_type(unknown: list[StoredObject]) -> UsageError:
+    names = ", ".join(excerpt(obj.url) for obj in unknown[:5])
+    names += f" and {len(unknown) - 5} more" if len(unknown) > 5 else ""
+    return UsageError(
+        f"no input file is of a known type (found: {names or 'none'}).\n"
+        f"A file's name must end in {KNOWN_TYPES}."
+    )
 
 
 def visible_objects(given: Url, excluded: tuple[str, ...] = ()) -> list[StoredObject]:

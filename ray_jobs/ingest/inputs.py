@@ -9,11 +9,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from newsprism.ray_jobs.ingest.discovery import KNOWN_TYPES, file_type, visible_objects
+from newsprism.ray_jobs.ingest.discovery import (
+    KNOWN_TYPES,
+    file_type,
+    no_known_type,
+    visible_objects,
+)
 from newsprism.ray_jobs.ingest.fields import Fields
 from newsprism.ray_jobs.ingest.pieces import Piece
 from newsprism.ray_jobs.ingest.reader import read
-from newsprism.ray_jobs.ingest.records import DamagedObject, NotUnderstood, Record, Reject, Unread
+from newsprism.ray_jobs.ingest.records import Record, Reject, Unread
 from newsprism.runtime import storage
 from newsprism.runtime.storage.local import explained
 from newsprism.runtime.storage.urls import Url
@@ -24,15 +29,17 @@ Item = Record | Reject | Unread
 def read_inputs(inputs: Iterable[Url] | Url, fields: Fields | None = None) -> Iterator[Item]:
     """Every row of these files, folders, prefixes and globs, in the order given.
 
-    An object that is damaged, not understood or of unknown type gives an Unread, and the rest
-    are still read. `-` is standard input; its format, like a pipe's, is told from its content.
-    An input that matches nothing raises UsageError before anything is read.
+    An object that cannot be read gives an Unread, and the rest are still read. `-` is standard
+    input; its format, like a pipe's, is told from its content.
+    UsageError comes before any row if an input matches nothing, or no file is of a known type.
     """
     inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     sources: list[str | storage.StoredObject] = []
     for given in inputs:
         name = os.fspath(given)
         sources += [name] if _is_stream(name) else visible_objects(name)
+    if not any(isinstance(source, str) or file_type(source.url) for source in sources):
+        raise no_known_type([source for source in sources if not isinstance(source, str)])
     for source in dict.fromkeys(sources):
         if source == "-":
             yield from _read_stream("standard input", sys.stdin.buffer, fields)
@@ -56,10 +63,8 @@ def _is_stream(name: str) -> bool:
 def _read_object(obj: storage.StoredObject, fields: Fields | None) -> Iterator[Item]:
     try:
         yield from read(Piece.whole(obj), fields)
-    except NotUnderstood as error:
-        yield Unread(obj.url, "not_understood", str(error))
-    except (DamagedObject, storage.ObjectChanged) as error:
-        yield Unread(obj.url, "damaged", str(error))
+    except Exception as error:
+        yield Unread.of(obj.url, error)
 
 
 def _read_stream(name: str, stream: BinaryIO, fields: Fields | None) -> Iterator[Item]:

@@ -2,13 +2,17 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from newsprism.models.article import Article
 from newsprism.models.errors import NewsprismError, UsageError
+from newsprism.runtime import storage
 
 MAX_RECORD_BYTES = 16 << 20
 MAX_DEPTH = 100
 EXCERPT_CHARS = 200
+
+UnreadReason = Literal["unknown_type", "not_understood", "damaged", "unreadable", "changed"]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -47,11 +51,27 @@ class Reject:
 
 @dataclass(frozen=True, slots=True)
 class Unread:
-    """An object that was not read to its end: "unknown_type", "not_understood" or "damaged"."""
+    """An object that was not read to its end."""
 
     url: str
-    reason: str
+    reason: UnreadReason
     message: str
+
+    @classmethod
+    def of(cls, url: str, error: Exception) -> "Unread":
+        """Raises `error` if it would befall any object, as a lost store or expired keys do."""
+        reasons: dict[type[Exception], UnreadReason] = {
+            DamagedObject: "damaged",
+            NotUnderstood: "not_understood",
+            storage.Forbidden: "unreadable",
+            storage.ObjectChanged: "changed",
+        }
+        for known, reason in reasons.items():
+            if isinstance(error, known):
+                return cls(url, reason, encodable(str(error)))
+        if isinstance(error, storage.StorageError):
+            raise error
+        return cls(url, "unreadable", f"cannot read {url}: {error!a:.500}")
 
 
 class DamagedObject(NewsprismError):

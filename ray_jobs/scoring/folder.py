@@ -43,9 +43,11 @@ class OutputFolder:
         """Whether a run has ever started here. A format that is too new is refused."""
         url = self.state("format.json")
         try:
-            version = int(json.loads(storage.read_bytes(url))["format_version"])
+            data = storage.read_bytes(url)
         except storage.NotFound:
             return False
+        try:
+            version = int(json.loads(data)["format_version"])
         except (ValueError, KeyError, TypeError) as error:
             raise UsageError(f"{url} is damaged ({error!r}). Restore it from a copy.") from error
         check_version(version, self.url)

@@ -136,6 +136,10 @@ def _url(folder: OutputFolder) -> str:
 
 def _holder(folder: OutputFolder) -> dict[str, Any] | None:
     try:
-        return dict(json.loads(storage.read_bytes(_url(folder))))
-    except (storage.NotFound, ValueError, TypeError):
+        data = storage.read_bytes(_url(folder))
+    except storage.NotFound:
+        return None
+    try:
+        return dict(json.loads(data))
+    except (ValueError, TypeError):
         return None

@@ -2,19 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 from newsprism.ray_jobs import ingest
+from newsprism.ray_jobs.ingest.records import UnreadReason
 from newsprism.runtime import storage
-
-ProblemKind = Literal["damaged", "not_understood", "unreadable", "changed"]
-
-_KINDS: dict[type[Exception], ProblemKind] = {
-    ingest.DamagedObject: "damaged",
-    ingest.NotUnderstood: "not_understood",
-    storage.AccessError: "unreadable",
-    storage.ObjectChanged: "changed",
-}
 
 
 @dataclass(frozen=True, order=True)
@@ -23,19 +14,14 @@ class Problem:
 
     source: str
     version: str
-    kind: ProblemKind
+    kind: UnreadReason
     message: str
 
     @classmethod
     def of(cls, obj: storage.StoredObject, error: Exception) -> "Problem":
         """Raises `error` if the fault is the storage's, and so not this object's alone."""
-        for known, kind in _KINDS.items():
-            if isinstance(error, known):
-                message = str(error).encode("utf-8", "replace").decode()
-                return cls(obj.url, obj.version, kind, message)
-        if isinstance(error, storage.StorageError):
-            raise error
-        return cls(obj.url, obj.version, "unreadable", f"cannot read {obj.url}: {error!a:.500}")
+        unread = ingest.Unread.of(obj.url, error)
+        return cls(obj.url, obj.version, unread.reason, unread.message)
 
 
 def read_or_explain(

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from newsprism.ray_jobs.scoring.folder import FORMAT_VERSION, Kind, OutputFolder
 from newsprism.runtime import storage
@@ -88,7 +88,7 @@ def receipts(folder: OutputFolder, url: str | None = None) -> list[Receipt]:
     def read(url: str) -> Receipt | None:
         try:
             receipt = _JSON.validate_json(storage.read_bytes(url))
-        except (storage.NotFound, ValueError):
+        except (storage.NotFound, ValidationError):
             return None
         whole = all(folder.at(receipt.path(kind)) in urls for kind in receipt.kinds)
         return receipt if whole and receipt.format_version == FORMAT_VERSION else None

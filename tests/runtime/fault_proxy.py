@@ -5,7 +5,13 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-_ERRORS = {"busy": (503, "SlowDown"), "full": (507, "XMinioStorageFull")}
+_ERRORS = {
+    "busy": (503, "SlowDown"),
+    "full": (507, "XMinioStorageFull"),
+    "denied": (403, "AccessDenied"),
+    "archived": (403, "InvalidObjectState"),
+    "expired": (400, "ExpiredToken"),
+}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -54,7 +60,7 @@ class _Handler(BaseHTTPRequestHandler):
 def fault_proxy(upstream_port):
     """Set `faults[METHOD]` to a list, and each such request takes the next one.
 
-    Faults: "busy" and "full" are error answers, "drop" hangs up at once, "lose_answer" hangs up
+    Faults: those in _ERRORS are error answers, "drop" hangs up at once, "lose_answer" hangs up
     after the request has taken effect, and "cut" sends half of the answer's body.
     """
     server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
