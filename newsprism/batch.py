@@ -14,6 +14,7 @@ from newsprism.ray_jobs.scoring.progress import Progress
 from newsprism.ray_jobs.scoring.reader import committed, read_rows
 from newsprism.ray_jobs.scoring.request import Request
 from newsprism.ray_jobs.scoring.summary import Summary
+from newsprism.ray_jobs.scoring.verdict import MAX_REJECT_RATE
 from newsprism.runtime import storage
 
 Location = str | os.PathLike[str]
@@ -40,7 +41,7 @@ def score(
     limit: int | None = None,
     rescore: bool = False,
     prune: bool = False,
-    max_reject_rate: float = 0.01,
+    max_reject_rate: float = MAX_REJECT_RATE,
     quiet: bool = False,
 ) -> Summary:
     """Score the new and changed files among `inputs`, and commit their rows to `output`.

@@ -1,24 +1,32 @@
 """`newsprism analyze`: files to results on standard output, in this process."""
 
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from newsprism.cli import options
+from newsprism.cli.pipes import piped_output, tell
 from newsprism.cli.render import one_line, show, utf8_console
 from newsprism.models.article import Result
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import TASKS, Settings
+from newsprism.ray_jobs.scoring import verdict
 
 if TYPE_CHECKING:
     from newsprism.ray_jobs.ingest import Fields, Record
 
 _BATCH_ARTICLES, _BATCH_CHARACTERS = 32, 200_000
-_MAX_REJECT_RATE = 0.01
 _BOTH_TASKS = ",".join(TASKS)
+
+
+@dataclass
+class _Seen:
+    rows: int = 0
+    rejects: int = 0
+    problems: list[str] = field(default_factory=list)  # why each unread file was not read
 
 
 def analyze(
@@ -50,20 +58,22 @@ def analyze(
         seed=seed,
     )
     fields = Fields(id_field, title_field, body_field, lang, tuple(keep or ()))
-    counts: Counter[str] = Counter()
-    results = _results(_records(files, fields, counts), settings)
-    if json:
-        from newsprism.ray_jobs.scoring.export import write_jsonl
+    seen = _Seen()
+    results = _results(_records(files, fields, seen), settings)
+    with piped_output():
+        if json:
+            from newsprism.ray_jobs.scoring.export import write_jsonl
 
-        for result, kept in results:
-            write_jsonl([result.to_dict() | ({"kept": kept} if keep else {})], sys.stdout.buffer)
-            sys.stdout.buffer.flush()
-    else:
-        show(console, results)
-    raise Exit(_conclude(counts))
+            for result, kept in results:
+                row = result.to_dict() | ({"kept": kept} if keep else {})
+                write_jsonl([row], sys.stdout.buffer)
+                sys.stdout.buffer.flush()
+        else:
+            show(console, results)
+    raise Exit(_conclude(seen))
 
 
-def _records(files: list[str], fields: "Fields", counts: Counter[str]) -> "Iterator[Record]":
+def _records(files: list[str], fields: "Fields", seen: _Seen) -> "Iterator[Record]":
     """The articles. Everything else is counted and named on standard error."""
     from newsprism.ray_jobs.ingest import Record, Reject, read_inputs
     from newsprism.runtime import storage
@@ -71,17 +81,18 @@ def _records(files: list[str], fields: "Fields", counts: Counter[str]) -> "Itera
     named = set(map(storage.normalize, files))
     for item in read_inputs(files, fields):
         if isinstance(item, Record):
-            counts["articles"] += 1
+            seen.rows += 1
             yield item
         elif isinstance(item, Reject):
-            counts["rejects"] += 1
-            _tell(one_line(f"rejected: {item.url}, line {item.line}: {item.message}"))
+            seen.rows += 1
+            seen.rejects += 1
+            tell(one_line(f"rejected: {item.url}, line {item.line}: {item.message}"))
         else:
             # A stray picture in a folder is no fault; a file asked for by name is.
-            stray = item.reason == "unknown_type" and item.url not in named
-            counts["stray" if stray else "damaged" if item.reason == "damaged" else "unread"] += 1
+            if item.reason != "unknown_type" or item.url in named:
+                seen.problems.append(item.reason)
             message = "\n  ".join(map(one_line, item.message.split("\n")))
-            _tell(f"{'damaged' if item.reason == 'damaged' else 'not read'}: {message}")
+            tell(f"{'damaged' if item.reason == 'damaged' else 'not read'}: {message}")
 
 
 def _results(
@@ -110,20 +121,13 @@ def _batches(records: "Iterable[Record]") -> "Iterator[list[Record]]":
         yield batch
 
 
-def _conclude(counts: Counter[str]) -> int:
+def _conclude(seen: _Seen) -> int:
     """The exit code that `newsprism score` gives for the same input."""
-    from newsprism.ray_jobs.scoring.summary import MIN_REJECTS_TO_FAIL
-
-    rejects, rows = counts["rejects"], counts["articles"] + counts["rejects"]
-    if not (rows or counts["damaged"]):
-        if counts["unread"] or counts["stray"]:
+    if not seen.rows:
+        if verdict.is_bad_usage(seen.problems):
             raise UsageError("no input could be understood.")
-        _tell("The input holds no articles.")
-    if rejects:
-        _tell(f"Rejected {rejects:,} of {rows:,} rows.")
-    too_many = rejects >= MIN_REJECTS_TO_FAIL and rejects > _MAX_REJECT_RATE * rows
-    return 3 if too_many or counts["damaged"] or counts["unread"] else 0
-
-
-def _tell(message: str) -> None:
-    print(message, file=sys.stderr)
+        if not seen.problems:
+            tell("The input holds no articles.")
+    if seen.rejects:
+        tell(f"Rejected {seen.rejects:,} of {seen.rows:,} rows.")
+    return verdict.exit_code(seen.rows, seen.rejects, len(seen.problems))

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from newsprism.cli.pipes import piped_output
+
 
 class Format(StrEnum):
     JSONL = "jsonl"
@@ -27,8 +29,8 @@ def export(
     kind: Kind = "rejects" if rejects else "articles"
     state = committed(folder)
     rows = read_rows(folder, state, kind)
-    if format is Format.CSV:
-        write_csv(rows, sys.stdout.buffer, state, kind)
-    else:
-        write_jsonl(rows, sys.stdout.buffer)
-    sys.stdout.flush()
+    with piped_output():
+        if format is Format.CSV:
+            write_csv(rows, sys.stdout.buffer, state, kind)
+        else:
+            write_jsonl(rows, sys.stdout.buffer)

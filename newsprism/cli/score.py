@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from newsprism.cli import options
 from newsprism.models.settings import TASKS, Settings
+from newsprism.ray_jobs.scoring.verdict import MAX_REJECT_RATE
 
 _BOTH_TASKS = ",".join(TASKS)
 _INTERRUPTED = 130
@@ -29,7 +30,7 @@ def score(
     ] = False,
     max_reject_rate: Annotated[
         float, Option(min=0, max=1, help="Exit with 3 if a larger share of rows is rejected.")
-    ] = 0.01,
+    ] = MAX_REJECT_RATE,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
     profiler: options.Profiler = Settings.profiler,
     commenter: options.Commenter = Settings.commenter,

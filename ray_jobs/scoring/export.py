@@ -1,7 +1,7 @@
 """Writes committed rows as JSON Lines or CSV."""
 
+import codecs
 import csv
-import io
 import unicodedata
 from collections.abc import Iterable
 from typing import Any, BinaryIO
@@ -31,15 +31,11 @@ def write_csv(rows: Iterable[Row], stream: BinaryIO, state: Manifest, kind: Kind
     recipes = sorted({source.recipe for source in state.sources.values()})
     names = [name for recipe in recipes for name in state.recipes[recipe]["keep"]]
     kept = list(dict.fromkeys(names)) if kind == "articles" else []
-    text = io.TextIOWrapper(stream, encoding="utf-8", newline="", write_through=True)
-    try:
-        writer = csv.writer(text)
-        writer.writerow([*columns, *(f"kept.{name}" for name in kept)])
-        for row in rows:
-            values = [*(row[name] for name in columns), *(row["kept"].get(name) for name in kept)]
-            writer.writerow(map(cell, values))
-    finally:
-        text.detach()
+    writer = csv.writer(codecs.getwriter("utf-8")(stream))
+    writer.writerow([*columns, *(f"kept.{name}" for name in kept)])
+    for row in rows:
+        values = [*(row[name] for name in columns), *(row["kept"].get(name) for name in kept)]
+        writer.writerow(map(cell, values))
 
 
 def cell(value: Any) -> Any:

@@ -13,6 +13,7 @@ from newsprism.ray_jobs.scoring.manifest import Manifest
 from newsprism.ray_jobs.scoring.problems import Problem, read_or_explain
 from newsprism.ray_jobs.scoring.request import Request
 from newsprism.ray_jobs.scoring.staging import THREADS, PieceKey
+from newsprism.ray_jobs.scoring.verdict import is_bad_usage
 from newsprism.runtime import storage
 from newsprism.runtime.storage import StoredObject
 
@@ -117,8 +118,7 @@ def divide(plan: Plan, request: Request, state: Manifest) -> None:
 def require_some_input(plan: Plan) -> None:
     """For a plan with no rows to read: raise if that is for want of the right flags or access."""
     problems = list(plan.problems.values())
-    wrong = all(problem.kind in ("not_understood", "unreadable") for problem in problems)
-    if problems and wrong and not plan.done:
+    if is_bad_usage([problem.kind for problem in problems]) and not plan.done:
         more = f"\nNor could {len(problems) - 1:,} more be read." if problems[1:] else ""
         raise UsageError(problems[0].message + more)
 

@@ -8,6 +8,7 @@ from newsprism.models.article import content_digest
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.ingest import Fields
+from newsprism.ray_jobs.scoring.verdict import MAX_REJECT_RATE
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Request:
     limit: int | None = None
     rescore: bool = False
     prune: bool = False
-    max_reject_rate: float = 0.01
+    max_reject_rate: float = MAX_REJECT_RATE
     limits: Limits = Limits()
 
     def __post_init__(self) -> None:

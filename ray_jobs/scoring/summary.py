@@ -1,14 +1,15 @@
 """What a run did: the record that is returned, saved as JSON and shown on screen."""
 
 import json
+import shlex
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from newsprism.ray_jobs.scoring import verdict
 from newsprism.ray_jobs.scoring.folder import FORMAT_VERSION
 from newsprism.ray_jobs.scoring.problems import Problem
 from newsprism.ray_jobs.scoring.progress import duration, printable
 
-MIN_REJECTS_TO_FAIL = 10
 _SHOWN = 10
 
 
@@ -65,14 +66,9 @@ class Summary:
     estimate: Estimate | None = None
 
     @property
-    def too_many_rejects(self) -> bool:
-        allowed = self.max_reject_rate * self.read
-        return self.rejected >= MIN_REJECTS_TO_FAIL and self.rejected > allowed
-
-    @property
     def exit_code(self) -> int:
         """0, or 3 if the run is done but needs a look. A run that fails raises instead."""
-        return 3 if self.problems or self.too_many_rejects else 0
+        return verdict.exit_code(self.read, self.rejected, len(self.problems), self.max_reject_rate)
 
     def to_dict(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, "exit_code": self.exit_code, **asdict(self)}
@@ -137,13 +133,14 @@ class Summary:
             ),
         ]
         lines = [text.format(_count(count, noun)) for count, noun, text in notes if count]
-        if self.too_many_rejects:
+        if verdict.too_many_rejects(self.read, self.rejected, self.max_reject_rate):
             lines.append(
                 f"{self.rejected / self.read:.1%} of the rows were rejected, which is over "
                 f"--max-reject-rate {self.max_reject_rate:g}."
             )
         if self.rejected:
-            lines.append(f"See the rejects with: newsprism export {self.output} --rejects")
+            output = shlex.quote(self.output)
+            lines.append(f"See the rejects with: newsprism export {output} --rejects")
         lines += [f"Not read, unknown type: {name}" for name in self.unknown[:_SHOWN]]
         if self.unknown_objects > _SHOWN:
             lines.append(f"... and {self.unknown_objects - _SHOWN:,} more of unknown type.")

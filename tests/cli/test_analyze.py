@@ -1,6 +1,8 @@
 import gzip
 import io
 import json
+import os
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -114,6 +116,30 @@ def test_a_stray_file_in_a_folder_is_named_and_is_no_failure(analyze):
     run = analyze(".", "--json")
     assert (run.code, len(run.rows)) == (0, 1)
     assert "logo.png" in run.err
+
+
+def test_a_folder_with_only_stray_files_is_a_usage_error(analyze):
+    write("logo.png", "PNG")
+    run = analyze(".")
+    assert run.code == 2 and "logo.png" in run.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "gone"), [([], "stdout"), (["--json"], "stdout"), (["--json"], "stderr")]
+)
+def test_a_reader_that_leaves_early_is_no_failure(flags, gone):
+    write("a.jsonl", "{broken", *articles(2))
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "newsprism", "analyze", "a.jsonl", "--tasks=profile", *flags]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, gone: writing}
+    done = subprocess.run(command, text=True, **pipes)
+    os.close(writing)
+    assert done.returncode == 0
+    if gone == "stdout":
+        assert [line.partition(":")[0] for line in done.stderr.splitlines()] == ["rejected"]
+    else:
+        assert len(done.stdout.splitlines()) == 2
 
 
 def test_an_empty_file_is_no_failure(analyze):

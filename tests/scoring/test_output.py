@@ -3,12 +3,18 @@
 import csv
 import io
 import json
+import os
 import shutil
+import subprocess
+import sys
 from dataclasses import fields
 from pathlib import Path
 
+import pandas as pd
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import fs
 from typer.testing import CliRunner
 
 from newsprism import Article, Result, read_results
@@ -19,7 +25,7 @@ from newsprism.ray_jobs.ingest import Fields, Record
 from newsprism.ray_jobs.scoring import schema
 from newsprism.ray_jobs.scoring.export import cell
 from newsprism.runtime import storage
-from tests.scoring.sites import jsonl
+from tests.scoring.sites import ids, jsonl
 from tests.scoring.stand_ins import StandIn
 
 FORMAT_1 = Path(__file__).with_name("format_1")
@@ -65,6 +71,49 @@ def test_export_gives_one_line_for_each_committed_row(site):
     assert json.loads(export(site.output, "--rejects"))["line"] == 3
     (reject,) = csv.DictReader(io.StringIO(export(site.output, "--rejects", "--format", "csv")))
     assert (reject["reason"], reject["excerpt"]) == ("bad_json", "junk")
+
+
+def test_plain_parquet_readers_see_the_committed_rows(site):
+    site.put("a.jsonl", b"junk\n" + jsonl(["old"]))
+    site.put("b.jsonl", jsonl(["b"]))
+    site.score()
+    site.put("a.jsonl", jsonl(["new", "short"], short="Hm."))
+    site.score(fields=Fields(keep=("id",)))
+    store = fs.LocalFileSystem()
+    if storage.is_s3(site.output):
+        store = fs.S3FileSystem(
+            access_key=os.environ["AWS_ACCESS_KEY_ID"],
+            secret_key=os.environ["AWS_SECRET_ACCESS_KEY"],
+            region=os.environ["AWS_DEFAULT_REGION"],
+            endpoint_override=os.environ["AWS_ENDPOINT_URL"],
+        )
+    root = site.output.removeprefix("s3://")
+    table = ds.dataset(f"{root}/articles", filesystem=store, partitioning="hive").to_table()
+    frame = pd.read_parquet(f"{root}/articles", filesystem=store)
+    assert sorted(table["id"].to_pylist()) == sorted(frame["id"]) == ["b", "new", "short"]
+    roles = frame.explode("sentences")["sentences"].str["role"].value_counts()
+    assert roles.to_dict() == {"main_event": 3}
+    assert pd.read_parquet(f"{root}/rejects", filesystem=store).empty
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_export_ends_quietly_when_its_reader_leaves(local, format):
+    local.put("a.jsonl", jsonl(ids("a", 20), pad=10_000))
+    local.score()
+    command = [sys.executable, "-m", "newsprism", "export", local.output, "--format", format]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_export_to_a_full_disk_says_so():
+    command = [sys.executable, "-m", "newsprism", "export", FORMAT_1]
+    with Path("/dev/full").open("wb") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    assert done.stderr == "error: the disk is full, so the output is incomplete.\n"
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(1)", "\tx", " \n=1", "＝1", "\u200b=1"])
@@ -113,10 +162,10 @@ def test_missing_bucket_wrong_keys_and_no_input_fail_with_the_cause(site, minio,
     assert site.files("") == []
     site.put("a.jsonl", jsonl(["a"]))
     site.output = "s3://no-such-bucket/out"
-    with pytest.raises(UsageError, match="NoSuchBucket"):
+    with pytest.raises(UsageError, match=r"^cannot .*NoSuchBucket"):
         site.score()
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-    with pytest.raises(UsageError, match="credentials are wrong"):
+    with pytest.raises(UsageError, match=r"(?s)^cannot .*credentials are wrong"):
         site.score()
 
 
