@@ -67,6 +67,11 @@ class Job:
             if size := sum(obj.size for obj in plan.pending) // 10**9:
                 self._progress.say(f"Dividing about {size:,} GB of input among the workers.")
             divide(plan, request, state)
+            if request.limit and plan.pending and not (plan.sections or plan.problems):
+                self._progress.say(
+                    "--limit never replaces a whole file's results with a few rows. "
+                    "Try it with another --output."
+                )
             receipts = self._stage(plan, state, held.check)
             self._describe(plan, state)
             if plan.sections or plan.problems or summary.pruned_objects or plan.needs_repair:

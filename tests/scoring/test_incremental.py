@@ -14,6 +14,7 @@ from newsprism.models.settings import Settings
 from newsprism.ray_jobs.ingest import Fields
 from newsprism.ray_jobs.scoring import manifest
 from newsprism.ray_jobs.scoring.folder import OutputFolder
+from newsprism.ray_jobs.scoring.progress import Progress
 from newsprism.runtime import storage
 from tests.scoring.sites import ids, jsonl
 from tests.scoring.stand_ins import InProcess, Killed
@@ -151,10 +152,13 @@ def test_limit_shows_a_few_rows_and_leaves_the_object_to_do(site):
     site.assert_holds([*ids("a", 3), *ids("b", 40), "c"])
 
 
-def test_limit_never_trades_a_whole_object_for_a_few_rows(local):
+def test_limit_never_trades_a_whole_object_for_a_few_rows(local, monkeypatch):
     local.put("a.jsonl", jsonl(ids("a", 10)))
     local.score()
+    said = []
+    monkeypatch.setattr(Progress, "say", said.append)
     local.score(limit=2, version="2", rescore=True)
+    assert "another --output" in said[0]
     local.assert_holds(ids("a", 10))
 
 
