@@ -125,7 +125,7 @@ def _add_lookup_routes(app: FastAPI, service: _Service) -> None:
 def _add_monitoring_routes(app: FastAPI, service: _Service) -> None:
     @app.get("/healthz", tags=["Monitoring"], summary="Liveness")
     async def healthz() -> dict[str, str]:
-        """200 while the ingress answers."""
+        """200 while the ingress takes calls."""
         return {"status": "alive"}
 
     @app.get("/readyz", tags=["Monitoring"], summary="Readiness")
