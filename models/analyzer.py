@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 
 from newsprism.models import catalog
-from newsprism.models.article import Article, Result
+from newsprism.models.article import Article, Notice, Result
 from newsprism.models.commenter.model import Commenter
 from newsprism.models.commenter.predictor import draft_comments
 from newsprism.models.errors import UsageError
@@ -38,9 +38,7 @@ class Analyzer:
         asked = tuple(tasks.split(",") if isinstance(tasks, str) else tasks)
         self.settings = self._resolve(Settings(profiler, commenter, asked, comments, seed))
         self.models = catalog.model_ids(self.settings)
-        self._device = torch.device(device)
-        if self._device.type == "cuda" and not torch.cuda.is_available():
-            raise UsageError("a GPU was asked for, and torch finds none on this machine.")
+        self._device = _usable_device(device)
 
     @classmethod
     def from_settings(cls, settings: Settings, device: str = "cpu") -> Self:
@@ -88,6 +86,9 @@ class Analyzer:
                 drafts = draft_comments(commenter, own, settings.comments, settings.seed)
             for result, (drafted, withheld) in zip(own, drafts, strict=True):
                 result.comments, result.withheld = drafted, withheld
+                if 0 < len(drafted) < settings.comments:
+                    message = f"Only {len(drafted)} drafts differed enough from each other."
+                    result.warnings = [*result.warnings, Notice("fewer_comments", message)]
         return commented
 
     def load(self, task: str | None = None) -> None:
@@ -118,6 +119,16 @@ class Analyzer:
             raise UsageError(f"{name} holds two commenters for one language; name one of them.")
         self.models["commenter"] = self.models["commenter"] or catalog.model_id("commenter", name)
         return by_language
+
+
+def _usable_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+    except RuntimeError as error:
+        raise UsageError(f"device must be cpu, cuda or cuda:N, not {name!r}.") from error
+    if device.type == "cuda" and not torch.cuda.is_available():
+        raise UsageError("a GPU was asked for, and torch finds none on this machine.")
+    return device
 
 
 def _as_article(given: Article | Mapping[str, Any]) -> Article:

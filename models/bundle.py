@@ -14,6 +14,8 @@ from newsprism.models.config import Config
 from newsprism.models.errors import UsageError
 
 WEIGHTS_FILE = "model.safetensors"
+TOKENIZER_FILE = "tokenizer.json"
+VOCABULARY_FILE = "vocabulary.json"
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 

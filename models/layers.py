@@ -19,6 +19,15 @@ def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.Tanh(), nn.Linear(hidden, outputs))
 
 
+def recur(lstm: nn.Module, inputs: Tensor, state: tuple[Tensor, Tensor] | None = None) -> Tensor:
+    """An LSTM's outputs, in single precision even under autocast.
+
+    cuDNN would run it in float16 when bfloat16 was asked for, and so without loss scaling.
+    """
+    with torch.autocast(inputs.device.type, enabled=False):
+        return lstm(inputs.float(), state and (state[0].float(), state[1].float()))[0]
+
+
 class BiLSTM(nn.Module):
     """A bidirectional LSTM over padded rows.
 
@@ -37,8 +46,8 @@ class BiLSTM(nn.Module):
         steps = torch.arange(states.shape[1], device=states.device)
         mirror = (lengths[:, None] - 1 - steps).clamp(min=0)
         for ahead, behind in zip(self.forwards, self.backwards, strict=True):
-            backward = take(behind(take(states, mirror))[0], mirror)
-            states = torch.cat([ahead(states)[0], backward], -1)
+            backward = take(recur(behind, take(states, mirror)), mirror)
+            states = torch.cat([recur(ahead, states), backward], -1)
         return states
 
     @staticmethod

@@ -1,8 +1,15 @@
 """The commenter's settings. The defaults are the paper's; its ablations are settings too."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from newsprism.models.config import Config
 
@@ -15,6 +22,12 @@ class Decoding(Config):
     article_word_bonus: NonNegativeFloat = 0.0  # in nats, for each content word of the article
     rarity_bonus: NonNegativeFloat = 0.0  # times -log of a word's frequency, against stock phrases
     topic_noise: NonNegativeFloat = 0.0  # scale of the seeded Gumbel noise on log p(c|X)
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.min_words > self.max_words:
+            raise ValueError("min_words must not be above max_words")
+        return self
 
 
 class CommenterConfig(Config):

@@ -9,7 +9,7 @@ from newsprism.models.commenter.config import CommenterConfig
 from newsprism.models.commenter.network import CommenterNetwork, Memory
 from newsprism.models.commenter.topics import Clustering
 from newsprism.models.commenter.vocabulary import START
-from newsprism.models.layers import length_mask
+from newsprism.models.layers import length_mask, recur
 from newsprism.models.trainable import Term
 
 
@@ -48,7 +48,7 @@ def word_log_likelihoods(
     """log p(y_t | y_<t, X) of every word of every comment, in order: [words]."""
     inputs = functional.pad(comments.words[:, :-1], (1, 0), value=START)
     state = network.initial_state(memory.summary[comments.owners])
-    hidden, _ = network.decoder(network.embed(inputs), state)  # eq. 2
+    hidden = recur(network.decoder, network.embed(inputs), state)  # eq. 2
     real = length_mask(comments.lengths, inputs.shape[1])
     targets = comments.words[real]
 

@@ -33,7 +33,6 @@ from newsprism.models.profiler.predictor import label_articles
 from newsprism.models.text.words import is_content_word, split_words
 from newsprism.models.trainable import RowReader, Tally, Term, Trainable
 
-_VOCABULARY_FILE = "vocabulary.json"
 _TOPIC_WORDS = 5
 _USED_SHARE = 0.1  # a topic is in use if it gets this much of an even share of the comments
 
@@ -88,7 +87,7 @@ class Commenter(Trainable[Discussion]):
     @classmethod
     def load(cls, folder: Path) -> Self:
         config = bundle.load_config(folder, cls.kind, CommenterConfig)
-        path = folder / _VOCABULARY_FILE
+        path = folder / bundle.VOCABULARY_FILE
         try:
             vocabulary = Vocabulary(json.loads(path.read_text(encoding="utf-8")))
         except (OSError, ValueError) as error:
@@ -100,7 +99,7 @@ class Commenter(Trainable[Discussion]):
     def save(self, folder: Path, name: str) -> None:
         bundle.save_bundle(folder, self.kind, name, self.config, self.network)
         text = json.dumps(self.vocabulary.words, ensure_ascii=False)
-        (folder / _VOCABULARY_FILE).write_text(text, encoding="utf-8")
+        (folder / bundle.VOCABULARY_FILE).write_text(text, encoding="utf-8")
 
     def length(self, example: Discussion) -> int:
         return len(example.words)
@@ -181,7 +180,7 @@ class Commenter(Trainable[Discussion]):
         self, source: Source, extra: Mapping[str, int]
     ) -> Callable[[Sequence[int]], list[str]]:
         """From ids to words, with names spelt as the article spells them."""
-        words = [*self.vocabulary.words, *extra]
+        words = self.vocabulary.words + list(extra)
         spelt: dict[str, str] = {}
         for index, word in enumerate(source.words):
             # A title's capitals, or those of a sentence's first word, say little about a word.

@@ -19,8 +19,17 @@ from newsprism.models.text.words import PUNCTUATION, join_words
 _BATCH_ROWS = 192  # beams searched at once; more would push their distributions out of cache
 _MIN_BODY_WORDS = 5
 _MAX_SHARED_PAIRS = 0.5
+_PAUSES = (",", "，", "、")
 _ROUNDS = 4  # of `count` topics each, for articles whose drafts were too alike
 _EVIDENCE_SHARE = 0.5
+
+
+@dataclass
+class _Draft:
+    words: list[str]
+    topic: int
+    score: float
+    attention: Tensor
 
 
 @dataclass
@@ -28,7 +37,25 @@ class _Article:
     source: Source
     seed: int
     comments: list[Comment] = field(default_factory=list)
-    pairs: list[set[tuple[str, str]]] = field(default_factory=list)
+    pairs: list[set[tuple[str, str]]] = field(default_factory=list)  # of words, in each comment
+
+    def take(self, draft: _Draft, commenter: Commenter) -> bool:
+        """Keep a draft if it is well formed, breaks no rule, and is unlike those already kept."""
+        words = [word.lower() for word in draft.words]
+        marks = [word in PUNCTUATION for word in words]
+        if words[-1] in _PAUSES or any(a and b for a, b in pairwise([True, *marks])):
+            return False
+        pairs = set(pairwise(["", *(word for word in words if word not in PUNCTUATION)]))
+        if any(len(pairs & p) > _MAX_SHARED_PAIRS * min(len(pairs), len(p)) for p in self.pairs):
+            return False
+        text = join_words(draft.words, commenter.config.lang)
+        if breaks_rules(text):
+            return False
+        names = list(commenter.topic_words[draft.topic])
+        evidence = _evidence(draft.attention, self.source)
+        self.comments.append(Comment(text, draft.topic, names, round(draft.score, 4), evidence))
+        self.pairs.append(pairs)
+        return True
 
 
 def draft_comments(
@@ -42,7 +69,8 @@ def draft_comments(
         articles.append(_Article(source, int(content_digest(str(seed), *source.words), 16) >> 1))
 
     def long_enough(article: _Article) -> bool:
-        body = sum(index >= 0 for index in article.source.sentences)
+        words = zip(article.source.words, article.source.sentences, strict=True)
+        body = sum(sentence >= 0 and word[-1].isalnum() for word, sentence in words)
         return body >= min(_MIN_BODY_WORDS, config.body_words)
 
     ready = sorted(filter(long_enough, articles), key=lambda article: len(article.source.words))
@@ -62,8 +90,7 @@ def _draft_batch(commenter: Commenter, articles: Sequence[_Article], count: int)
     batch = commenter.batch([article.source for article in articles])
     memory = network.encode(batch)
     ranking = _rank_topics(commenter, memory, [article.seed for article in articles])
-    # Without topics, or with too few, the rest of a beam supplies the other comments.
-    per_topic = -(-count // ranking.shape[1])
+    spare: list[list[_Draft]] = [[] for _ in articles]
     for numbers in ranking.split(count, 1)[:_ROUNDS]:
         short = [row for row, article in enumerate(articles) if len(article.comments) < count]
         if not short:
@@ -71,19 +98,24 @@ def _draft_batch(commenter: Commenter, articles: Sequence[_Article], count: int)
         part = Memory(*(tensor[short] for tensor in vars(memory).values()))
         vectors = commenter.topic_vectors[numbers[short]]
         preferences = commenter.preferences(part.words, [batch.extras[row] for row in short])
-        drafts = beam_search(network, part, vectors, preferences, config.decoding)
+        found = beam_search(network, part, vectors, preferences, config.decoding)
         for index, row in enumerate(short):
             article = articles[row]
             spell = commenter.speller(article.source, batch.extras[row])
             for slot, topic in enumerate(numbers[row].tolist()):
-                wanted = min(count, len(article.comments) + per_topic)
-                for words, score, attention in _candidates(drafts, index, slot):
-                    if len(article.comments) == wanted:
+                drafts = [
+                    _Draft(spell(words), topic, score, attention)
+                    for words, score, attention in _candidates(found, index, slot)
+                ]
+                spare[row] += drafts
+                for draft in drafts:
+                    if len(article.comments) == count or article.take(draft, commenter):
                         break
-                    if text := _accept(article, spell(words), config.lang):
-                        evidence = _evidence(attention, article.source)
-                        names = list(commenter.topic_words[topic])
-                        article.comments.append(Comment(text, topic, names, score, evidence))
+    # Without topics, or with too few that differ, the rest of the beams supply the other comments.
+    for article, drafts in zip(articles, spare, strict=True):
+        for draft in sorted(drafts, key=lambda draft: -draft.score):
+            if len(article.comments) < count:
+                article.take(draft, commenter)
 
 
 def _rank_topics(commenter: Commenter, memory: Memory, seeds: Sequence[int]) -> Tensor:
@@ -104,24 +136,7 @@ def _candidates(drafts: Drafts, row: int, slot: int) -> Iterator[tuple[list[int]
     for rank, words in enumerate(drafts.words[row, slot].tolist()):
         if scores[rank] > 0:
             written = [word for word in words if word != PAD]
-            yield written, round(scores[rank], 4), drafts.attention[row, slot, rank]
-
-
-def _accept(article: _Article, words: list[str], lang: str) -> str | None:
-    """The comment's text, if it breaks no rule and is unlike those that the article has."""
-    pairs = set(pairwise(["", *(word.lower() for word in words if word not in PUNCTUATION)]))
-    if not pairs or words[0] in PUNCTUATION:
-        return None
-    if any(
-        len(pairs & other) > _MAX_SHARED_PAIRS * min(len(pairs), len(other))
-        for other in article.pairs
-    ):
-        return None
-    text = join_words(words, lang)
-    if breaks_rules(text):
-        return None
-    article.pairs.append(pairs)
-    return text
+            yield written, scores[rank], drafts.attention[row, slot, rank]
 
 
 def _evidence(attention: Tensor, source: Source) -> list[int]:

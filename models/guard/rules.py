@@ -18,7 +18,8 @@ _PROFANITY = re.compile(
     rf"(?<![a-z])(?:{_ENGLISH_PROFANITY})(?![a-z])|{_CHINESE_PROFANITY}|\*\*", re.IGNORECASE
 )
 _CONTACT = re.compile(
-    r"https?:|www\.|@|<[A-Z_]+>|[a-z0-9]\.(?:com|org|net|io|cn|gov|edu|co|ly|me)(?![a-z])"
+    r"(?<![a-z])(?:https?|www|unk)(?![a-z])|@|<\W?\w+\W?>|\[\w+\]|\{\{|\ufffd"
+    r"|[a-z0-9]{2}\.(?-i:[a-z]{2,12})(?![a-z])"
     r"|\d(?:[ ().-]{0,2}\d){6}",
     re.IGNORECASE,
 )

@@ -8,6 +8,7 @@ from typing import Any
 
 from newsprism.models.article import ROLES
 from newsprism.models.errors import InvalidArticle
+from newsprism.models.profiler.windows import windows
 from newsprism.models.text.cleaning import replace_surrogates
 
 _NEWSDISCOURSE_ROLES = {
@@ -35,6 +36,19 @@ class LabelledArticle:
     roles: list[int]
     speech: list[bool | None]
     probabilities: list[list[float] | None]
+
+    def windows(self) -> "list[LabelledArticle]":
+        """The article in the parts that prediction would read it in."""
+        return [
+            LabelledArticle(
+                self.title,
+                [self.sentences[index] for index in lead + own],
+                [self.roles[index] for index in lead + own],
+                [self.speech[index] for index in lead + own],
+                [self.probabilities[index] for index in lead + own],
+            )
+            for lead, own in windows(list(range(len(self.sentences))))
+        ]
 
 
 def parse_row(row: Mapping[str, Any]) -> LabelledArticle:

@@ -24,7 +24,6 @@ from newsprism.models.profiler.network import ProfilerNetwork
 from newsprism.models.profiler.vocabulary import borrow_vectors, learn_tokenizer
 from newsprism.models.trainable import RowReader, Tally, Term, Trainable
 
-_TOKENIZER_FILE = "tokenizer.json"
 _MAX_SENTENCE_CHARACTERS = 8 * MAX_SENTENCE_TOKENS
 
 Passage = tuple[str, Sequence[str]]  # a title and its sentences
@@ -57,7 +56,7 @@ class Profiler(Trainable[LabelledArticle]):
 
     @classmethod
     def row_reader(cls, config: ProfilerConfig, profiler: str) -> RowReader[LabelledArticle]:
-        return lambda row: [article for article in [parse_row(row)] if article.sentences]
+        return lambda row: parse_row(row).windows()
 
     @classmethod
     def create(cls, config: ProfilerConfig, examples: Iterable[LabelledArticle]) -> Self:
@@ -97,7 +96,7 @@ class Profiler(Trainable[LabelledArticle]):
     @classmethod
     def load(cls, folder: Path) -> Self:
         config = bundle.load_config(folder, cls.kind, ProfilerConfig)
-        path = folder / _TOKENIZER_FILE
+        path = folder / bundle.TOKENIZER_FILE
         try:
             tokenizer = None if config.backbone else Tokenizer.from_file(str(path))
         except Exception as error:  # tokenizers raises nothing narrower
@@ -109,7 +108,7 @@ class Profiler(Trainable[LabelledArticle]):
     def save(self, folder: Path, name: str) -> None:
         bundle.save_bundle(folder, self.kind, name, self.config, self.network)
         if self.tokenizer:
-            self.tokenizer.save(str(folder / _TOKENIZER_FILE), pretty=False)
+            self.tokenizer.save(str(folder / bundle.TOKENIZER_FILE), pretty=False)
 
     def length(self, example: LabelledArticle) -> int:
         return len(example.sentences)

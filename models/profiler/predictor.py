@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from newsprism.models.article import ROLES, Sentence
 from newsprism.models.profiler.model import Profiler
+from newsprism.models.profiler.windows import windows
 
-_WINDOW_SENTENCES = 128
-_LEAD_SENTENCES = 3
 _BATCH_SENTENCES = 768
 
 
@@ -20,9 +19,6 @@ class SplitArticle:
 
 @dataclass
 class _Window:
-    """Part of an article. Every part but the first is read after the article's lead, so that
-    its own first sentence is not taken for one."""
-
     article: int
     lead: list[tuple[int, int]]
     spans: list[tuple[int, int]]
@@ -30,9 +26,9 @@ class _Window:
 
 def label_articles(profiler: Profiler, articles: Sequence[SplitArticle]) -> list[list[Sentence]]:
     labelled: list[list[Sentence]] = [[] for _ in articles]
-    for windows in _batches(articles):
+    for batch in _batches(articles):
         passages = []
-        for window in windows:
+        for window in batch:
             article = articles[window.article]
             texts = [article.body[start:end] for start, end in window.lead + window.spans]
             passages.append((article.title, texts))
@@ -44,7 +40,7 @@ def label_articles(profiler: Profiler, articles: Sequence[SplitArticle]) -> list
             labels.starts.tolist(),
             strict=True,
         )
-        for window, (_, texts) in zip(windows, passages, strict=True):
+        for window, (_, texts) in zip(batch, passages, strict=True):
             sentences, lead = labelled[window.article], len(window.lead)
             own = [next(rows) for _ in texts][lead:]
             for text, (start, end), row in zip(texts[lead:], window.spans, own, strict=True):
@@ -61,10 +57,8 @@ def _batches(articles: Sequence[SplitArticle]) -> Iterator[list[_Window]]:
     batch: list[_Window] = []
     longest = 0
     for index in sorted(range(len(articles)), key=lambda index: len(articles[index].spans)):
-        spans = articles[index].spans
-        for start in range(0, len(spans), _WINDOW_SENTENCES):
-            lead = spans[:_LEAD_SENTENCES] if start else []
-            window = _Window(index, lead, spans[start : start + _WINDOW_SENTENCES])
+        for lead, spans in windows(articles[index].spans):
+            window = _Window(index, lead, spans)
             longest = max(longest, len(window.spans))
             if longest * (len(batch) + 1) > _BATCH_SENTENCES:
                 yield batch

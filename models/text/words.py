@@ -9,7 +9,8 @@ from typing import Any
 
 # An address, or a placeholder such as <USER>, stays one word so that no part of it is reused.
 _WORD = re.compile(
-    r"<[A-Z_]{2,20}>|(?:https?://|www\.)[!-~]+|[A-Za-z0-9._+-]{0,64}@[A-Za-z0-9._-]+"
+    r"<[/|]?[A-Za-z_\d]{1,24}\|?>|\[[A-Z_\d]{2,24}\]|\{\{\w{1,24}\}\}"
+    r"|(?:https?://|www\.)[!-~]+|[A-Za-z0-9._+-]{0,64}@[A-Za-z0-9._-]+"
     r"|(?P<han>[\u3400-\u9fff]+)"
     r"|(?:[A-Za-z]\.){2,}|[$£€]?\d+(?:[.,:]\d+)+%?|[$£€]\d+\w*|\d+%"
     r"|[^\W\u3400-\u9fff]+(?:['.-][^\W\u3400-\u9fff]+)*|\S"

@@ -64,15 +64,13 @@ class Cluster:
             progress.say("Starting a local Ray." if local else f"Joining Ray at {address}.")
         with connect(self.address, workers=self.workers or 0):
             import ray
-            from ray._private.state import state
 
             from newsprism.ray_jobs.scoring.pool import RayPool
 
             present = ray.cluster_resources()
             if local and not self.workers:
                 present["CPU"] = cores()  # a local Ray declares spare CPUs
-            ceiling = state.get_max_resources_from_cluster_config() or {}
-            yield RayPool(self.fit(present, ceiling, progress.say), self.gpus_per_worker)
+            yield RayPool(self.fit(present, _ceiling(), progress.say), self.gpus_per_worker)
 
     def fit(
         self, present: Mapping[str, float], ceiling: Mapping[str, float], say: Callable[[str], None]
@@ -100,3 +98,13 @@ class Cluster:
         if not self.gpus_per_worker:
             return by_cpu
         return min(by_cpu, int(resources.get("GPU", 0)) * int(1 / self.gpus_per_worker + 1e-9))
+
+
+def _ceiling() -> Mapping[str, float]:
+    """What an autoscaler may grow to. Without this private name, only present nodes count."""
+    try:
+        from ray._private.state import state
+
+        return state.get_max_resources_from_cluster_config() or {}
+    except (ImportError, AttributeError):
+        return {}

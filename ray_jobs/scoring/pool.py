@@ -190,9 +190,10 @@ def _outcomes(dataset: Any) -> Iterator[queue.Queue[Any]]:
     """Execute the dataset in a thread, so that the caller stays free to watch and to stop it."""
     outcomes: queue.Queue[Any] = queue.Queue()
     executors = []
-    create = dataset._create_executor
+    # Ray Data has no public way to stop a dataset that has yet to give its first block. If this
+    # name goes, a run that is given up keeps its workers until they miss the ledger or Ray ends.
+    create: Any = getattr(dataset, "_create_executor", None)
 
-    # Ray Data has no public way to stop a dataset that has yet to give its first block.
     def create_and_keep() -> Any:
         executors.append(create())
         return executors[-1]
@@ -207,12 +208,13 @@ def _outcomes(dataset: Any) -> Iterator[queue.Queue[Any]]:
             cause = (str(error).strip() or repr(error))[-1000:]
         outcomes.put((None, NewsprismError(f"the Ray job failed: {cause}")))
 
-    dataset._create_executor = create_and_keep
+    if create:
+        dataset._create_executor = create_and_keep
     consumer = threading.Thread(target=consume, name="scoring", daemon=True)
     try:
         with without_false_alarm():
             consumer.start()
-            while consumer.is_alive() and not any(executor.ident for executor in executors):
+            while create and consumer.is_alive() and not any(each.ident for each in executors):
                 consumer.join(0.05)
         yield outcomes
     finally:

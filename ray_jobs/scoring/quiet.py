@@ -5,10 +5,10 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import ray.data
-from ray._private import worker
 
 _STDERR = 2
 # Ray's core prints this for every actor pool of Ray Data's, whatever its arguments.
@@ -21,21 +21,21 @@ def quiet_ray() -> Iterator[None]:
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = context.print_on_execution_start = False
     consoles = [h for h in logging.getLogger("ray.data").handlers if h.name == "console"]
-    printer = worker.print_to_stdstream
+    # Ray has no public switch for those reports. If this name goes, they are merely shown.
+    worker: Any = sys.modules.get("ray._private.worker")
 
     def never(_: logging.LogRecord) -> bool:
         return False
 
-    for console in consoles:
-        console.addFilter(never)
-    worker.print_to_stdstream = lambda data, ignore_prefix: None
-    try:
-        with ray.data.DataContext.current(context):
-            yield
-    finally:
-        worker.print_to_stdstream = printer
+    with ExitStack() as stack:
         for console in consoles:
-            console.removeFilter(never)
+            console.addFilter(never)
+            stack.callback(console.removeFilter, never)
+        if printer := getattr(worker, "print_to_stdstream", None):
+            worker.print_to_stdstream = lambda *_, **__: None
+            stack.callback(setattr, worker, "print_to_stdstream", printer)
+        stack.enter_context(ray.data.DataContext.current(context))
+        yield
 
 
 @contextmanager

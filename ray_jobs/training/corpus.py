@@ -2,7 +2,8 @@
 
 import re
 import tarfile
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,21 +15,27 @@ from newsprism.runtime.storage import StoredObject
 
 _JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.gz|\.zst)?$", re.IGNORECASE)
 _ARCHIVE = re.compile(r"\.(tar|tar\.gz|tgz)$", re.IGNORECASE)
-_SPLIT = re.compile(r"(?:^|/)(train|validation|test)[/.]")
+_SPLIT = re.compile(
+    r"(?:^|[/._-])(?:(?P<train>train|training)|(?P<validation>validation|valid|val|dev)"
+    r"|(?P<test>test))(?=[/._\d-])",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Part:
-    """A JSON Lines file, a NewsDiscourse article with its labels, or one split of an archive."""
+    """A JSON Lines file, a NewsDiscourse article with its labels, or articles in an archive."""
 
     file: StoredObject
     labels: StoredObject | None = None
-    split: str | None = None
+    members: tuple[str, ...] = ()
 
     def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each row, after the words that say where it is."""
-        if self.split:
-            yield from self._archived()
+        if self.members:
+            files = _unpack(self.file)
+            for name in self.members:
+                yield _annotated(f"{name} in {self.file.url}", files[name], files[_labels(name)])
         elif self.labels:
             text, labels = (storage.read_bytes(obj.url) for obj in (self.file, self.labels))
             yield _annotated(self.file.url, text, labels)
@@ -36,45 +43,26 @@ class Part:
             for line, row in read_json_rows(self.file):
                 yield f"{self.file.url} line {line}", row
 
-    def _archived(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        files = {}
-        try:
-            with storage.open_object(self.file) as stream, tarfile.open(fileobj=stream) as archive:
-                for member in archive:
-                    wanted = member.isfile() and _split_of(member.name) == self.split
-                    if wanted and "/." not in member.name and (file := archive.extractfile(member)):
-                        files[member.name] = file.read()
-        except (tarfile.TarError, EOFError) as error:
-            raise UsageError(f"{self.file.url} is a damaged archive: {error}") from error
-        for name in sorted(files):
-            if name.endswith(".txt") and (labels := files.get(f"{name[:-4]}.ann")):
-                yield _annotated(f"{name} in {self.file.url}", files[name], labels)
-
 
 def find_parts(location: str, split: str, *, whole: bool) -> list[Part]:
     """The data at `location` for one split.
 
-    A folder or archive is divided by the names train, validation and test. One that is not
-    divided, or a single file, is taken if `whole`, and else gives nothing.
+    A folder or archive is divided by the names of its files and folders. One that is not
+    divided, a glob or a single file is taken if `whole`, and else gives nothing.
     """
     root = storage.normalize(location)
     objects = {obj.url: obj for obj in storage.list_objects(root)}
     if root in objects and _ARCHIVE.search(root):
-        return [Part(objects[root], split=split)]
-    parts = [
-        Part(obj, objects.get(f"{url[:-4]}.ann"))
-        for url, obj in objects.items()
-        if _JSON_LINES.search(url) or (url.endswith(".txt") and f"{url[:-4]}.ann" in objects)
-    ]
-    if not parts:
-        raise UsageError(
-            f"no labelled data at {location}: expected .jsonl files, or NewsDiscourse's .txt "
-            "and .ann files."
-        )
-    splits = [_split_of(part.file.url.removeprefix(root)) for part in parts]
-    if root in objects or not any(splits) or any(mark in root for mark in "*?["):
-        return parts if whole else []
-    return [part for part, own in zip(parts, splits, strict=True) if own == split]
+        files = _unpack(objects[root])
+        names = [name for name in sorted(files) if _is_annotated(name, files)]
+        members = tuple(_choose(names, location, split, whole))
+        return [Part(objects[root], members=members)] if members else []
+    urls = [url for url in objects if _JSON_LINES.search(url) or _is_annotated(url, objects)]
+    if urls and (root in objects or not all(url.startswith(f"{root}/") for url in urls)):
+        chosen = urls if whole else []
+    else:
+        chosen = _choose(urls, location, split, whole)
+    return [Part(objects[u], objects[_labels(u)] if u.endswith(".txt") else None) for u in chosen]
 
 
 def read_rows(parts: Sequence[Part]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -82,9 +70,39 @@ def read_rows(parts: Sequence[Part]) -> Iterator[tuple[str, dict[str, Any]]]:
         yield from part.rows()
 
 
-def _split_of(path: str) -> str | None:
-    match = _SPLIT.search(path)
-    return match[1] if match else None
+def _choose(names: Sequence[str], location: str, split: str, whole: bool) -> list[str]:
+    if not names:
+        raise UsageError(
+            f"no labelled data at {location}: expected .jsonl files, or NewsDiscourse's .txt "
+            "and .ann files."
+        )
+    root = storage.normalize(location)
+    splits = {name: _SPLIT.search(name.removeprefix(root)) for name in names}
+    if not any(splits.values()):
+        return list(names) if whole else []
+    if stray := next((name for name, match in splits.items() if not match), None):
+        raise UsageError(
+            f"{location} is divided into train, validation and test by name, and {stray} is in "
+            "none of them. Rename it, or name the files one by one."
+        )
+    return [name for name, match in splits.items() if match and match.lastgroup == split]
+
+
+def _labels(name: str) -> str:
+    return name.removesuffix(".txt") + ".ann"
+
+
+def _is_annotated(name: str, names: Container[str]) -> bool:
+    return name.endswith(".txt") and "/._" not in name and _labels(name) in names
+
+
+def _unpack(obj: StoredObject) -> dict[str, bytes]:
+    try:
+        with storage.open_object(obj) as stream, tarfile.open(fileobj=stream) as archive:
+            files = ((m.name, archive.extractfile(m)) for m in archive if m.isfile())
+            return {name: file.read() for name, file in files if file}
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        raise UsageError(f"{obj.url} is a damaged archive: {error}") from error
 
 
 def _annotated(where: str, text: bytes, labels: bytes) -> tuple[str, dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The driver of a training run: data in, Ray Train, a model folder out."""
 
+import json
 import logging
 import os
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 import torch
 
 from newsprism.models import catalog
+from newsprism.models.bundle import TOKENIZER_FILE, VOCABULARY_FILE, WEIGHTS_FILE
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.ray_jobs.training.card import model_card
 from newsprism.ray_jobs.training.plan import Plan
@@ -54,18 +56,31 @@ def train(
     output = storage.normalize(output)
     checkpoints = storage.normalize(checkpoints or f"{output}.checkpoints")
     hardware.check()
-    _check_output(output)
+    _check_output(output, plan.model_type.kind)
+    _check_writable(output)
+    _check_writable(checkpoints)
     with connect(hardware.address, workers=hardware.workers * hardware.threads):
         return _train(plan, output, hardware, checkpoints)
 
 
-def _check_output(output: str) -> None:
-    """Fail now, not after hours, if the output is out of reach or holds something else."""
+def _check_output(output: str, kind: str) -> None:
+    """Only an empty folder, or one that holds a model of this kind, may be written over."""
     names = {obj.url.removeprefix(f"{output}/") for obj in storage.list_objects(output)}
-    ours = {catalog.CONFIG_FILE, catalog.CARD_FILE, "model.safetensors"}
-    if names and not ({*names} - {catalog.CARD_FILE}) & ours:
-        raise UsageError(f"{output} holds other files; give --output a new folder or a model's.")
-    probe = storage.join(output, ".newsprism-probe")
+    if catalog.CONFIG_FILE in names:
+        try:
+            config = json.loads(storage.read_bytes(storage.join(output, catalog.CONFIG_FILE)))
+            ours = config["kind"] == kind and "format_version" in config
+        except (ValueError, KeyError, TypeError):
+            ours = False
+    else:
+        ours = names <= {WEIGHTS_FILE, TOKENIZER_FILE, VOCABULARY_FILE}  # an interrupted upload
+    if not ours:
+        raise UsageError(f"{output} holds other files; give --output a new folder or a {kind}'s.")
+
+
+def _check_writable(folder: str) -> None:
+    """Fail now, and not after hours of training."""
+    probe = storage.join(folder, ".newsprism-probe")
     storage.write_bytes(probe, b"")
     storage.delete([probe])
 

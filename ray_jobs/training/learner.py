@@ -47,7 +47,8 @@ class Learner:
         """
         self._optimizer.zero_grad()
         mixed = self._precision != torch.float32
-        with torch.autocast(self._device.type, self._precision, enabled=mixed):
+        # A cached cast of a weight first used under no_grad can lose that weight's gradient.
+        with torch.autocast(self._device.type, self._precision, mixed, cache_enabled=False):
             terms = list(self._parallel(examples).values())
         own = [(term.items * counted, term.total.item() * counted) for term in terms]
         totals = total_over_workers([value for pair in own for value in pair], self._device)

@@ -54,14 +54,19 @@ class _Worker:
         self.job, self.schedule = assignment, assignment.recipe.training
         self.rank = ray.train.get_context().get_world_rank()
         self.device = ray.train.torch.get_device()
-        self.learner = Learner(ray.get(assignment.model), self.schedule, self.device)
-        self.model_type = type(self.learner.model)
+        model = ray.get(assignment.model)
+        self.model_type = type(model)
         self.seen, self.total = 0, assignment.examples * self.schedule.epochs
         if checkpoint := ray.train.get_checkpoint():
             with checkpoint.as_directory() as folder:
+                # The saved weights belong with the saved vocabulary, not with one made anew.
+                model = self.model_type.load(Path(folder, MODEL_FOLDER))
+                self.learner = Learner(model, self.schedule, self.device)
                 self.learner.restore(Path(folder, _STATE_FILE))
                 self.seen = json.loads(Path(folder, _POSITION_FILE).read_text())["seen"]
             self.tell(f"resuming after {self.epoch:.2f} of {self.schedule.epochs} epochs")
+        else:
+            self.learner = Learner(model, self.schedule, self.device)
         seed = hash((self.schedule.seed, self.rank, self.seen))
         torch.manual_seed(seed)
         self.random = random.Random(seed)

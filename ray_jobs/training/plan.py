@@ -31,14 +31,15 @@ class Plan:
     validation: list[Part]  # empty if part of `train` is to be held out
     data_names: list[str]
     profiler: str
+    profiler_id: str | None
     init: Trainable[Any] | None
     init_id: str | None
 
     @property
     def run_name(self) -> str:
         """Equal for two requests exactly when one may resume from the other's checkpoints."""
-        facts = (self.recipe, self.config, self.train, self.validation, self.profiler, self.init_id)
-        return f"{self.model_type.kind}-{content_digest(*map(repr, facts))}"
+        facts = (self.recipe, self.config, self.train, self.validation)
+        return f"{self.model_type.kind}-{content_digest(repr((facts, self.profiler_id, self.init_id)))}"
 
 
 def make_plan(
@@ -66,8 +67,10 @@ def make_plan(
         settings = merge(model_type.settings_from_data(first), chosen.model)
     except UsageError as error:
         raise UsageError(f"{where}: {error}") from error
+    profiler_id = None
     if kind == "commenter":
-        catalog.locate("profiler", local_folder(profiler))
+        profiler_id = catalog.model_id("profiler", local_folder(profiler))
+        Profiler.load(catalog.locate("profiler", local_folder(profiler))[0])  # damage shows now
 
     start, start_id = None, None
     if init:
@@ -76,7 +79,9 @@ def make_plan(
         start_id = catalog.model_id(kind, str(folder))
     config = start.config if start else validated(model_type.config_type, settings, "model.")
     names = list(dict.fromkeys(Path(place).name for place in data))
-    return Plan(model_type, chosen, config, train, held_out, names, profiler, start, start_id)
+    return Plan(
+        model_type, chosen, config, train, held_out, names, profiler, profiler_id, start, start_id
+    )
 
 
 def _folder_for(kind: str, name: str, lang: str | None) -> Path:

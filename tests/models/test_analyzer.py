@@ -81,11 +81,18 @@ def test_a_result_survives_json(results):
     assert Result.from_dict(json.loads(json.dumps(results[0].to_dict()))) == results[0]
 
 
-def test_placeholders_and_addresses_are_never_copied(analyzer):
-    body = "<USER> told <USER> at <URL> that ann@example.com sells the <EMAIL> ferry. " * 4
-    (result,) = analyzer.analyze([Article(title="<USER> <URL>", body=body, lang="en")])
-    assert result.comments
-    assert not any(mark in c.text for c in result.comments for mark in ("<", "@", "USER", "URL"))
+@pytest.mark.parametrize("name", ["<USER>", "<unk>", "[URL]", "{{NAME}}", "<PHONE_1>", "ann@qq.de"])
+@pytest.mark.parametrize(
+    ("lang", "text"),
+    [
+        ("en", "{0} said that {0} will sell the ferry to {0}. "),
+        ("zh", "{0}表示，{0}将把渡轮卖给{0}。"),
+    ],
+)
+def test_placeholders_and_addresses_are_never_copied(analyzer, name, lang, text):
+    (result,) = analyzer.analyze([Article(title=name, body=text.format(name) * 4, lang=lang)])
+    assert len(result.comments) == 5
+    assert not any(name.strip("<>[]{}") in comment.text for comment in result.comments)
 
 
 def test_html_and_half_characters_are_cleaned_with_a_warning(analyzer):
@@ -106,7 +113,7 @@ def test_another_language_is_flagged(analyzer):
     assert result.withheld == result.warnings[0].code == "unsupported_language"
 
 
-@pytest.mark.parametrize("body", ["Yes.", "<p></p>", "\u200b", "."])
+@pytest.mark.parametrize("body", ["Yes.", "<p></p>", "\u200b", "!!! ??? ... ,,, --- 😀😀"])
 def test_an_article_with_next_to_no_text_gets_no_comments(analyzer, body):
     (result,) = analyzer.analyze([Article(body=body, lang="en")])
     assert (result.comments, result.withheld) == ([], "too_short")
@@ -152,6 +159,7 @@ def test_a_bad_article_names_its_field(fields, field):
     [
         ({"tasks": ["summarise"]}, "tasks must be"),
         ({"comments": 0}, "comments must be from 1"),
+        ({"device": "gpu"}, "device must be"),
         ({"profiler": "quick"}, "neither a bundled model"),
     ],
 )

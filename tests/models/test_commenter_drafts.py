@@ -20,6 +20,9 @@ def test_a_tiny_commenter_learns_one_comment_for_each_topic(tmp_path):
     (result,) = Analyzer(commenter=tmp_path, comments=2).analyze(commented_rows(3)[2:])
     assert {c.text for c in result.comments} == {text.format("library") for text in COMMENTS}
     assert {comment.topic for comment in result.comments} == {0, 1}
+    (result,) = Analyzer(commenter=tmp_path, comments=20).analyze(commented_rows(3)[2:])
+    assert 2 <= len(result.comments) < 20
+    assert [notice.code for notice in result.warnings] == ["fewer_comments"]
 
 
 def test_without_topics_the_beam_supplies_the_comments(tmp_path):
@@ -61,6 +64,8 @@ def test_training_keeps_whole_clean_sentences():
         ("What a shitty ferry.", True),
         ("真是傻逼", True),
         ("See example.com for more", True),
+        ("It is on ferry.info now", True),
+        ("U.S. fares rose 3.5 percent, e.g. in May.", False),
         ("Call 555-010-0199", True),
         ("Thanks <USER>", True),
         ("The class passed, as assumed in 2024.", False),

@@ -19,6 +19,7 @@ from newsprism import Analyzer, Article, Result
 from newsprism.models.errors import NewsprismError
 from newsprism.ray_jobs.scoring.capacity import Cluster
 from newsprism.ray_jobs.scoring.pool import RayPool
+from newsprism.ray_jobs.scoring.progress import Progress
 from tests.scoring.sites import Site, ids, jsonl
 from tests.scoring.stand_ins import stand_in
 
@@ -93,6 +94,27 @@ def test_workers_that_never_start_fail_the_run_and_are_released(local, ray_addre
     pool = Mock(return_value=nullcontext(RayPool(1, gpus=1)))
     with pytest.raises(NewsprismError, match="no worker has been heard from"):
         local.score(models=stand_in(), pool=pool, limits={"stall_seconds": 2})
+    wait_until_idle()
+
+
+def test_run_needs_none_of_rays_private_names(local, ray_address, monkeypatch):
+    from ray._private import state, worker
+    from ray.data import Dataset
+
+    class WithoutExecutor:
+        def __init__(self, dataset):
+            self.iter_batches = dataset.iter_batches
+
+    mapped = Dataset.map_batches
+    monkeypatch.setattr(Dataset, "map_batches", lambda *a, **k: WithoutExecutor(mapped(*a, **k)))
+    monkeypatch.delattr(worker, "print_to_stdstream")
+    with monkeypatch.context() as patch:
+        patch.delattr(state.GlobalState, "get_max_resources_from_cluster_config")
+        with Cluster(workers=1).open(Progress(quiet=True)) as pool:
+            assert pool.size == 1
+    local.put("a.jsonl", jsonl(ids("a", 3)))
+    local.score(models=stand_in(), pool=Cluster(workers=1).open)
+    local.assert_holds(ids("a", 3))
     wait_until_idle()
 
 

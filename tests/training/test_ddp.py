@@ -94,7 +94,6 @@ def test_a_restored_learner_takes_the_same_next_step(kind, tmp_path):
         learner.update(0.5)
 
     (model, examples), (other, _) = BUILDERS[kind](), BUILDERS[kind]()
-    other.tokenizer = getattr(model, "tokenizer", None)  # BPE breaks its ties at random
     original, restored = (Learner(m, Schedule(average=0.9), CPU) for m in (model, other))
     step(original)
     original.save(tmp_path / "state")
@@ -106,11 +105,18 @@ def test_a_restored_learner_takes_the_same_next_step(kind, tmp_path):
 
 @pytest.mark.parametrize("kind", BUILDERS)
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
-def test_mixed_precision_gives_nearly_the_same_loss(kind, precision):
+def test_mixed_precision_gives_nearly_the_same_gradient(kind, precision):
     model, examples = BUILDERS[kind]()
     learner = Learner(model, Schedule(precision=precision), CPU)
-    exact = mean_loss(model.eval(), examples).item()
-    with torch.backends.mkldnn.flags(enabled=False):  # many CPUs lack its half-precision LSTM
-        assert learner.backward(examples) == pytest.approx(exact, rel=0.1)
-    learner.update(0.5)
-    assert all(parameter.isfinite().all() for parameter in model.parameters())
+    with without_noise():
+        mean_loss(model, examples).backward()
+        exact = gradients(model)
+        # As in training, float16 lowers its loss scale until nothing overflows.
+        for _ in range(16):
+            learner.backward(examples)
+            mixed = gradients(model)
+            if all(gradient.isfinite().all() for gradient in mixed.values()):
+                break
+            learner.update(0.5)
+    exact, mixed = (torch.cat([g.flatten() for g in own.values()]) for own in (exact, mixed))
+    assert torch.cosine_similarity(exact, mixed, 0) > 0.95

@@ -47,6 +47,27 @@ def test_newsdiscourse_layout_is_read_by_split(tmp_path, packed):
     }
 
 
+def test_a_folders_test_split_is_never_trained_on_and_no_file_is_passed_over(tmp_path):
+    for name in ("train-00000", "train_2", "Dev", "news.test", "test/train"):
+        write_rows(tmp_path / f"{name}.jsonl", labelled_rows(1))
+    plan = make_plan("profiler", [str(tmp_path)])
+    names = [
+        [p.file.url.rpartition("/")[2] for p in parts] for parts in (plan.train, plan.validation)
+    ]
+    assert names == [["train-00000.jsonl", "train_2.jsonl"], ["Dev.jsonl"]]
+    write_rows(tmp_path / "latest.jsonl", labelled_rows(1))
+    with pytest.raises(UsageError, match=r"latest\.jsonl is in none"):
+        make_plan("profiler", [str(tmp_path)])
+
+
+def test_a_long_article_is_trained_on_in_windows(data):
+    plan, (row,) = make_plan("profiler", data), labelled_rows(1)
+    examples = plan.model_type.row_reader(plan.config, "fast")(
+        {"sentences": row["sentences"] * 300}
+    )
+    assert [len(example.roles) for example in examples] == [128, 3 + 128, 3 + 44]
+
+
 def test_results_can_be_trained_on(tmp_path):
     results = Analyzer(tasks=["profile"]).analyze(commented_rows(2))
     path = write_rows(tmp_path / "results.jsonl", [result.to_dict() for result in results])
@@ -111,6 +132,9 @@ def test_hardware_and_output_are_checked_first(data, tmp_path):
         train(plan, str(tmp_path / "model"), Hardware(workers=999, gpus_per_worker=1))
     with pytest.raises(UsageError, match="holds other files"):
         train(plan, str(tmp_path), Hardware())
+    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
+    with pytest.raises(UsageError, match="holds other files"):
+        train(plan, str(tmp_path), Hardware())
 
 
 def test_the_bundled_profiler_reaches_47_macro_f1_on_validation(shared):
@@ -118,3 +142,10 @@ def test_the_bundled_profiler_reaches_47_macro_f1_on_validation(shared):
     metrics = evaluate_on(Analyzer(tasks=["profile"]), corpus, "validation")
     assert metrics["articles"] == 100
     assert metrics["macro_f1"] >= 47
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_the_bundled_commenters_give_five_comments_and_use_half_their_topics(shared, lang):
+    metrics = evaluate_on(Analyzer(), str(shared / "data" / f"comments-{lang}"), "validation")
+    assert metrics["comments_per_article"] == 5
+    assert metrics["topics_in_use"] >= 24 / 2
