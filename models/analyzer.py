@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 
 from newsprism.models import catalog
-from newsprism.models.article import Article, Notice, Result
+from newsprism.models.article import LANGUAGES, Article, Notice, Result
 from newsprism.models.commenter.model import Commenter
 from newsprism.models.commenter.predictor import draft_comments
 from newsprism.models.errors import UsageError
@@ -58,11 +58,18 @@ class Analyzer:
         if isinstance(articles, Article | Mapping | str):
             raise UsageError("articles must be a list of Articles; put a single one in a list.")
         prepared = [prepare(_as_article(article)) for article in articles]
-        with torch.inference_mode():
-            labelled = label_articles(self._profiler, [split for _, split in prepared])
-        for (result, _), sentences in zip(prepared, labelled, strict=True):
-            result.sentences = sentences
+        for result, _ in prepared:
+            result.sentences = []
             result.models["profiler"] = self.models["profiler"]
+            if result.lang in LANGUAGES and not {None, result.lang} & self._profilers.keys():
+                message = f"This profiler does not read the language {result.lang}."
+                result.warnings.append(Notice("unsupported_language", message))
+        for lang, profiler in self._profilers.items():
+            own = [(result, split) for result, split in prepared if lang in (None, result.lang)]
+            with torch.inference_mode():
+                labelled = label_articles(profiler, [split for _, split in own])
+            for (result, _), sentences in zip(own, labelled, strict=True):
+                result.sentences = sentences
         return [result for result, _ in prepared]
 
     def comment(
@@ -81,7 +88,7 @@ class Analyzer:
             for r in results
         ]
         for lang, commenter in commenters.items():
-            own = [result for result in commented if result.lang == lang]
+            own = [r for r in commented if r.lang == lang and not _is_unread(r)]
             with torch.inference_mode():
                 drafts = draft_comments(commenter, own, settings.comments, settings.seed)
             for result, (drafted, withheld) in zip(own, drafts, strict=True):
@@ -95,6 +102,8 @@ class Analyzer:
         """Load one task's model now, or every model that `analyze` will need."""
         if task in (None, "profile"):
             self.profile([Article(body="The ferry is back in service.", lang="en")])
+            for profiler in self._profilers.values():
+                profiler.warm_up()
         if task == "comment" or (task is None and "comment" in self.settings.tasks):
             for commenter in self._commenters.values():
                 commenter.warm_up()
@@ -104,21 +113,21 @@ class Analyzer:
         return settings
 
     @cached_property
-    def _profiler(self) -> Profiler:
-        (folder,) = catalog.locate("profiler", self.settings.profiler)
-        return Profiler.load(folder).to(self._device)
+    def _profilers(self) -> dict[str | None, Profiler]:
+        """By language; None stands for both. A backbone loads with its language's first article."""
+        loaded = map(Profiler.load, catalog.locate("profiler", self.settings.profiler))
+        return {model.config.lang: model.to(self._device) for model in loaded}
 
     @cached_property
     def _commenters(self) -> dict[str, Commenter]:
         name = self.settings.commenter
         loaded = [Commenter.load(folder) for folder in catalog.locate("commenter", name)]
-        by_language: dict[str, Commenter] = {
-            model.config.lang: model.to(self._device) for model in loaded
-        }
-        if len(by_language) < len(loaded):
-            raise UsageError(f"{name} holds two commenters for one language; name one of them.")
         self.models["commenter"] = self.models["commenter"] or catalog.model_id("commenter", name)
-        return by_language
+        return {model.config.lang: model.to(self._device) for model in loaded}
+
+
+def _is_unread(result: Result) -> bool:
+    return any(notice.code == "unsupported_language" for notice in result.warnings)
 
 
 def _usable_device(name: str) -> torch.device:

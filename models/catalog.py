@@ -17,7 +17,7 @@ _BUNDLED = Path(__file__).parent / "weights"
 def locate(kind: str, name: str) -> list[Path]:
     """The model folders behind `name`: a bundled model, a folder, or a folder of folders.
 
-    A commenter speaks one language, so a folder may hold one model folder for each.
+    A model may be for one language, so a folder may hold one model folder for each.
     """
     bundled = {path.name.removeprefix(f"{kind}-"): path for path in _BUNDLED.glob(f"{kind}-*")}
     root = bundled.get(name) or Path(name).expanduser()
@@ -28,11 +28,29 @@ def locate(kind: str, name: str) -> list[Path]:
             f"nor a folder with a {CONFIG_FILE}."
         )
     folders = [config.parent for config in configs]
-    for folder in folders:
-        read_config(folder, kind)
-    if kind != "commenter" and len(folders) > 1:
-        raise UsageError(f"{name} holds several models; name one, such as {folders[0]}.")
+    languages = [language(folder, kind) for folder in folders]
+    if len(folders) > 1 and (None in languages or len(set(languages)) < len(languages)):
+        raise UsageError(
+            f"{name} holds two {kind}s for one language; name one, such as {folders[0]}."
+        )
     return folders
+
+
+def locate_for(kind: str, name: str, lang: str | None) -> Path:
+    """The one model folder behind `name` that reads `lang`. None means every language."""
+    folders = locate(kind, name)
+    for folder in folders:
+        if language(folder, kind) in (None, lang) or (lang is None and len(folders) == 1):
+            return folder
+    if lang is None:
+        raise UsageError(f"{name} has a {kind} for each language; choose one with --lang.")
+    raise UsageError(f"{name} has no {kind} for the language {lang}.")
+
+
+def language(folder: Path, kind: str) -> str | None:
+    """The one language that a model reads, or None if it reads them all."""
+    model = read_config(folder, kind).get("model")
+    return model.get("lang") if isinstance(model, dict) else None
 
 
 def read_config(folder: Path, kind: str) -> dict[str, Any]:

@@ -82,3 +82,6 @@ class Trainable(nn.Module, ABC, Generic[ExampleT]):
 
     @abstractmethod
     def metrics(self, tally: Tally) -> dict[str, float]: ...
+
+    def calibrate(self, metrics: Mapping[str, float]) -> None:
+        """Take on any setting that is fitted on validation data, before being saved."""

@@ -5,6 +5,7 @@ import hashlib
 import shutil
 from dataclasses import replace
 
+from newsprism.models import hub
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
 from newsprism.runtime import storage
@@ -46,3 +47,7 @@ def localize(settings: Settings) -> Settings:
     if "comment" in settings.tasks:
         settings = replace(settings, commenter=local_folder(settings.commenter))
     return settings
+
+
+# A backbone is named inside a model's config, and loads where storage cannot be imported.
+hub.fetch = local_folder

@@ -58,7 +58,7 @@ class Commenter(Trainable[Discussion]):
 
     @classmethod
     def row_reader(cls, config: CommenterConfig, profiler: str) -> RowReader[Discussion]:
-        labeller = Profiler.load(catalog.locate("profiler", profiler)[0])
+        labeller = Profiler.load(catalog.locate_for("profiler", profiler, config.lang))
 
         def read(row: Mapping[str, Any]) -> list[Discussion]:
             article, comments = parse_row(row)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from newsprism.models.config import Config
 
@@ -14,15 +14,18 @@ System = Literal[
 
 
 class Backbone(Config):
-    """A frozen transformer, of which the first `layers` run."""
+    """A frozen transformer: its first `layers` run, and the last `averaged` of those are used."""
 
     name: str
     revision: str | None = None
     layers: PositiveInt
+    averaged: PositiveInt = 1
+    window_tokens: int = Field(510, ge=4 * MAX_SENTENCE_TOKENS)
 
 
 class ProfilerConfig(Config):
     system: System = "rl-ip-tt"
+    lang: Literal["en", "zh"] | None = None  # the one language that it labels; by default, both
 
     # Word vectors come from `backbone` if it is set, and else from a table of our own. The table
     # is learned, or is the frozen input embedding of the pretrained model `vectors_from`.
@@ -30,8 +33,12 @@ class ProfilerConfig(Config):
     vectors_from: str | None = None
     vocabulary_size: PositiveInt = 16_000
     embedding_size: PositiveInt = 128
+    tune_vectors: bool = False  # let borrowed vectors learn too
+    repetition: bool = False  # tell each word of the table where else its article uses it
+    # Remove what an article's features share, which is mostly its language and its subject.
+    centre_features: bool = False
 
-    word_encoder: Literal["lstm", "convolution", "linear"] = "lstm"
+    word_encoder: Literal["lstm", "convolution", "linear", "none"] = "lstm"
     hidden_size: PositiveInt = 128  # the paper's d_rnn: one direction of an LSTM
     dropout: float = Field(0.3, ge=0, lt=1)
     word_dropout: float = Field(0.0, ge=0, lt=1)
@@ -39,6 +46,8 @@ class ProfilerConfig(Config):
     class_balance: float = Field(0.5, ge=0)  # a role's weight is its share to minus this power
     speech_weight: float = Field(0.3, ge=0)
     pointer_weight: float = Field(0.1, ge=0)
+
+    temperature: PositiveFloat = 1.0  # divides the logits; training fits it on validation data
 
     @property
     def has_pointer(self) -> bool:

@@ -37,6 +37,13 @@ class LabelledArticle:
     speech: list[bool | None]
     probabilities: list[list[float] | None]
 
+    def targets(self) -> list[list[float]]:
+        """What to learn for each sentence: the teacher's probabilities, or else its one role."""
+        return [
+            soft or [float(role == other) for other in range(len(ROLES))]
+            for role, soft in zip(self.roles, self.probabilities, strict=True)
+        ]
+
     def windows(self) -> "list[LabelledArticle]":
         """The article in the parts that prediction would read it in."""
         return [

@@ -9,6 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from newsprism.models.layers import BiLSTM, length_mask, mlp
 from newsprism.models.profiler.config import ProfilerConfig
+from newsprism.models.profiler.repetition import Repetition
 
 _POSITIONS = 16
 
@@ -42,14 +43,28 @@ class SentenceEncoder(nn.Module):
         super().__init__()
         width, hidden = config.embedding_size, config.hidden_size
         self.table = None if config.backbone else nn.Embedding(config.vocabulary_size, width)
-        if self.table and config.vectors_from:
+        if self.table and config.vectors_from and not config.tune_vectors:
             self.table.requires_grad_(False)
+        self.repetition = None
+        if self.table and config.repetition:
+            self.repetition = Repetition(config.vocabulary_size, width)
         self.word_encoder = {
             "lstm": lambda: _Recurrent(width, hidden),
             "convolution": lambda: _Convolution(width, 2 * hidden),
             "linear": lambda: _Projection(width, 2 * hidden),
+            "none": lambda: None,
         }[config.word_encoder]()
-        self.word_attention = mlp(2 * hidden, hidden // 2, 1)
+        self.word_attention: nn.Module
+        self.projection: nn.Module
+        if self.word_encoder:
+            self.word_attention, self.projection = mlp(2 * hidden, hidden // 2, 1), nn.Identity()
+        else:
+            # A backbone has read the sentence already, so its features are pooled as they are.
+            self.word_attention = nn.Linear(width, 1, bias=False)
+            nn.init.zeros_(self.word_attention.weight)
+            self.projection = nn.Sequential(
+                nn.LayerNorm(width), nn.Dropout(config.dropout), nn.Linear(width, 2 * hidden)
+            )
         self.norm = nn.LayerNorm(2 * hidden)
         self.position = nn.Embedding(_POSITIONS, 2 * hidden)
         nn.init.zeros_(self.position.weight)
@@ -62,13 +77,18 @@ class SentenceEncoder(nn.Module):
         vectors = self.table(batch.words) if self.table else batch.words.float()
         if self.training and self.word_dropout:
             vectors = vectors * (torch.rand_like(vectors[:, :1]) >= self.word_dropout)
-        states = self.word_encoder(vectors, batch.text_lengths)
+        if self.repetition:
+            vectors = vectors + self.repetition(
+                batch.words, batch.text_lengths, batch.article_lengths
+            )
+        states = self.word_encoder(vectors, batch.text_lengths) if self.word_encoder else vectors
         local = attention_pool(
             states,
             self.word_attention(states)[:, 0],
             torch.repeat_interleave(batch.text_lengths),
             len(batch.text_lengths),
         )
+        local = self.projection(local)
         sizes = batch.article_lengths + 1
         local = pad_sequence(list(self.norm(local).split(sizes.tolist())), batch_first=True)
         steps = torch.arange(local.shape[1], device=local.device).clamp(max=_POSITIONS - 1)

@@ -1,9 +1,11 @@
 """Word vectors from a frozen transformer, which stands in for the paper's ELMo (eq. 1)."""
 
+import math
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,7 @@ from newsprism.models.hub import load_pretrained
 from newsprism.models.profiler.config import MAX_SENTENCE_TOKENS, Backbone
 
 CACHE_VARIABLE = "NEWSPRISM_FEATURE_CACHE"
-_WINDOW_TOKENS = 254
-_AVERAGED_LAYERS = 3
+_LEAD_TEXTS = 2  # the title and the first sentence, which say what the story is
 
 
 class FrozenFeatures:
@@ -65,19 +66,30 @@ class FrozenFeatures:
             max_length=MAX_SENTENCE_TOKENS,
         )
         sentences = [ids or [tokenizer.unk_token_id] for ids in encoded["input_ids"]]
+        opening = [tokenizer.cls_token_id] if tokenizer.cls_token else []
+        closing = tokenizer.sep_token_id if tokenizer.sep_token else tokenizer.eos_token_id
         vectors = []
-        for window in _windows(sentences):
-            ids = [tokenizer.cls_token_id, *window, tokenizer.sep_token_id]
-            output = model(torch.tensor([ids], device=device), output_hidden_states=True)
-            vectors.append(torch.cat(output.hidden_states[-_AVERAGED_LAYERS:]).mean(0)[1:-1])
+        for lead, own in token_windows(sentences, self._backbone.window_tokens):
+            ids = torch.tensor([[*opening, *lead, *own, closing]], device=device)
+            layers = model(ids, output_hidden_states=True).hidden_states
+            vectors.append(
+                torch.cat(layers[-self._backbone.averaged :]).mean(0)[-len(own) - 1 : -1]
+            )
         return list(torch.cat(vectors).half().cpu().split([len(ids) for ids in sentences]))
 
 
-def _windows(sentences: Sequence[list[int]]) -> Iterator[list[int]]:
-    window: list[int] = []
-    for ids in sentences:
-        if len(window) + len(ids) > _WINDOW_TOKENS:
-            yield window
-            window = []
-        window += ids
-    yield window
+def token_windows(texts: Sequence[list[int]], limit: int) -> Iterator[tuple[list[int], list[int]]]:
+    """Each window's lead and its own tokens. The windows are of about one size, so that the
+    article's last sentences are not left without neighbours."""
+    lead = list(chain.from_iterable(texts[:_LEAD_TEXTS]))
+    rest = sum(map(len, texts)) - len(lead)
+    even = len(lead) + rest / max(1, math.ceil(rest / (limit - len(lead))))
+    before: list[int] = []
+    own = list(lead)
+    for ids in texts[_LEAD_TEXTS:]:
+        size = len(before) + len(own)
+        if size >= even or size + len(ids) > limit:
+            yield before, own
+            before, own = lead, []
+        own += ids
+    yield before, own

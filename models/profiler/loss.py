@@ -29,7 +29,7 @@ def profiler_loss(
         starts, losses = _pointer_loss(network, config, encoded, articles)
         terms["pointer"] = Term(losses.sum(), len(articles), config.pointer_weight)
 
-    targets = torch.tensor([row for a in articles for row in _targets(a)], device=device)
+    targets = torch.tensor([row for a in articles for row in a.targets()], device=device)
     logits = network.role_logits(encoded, starts)
     terms["role"] = Term(role_loss(logits, targets, network.role_weights), len(targets))
 
@@ -115,13 +115,6 @@ def _pointer_loss(
         choice, factor = actor_critic(reward(actor), torch.stack([reward(c) for c in critics]))
         target = torch.stack([actor, *critics])[choice, torch.arange(len(articles), device=device)]
     return actor, -factor * pointer.log_likelihood(*inputs, target)
-
-
-def _targets(article: LabelledArticle) -> list[list[float]]:
-    return [
-        soft or [float(role == other) for other in range(len(ROLES))]
-        for role, soft in zip(article.roles, article.probabilities, strict=True)
-    ]
 
 
 def _pad(starts: Sequence[list[bool]], device: torch.device) -> Tensor:

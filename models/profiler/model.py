@@ -1,7 +1,7 @@
 """The profiler as one object: its network and vocabulary, trained, saved and loaded together."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from newsprism.models import bundle
 from newsprism.models.article import ROLES
+from newsprism.models.profiler.calibration import best_temperature, tally_temperatures
 from newsprism.models.profiler.config import MAX_SENTENCE_TOKENS, ProfilerConfig
 from newsprism.models.profiler.corpus import LabelledArticle, parse_row
 from newsprism.models.profiler.encoder import Batch
@@ -86,6 +87,8 @@ class Profiler(Trainable[LabelledArticle]):
         model = cls(config.model_copy(update=found), tokenizer)
         if vectors is not None and model.network.encoder.table is not None:
             model.network.encoder.table.weight.copy_(vectors)
+        if tokenizer and model.network.encoder.repetition:
+            model.network.encoder.repetition.fold_case(tokenizer.get_vocab())
         shares = functional.normalize(
             torch.tensor([roles[role] + 1.0 for role in range(len(ROLES))]), p=1, dim=0
         )
@@ -119,15 +122,28 @@ class Profiler(Trainable[LabelledArticle]):
 
     def tally(self, examples: Sequence[LabelledArticle]) -> Tally:
         labels = self.label([(article.title, article.sentences) for article in examples])
-        return tally_labels(
+        tally = tally_labels(
             [role for article in examples for role in article.roles],
             labels.probabilities.argmax(1).tolist(),
             [flag for article in examples for flag in article.speech],
             labels.speech.tolist(),
         )
+        logits = labels.probabilities.clamp(min=1e-12).log().cpu() * self.config.temperature
+        targets = torch.tensor([row for article in examples for row in article.targets()])
+        tally.update(tally_temperatures(logits, targets))
+        return tally
 
     def metrics(self, tally: Tally) -> dict[str, float]:
-        return role_metrics(tally)
+        return {**role_metrics(tally), "temperature": best_temperature(tally)}
+
+    def calibrate(self, metrics: Mapping[str, float]) -> None:
+        self.config = self.config.model_copy(update={"temperature": metrics["temperature"]})
+
+    def warm_up(self) -> None:
+        """Load the backbone, if there is one, and run once."""
+        if self.features:
+            _ = self.features.pretrained
+        self.label([("Ferry returns", ["The ferry is back in service."])])
 
     @torch.no_grad()
     def label(self, passages: Sequence[Passage]) -> Labels:
@@ -138,7 +154,7 @@ class Profiler(Trainable[LabelledArticle]):
         else:
             starts = fixed_starts(self.config, [passage[1] for passage in passages], self.device)
         return Labels(
-            network.role_logits(encoded, starts).softmax(1),
+            (network.role_logits(encoded, starts) / self.config.temperature).softmax(1),
             network.speech_logits(encoded) > 0,
             starts[encoded.mask],
         )
@@ -151,7 +167,8 @@ class Profiler(Trainable[LabelledArticle]):
         if self.features:
             vectors = [self.features(texts, self.device) for texts in articles]
             lengths = [len(text) for article in vectors for text in article]
-            words = torch.cat([_standardize(torch.cat(article)) for article in vectors])
+            scale = _standardize if self.config.centre_features else _normalize
+            words = torch.cat([scale(torch.cat(article).float()) for article in vectors])
         else:
             assert self.tokenizer is not None
             encodings = self.tokenizer.encode_batch_fast(list(chain.from_iterable(articles)))
@@ -167,6 +184,9 @@ class Profiler(Trainable[LabelledArticle]):
 
 
 def _standardize(vectors: Tensor) -> Tensor:
-    """Remove what one article's words share, which is mostly its language and its subject."""
-    centred = vectors.float() - vectors.float().mean(0)
-    return centred / (centred.square().mean(0) + 1e-4).sqrt()
+    centred = vectors - vectors.mean(0)
+    return centred.div_((centred.square().mean(0) + 1e-4).sqrt())
+
+
+def _normalize(vectors: Tensor) -> Tensor:
+    return functional.layer_norm(vectors, vectors.shape[1:])

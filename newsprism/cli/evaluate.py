@@ -27,6 +27,9 @@ def evaluate(
         str, Option(metavar="PATH", help="Labelled data: a file, folder or s3:// prefix.")
     ],
     split: Annotated[Split, Option(help="Where the data has splits.")] = Split.validation,
+    raw: Annotated[
+        bool, Option("--raw", help="Give a profiler unsplit text, not the labelled sentences.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     profiler: options.Profiler = "fast",
     commenter: options.Commenter = "fast",
@@ -41,7 +44,7 @@ def evaluate(
     analyzer = Analyzer(
         profiler=profiler, commenter=commenter, tasks=tasks, comments=comments, seed=seed
     )
-    metrics = evaluate_on(analyzer, data, split.value)
+    metrics = evaluate_on(analyzer, data, split.value, raw)
     if as_json:
         print(json.dumps(metrics))
     else:
@@ -50,4 +53,4 @@ def evaluate(
 
 def print_metrics(metrics: Mapping[str, float]) -> None:
     for name, value in metrics.items():
-        print(f"{name:<24}{value}" if isinstance(value, int) else f"{name:<24}{value:.4g}")
+        print(f"{name:<34}{value}" if isinstance(value, int) else f"{name:<34}{value:.4g}")

@@ -7,7 +7,10 @@ from typer import Option
 _MODELS, _FIELDS, _CLUSTER = "Models", "Input fields", "Cluster"
 
 Profiler = Annotated[
-    str, Option(metavar="fast|DIR", help="Profiler: bundled, or a folder.", rich_help_panel=_MODELS)
+    str,
+    Option(
+        metavar="fast|accurate|DIR", help="Profiler: bundled, or a folder.", rich_help_panel=_MODELS
+    ),
 ]
 Commenter = Annotated[
     str,

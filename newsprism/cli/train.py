@@ -11,17 +11,25 @@ from newsprism.cli.evaluate import Kind, print_metrics
 
 def train(
     kind: Annotated[Kind, Argument(help="The model to train.")],
-    data: Annotated[
-        list[str],
-        Option(metavar="PATH", help="Labelled data: a file, folder or s3:// prefix; repeatable."),
-    ],
     output: Annotated[str, Option(metavar="DIR", help="The model folder to write, local or S3.")],
+    data: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="Labelled data: a file, folder or s3:// prefix; repeatable."),
+    ] = None,
+    unlabelled: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="Articles for --teacher to label, as for `score`; repeatable."),
+    ] = None,
+    teacher: Annotated[
+        str, Option(metavar="accurate|DIR", help="The profiler that labels --unlabelled.")
+    ] = "accurate",
     validation: Annotated[
         list[str] | None,
         Option(metavar="PATH", help="Default: the data's validation split, or a tenth of it."),
     ] = None,
     recipe: Annotated[
-        str, Option(metavar="NAME|FILE", help="fast, paper, tiny, teacher, or a TOML file.")
+        str,
+        Option(metavar="NAME|FILE", help="fast, accurate, paper, tiny and more, or a TOML file."),
     ] = "fast",
     assignments: Annotated[
         list[str] | None,
@@ -29,13 +37,15 @@ def train(
     ] = None,
     epochs: Annotated[int | None, Option(min=1, help="Passes over the data.")] = None,
     lang: Annotated[
-        str | None, Option(metavar="en|zh", help="A commenter's. Default: the first article's.")
+        str | None, Option(metavar="en|zh", help="The model's one language, if it is to have one.")
     ] = None,
     init: Annotated[str | None, Option(metavar="fast|DIR", help="Start from this model.")] = None,
     checkpoints: Annotated[
         str | None, Option(metavar="DIR", help="Local or S3. Default: OUTPUT.checkpoints.")
     ] = None,
     profiler: options.Profiler = "fast",
+    title_field: options.TitleField = None,
+    body_field: options.BodyField = None,
     address: options.Address = None,
     workers: options.Workers = None,
     gpus_per_worker: options.GpusPerWorker = 0,
@@ -44,20 +54,24 @@ def train(
     ] = None,
 ) -> None:
     """Train a model with Ray Train. The same command resumes a run that was stopped."""
+    from newsprism.ray_jobs.ingest import Fields
     from newsprism.ray_jobs.training import job
+    from newsprism.ray_jobs.training.distillation import Lesson
     from newsprism.ray_jobs.training.plan import make_plan
     from newsprism.ray_jobs.training.recipe import parse_overrides
 
     flags = {"training.epochs": epochs, "model.lang": lang}
     settings = [*(assignments or []), *(f"{k}={v}" for k, v in flags.items() if v is not None)]
+    fields = Fields(title=title_field, body=body_field)
     plan = make_plan(
         kind.value,
-        data,
+        data or (),
         validation=validation or (),
         recipe=recipe,
         overrides=parse_overrides(settings),
         init=init,
         profiler=profiler,
+        lesson=Lesson(tuple(unlabelled), teacher, fields) if unlabelled else None,
     )
     hardware = job.Hardware(workers or 1, gpus_per_worker, cpus_per_worker, address)
     print_metrics(job.train(plan, output, hardware, checkpoints))

@@ -10,9 +10,12 @@ from typing import Any
 from newsprism.models.errors import UsageError
 from newsprism.models.profiler.corpus import newsdiscourse_row
 from newsprism.ray_jobs.ingest import read_json_rows
+from newsprism.ray_jobs.scoring.folder import OutputFolder
+from newsprism.ray_jobs.scoring.reader import committed, open_file
 from newsprism.runtime import storage
 from newsprism.runtime.storage import StoredObject
 
+_BATCH_ROWS = 128
 _JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.gz|\.zst)?$", re.IGNORECASE)
 _ARCHIVE = re.compile(r"\.(tar|tar\.gz|tgz)$", re.IGNORECASE)
 _SPLIT = re.compile(
@@ -24,7 +27,8 @@ _SPLIT = re.compile(
 
 @dataclass(frozen=True)
 class Part:
-    """A JSON Lines file, a NewsDiscourse article with its labels, or articles in an archive."""
+    """A JSON Lines file, a file of scored results, a NewsDiscourse article with its labels, or
+    articles in an archive."""
 
     file: StoredObject
     labels: StoredObject | None = None
@@ -39,6 +43,10 @@ class Part:
         elif self.labels:
             text, labels = (storage.read_bytes(obj.url) for obj in (self.file, self.labels))
             yield _annotated(self.file.url, text, labels)
+        elif self.file.url.endswith(".parquet"):
+            for batch in open_file(self.file.url).iter_batches(_BATCH_ROWS):
+                for row in batch.to_pylist():
+                    yield f"{row['id']} in {self.file.url}", row
         else:
             for line, row in read_json_rows(self.file):
                 yield f"{self.file.url} line {line}", row
@@ -48,10 +56,16 @@ def find_parts(location: str, split: str, *, whole: bool) -> list[Part]:
     """The data at `location` for one split.
 
     A folder or archive is divided by the names of its files and folders. One that is not
-    divided, a glob or a single file is taken if `whole`, and else gives nothing.
+    divided, a glob, a single file or the output of a scoring run is taken if `whole`, and else
+    gives nothing.
     """
     root = storage.normalize(location)
     objects = {obj.url: obj for obj in storage.list_objects(root)}
+    if (scored := OutputFolder(root)).state("format.json") in objects:
+        paths = sorted(path for path in committed(scored).files if path.startswith("articles"))
+        if missing := next((path for path in paths if scored.at(path) not in objects), None):
+            raise UsageError(f"{location} lacks {missing}; run `newsprism score` on it again.")
+        return [Part(objects[scored.at(path)]) for path in paths if whole]
     if root in objects and _ARCHIVE.search(root):
         files = _unpack(objects[root])
         names = [name for name in sorted(files) if _is_annotated(name, files)]

@@ -1,19 +1,19 @@
 """Each paper's metrics on labelled data, through the Analyzer that users run."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
 
 from newsprism.models.analyzer import Analyzer
-from newsprism.models.article import ROLES, Article
+from newsprism.models.article import Article
 from newsprism.models.commenter import corpus as commenter_corpus
 from newsprism.models.commenter import metrics
 from newsprism.models.errors import UsageError
 from newsprism.models.profiler import corpus as profiler_corpus
-from newsprism.models.profiler.metrics import role_metrics, tally_labels
+from newsprism.models.profiler.assessment import Assessment, match_sentences
+from newsprism.models.text.cleaning import strip_html
+from newsprism.models.text.language import detect_language
 from newsprism.models.text.words import split_words
-from newsprism.models.trainable import Tally
 from newsprism.ray_jobs.training.corpus import find_parts, read_rows
 
 _BATCH_ARTICLES = 64
@@ -21,30 +21,38 @@ _BATCH_ARTICLES = 64
 Parsed = TypeVar("Parsed")
 
 
-def evaluate_on(analyzer: Analyzer, data: str, split: str) -> dict[str, float]:
-    """The commenter's metrics if the analyzer comments, and else the profiler's."""
-    commenting = "comment" in analyzer.settings.tasks
-    measured = (_commenter if commenting else _profiler)(analyzer, data, split)
+def evaluate_on(analyzer: Analyzer, data: str, split: str, raw: bool = False) -> dict[str, float]:
+    """The commenter's metrics if the analyzer comments, and else the profiler's.
+
+    With `raw`, a profiler gets each article as one line of text, and not as its sentences.
+    """
+    if "comment" in analyzer.settings.tasks:
+        measured = _commenter(analyzer, data, split)
+    else:
+        measured = _profiler(analyzer, data, split, raw)
     if not measured:
         raise UsageError(f"{data} has no {split} articles that this model can be measured on.")
     return measured
 
 
-def _profiler(analyzer: Analyzer, data: str, split: str) -> dict[str, float]:
-    tally: Tally = Counter()
+def _profiler(analyzer: Analyzer, data: str, split: str, raw: bool) -> dict[str, float]:
+    assessment = Assessment()
     for batch in _batches(data, split, profiler_corpus.parse_row):
         labelled = [gold for gold in batch if gold.sentences]
-        # Every labelled article counts, even one whose language would not have been recognised.
-        results = analyzer.analyze(
-            Article(title=gold.title, sentences=gold.sentences, lang="en") for gold in labelled
-        )
+        results = analyzer.analyze(_as_article(gold, raw) for gold in labelled)
         for gold, result in zip(labelled, results, strict=True):
-            found = result.sentences or []
-            roles, speech = [ROLES.index(s.role) for s in found], [s.speech for s in found]
-            tally.update(tally_labels(gold.roles, roles, gold.speech, speech))
-            tally.update(articles=1, sentences=len(found), subtopics=found[-1].subtopic + 1)
-    counts = {name: tally[name] for name in ("articles", "sentences", "subtopics")}
-    return {**counts, **role_metrics(tally)} if tally else {}
+            if found := result.sentences:
+                assessment.add(gold, match_sentences(gold.sentences, found) if raw else found)
+    return assessment.metrics()
+
+
+def _as_article(gold: profiler_corpus.LabelledArticle, raw: bool) -> Article:
+    text = " ".join(gold.sentences)
+    # Every labelled article counts, even one whose language would not have been recognised.
+    lang = "zh" if detect_language(text) == "zh" else "en"
+    if raw and strip_html(text) == text:  # cleaning would move the offsets of the labels
+        return Article(title=gold.title, body=text, lang=lang)
+    return Article(title=gold.title, body=text, sentences=gold.sentences, lang=lang)
 
 
 def _commenter(analyzer: Analyzer, data: str, split: str) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import torch
 from newsprism.models import catalog
 from newsprism.models.bundle import TOKENIZER_FILE, VOCABULARY_FILE, WEIGHTS_FILE
 from newsprism.models.errors import NewsprismError, UsageError
+from newsprism.ray_jobs.scoring.capacity import Cluster
 from newsprism.ray_jobs.training.card import model_card
 from newsprism.ray_jobs.training.plan import Plan
 from newsprism.runtime import storage
@@ -34,6 +35,11 @@ class Hardware:
     @property
     def threads(self) -> int:
         return self.cpus_per_worker or (max(1, cores() // self.workers) if self.is_local else 1)
+
+    def for_scoring(self) -> Cluster:
+        """The same hardware, as scoring uses it: one worker to a GPU, or to a core."""
+        workers = self.workers * (1 if self.gpus_per_worker else self.threads)
+        return Cluster(self.address, workers, self.gpus_per_worker)
 
     def check(self) -> None:
         if self.gpus_per_worker > 1 or (self.gpus_per_worker % 1 and self.workers > 1):
@@ -59,8 +65,12 @@ def train(
     _check_output(output, plan.model_type.kind)
     _check_writable(output)
     _check_writable(checkpoints)
+    teacher = plan.lesson.teacher_id if plan.lesson else None
     with connect(hardware.address, workers=hardware.workers * hardware.threads):
-        return _train(plan, output, hardware, checkpoints)
+        if plan.lesson:
+            taught = plan.lesson.label(storage.join(checkpoints, "taught"), hardware.for_scoring())
+            plan = replace(plan, train=plan.train + taught)
+        return _train(plan, output, hardware, checkpoints, teacher)
 
 
 def _check_output(output: str, kind: str) -> None:
@@ -85,7 +95,9 @@ def _check_writable(folder: str) -> None:
     storage.delete([probe])
 
 
-def _train(plan: Plan, output: str, hardware: Hardware, checkpoints: str) -> dict[str, float]:
+def _train(
+    plan: Plan, output: str, hardware: Hardware, checkpoints: str, teacher: str | None
+) -> dict[str, float]:
     # Imported once connected: a local Ray must be set up before Ray is first imported.
     import ray.train
     from ray.train.torch import TorchConfig, TorchTrainer
@@ -142,7 +154,7 @@ def _train(plan: Plan, output: str, hardware: Hardware, checkpoints: str) -> dic
     best, metrics = max(result.best_checkpoints, key=lambda kept: kept[1][model_type.best_metric])
     with best.as_directory() as folder:
         storage.upload_folder(Path(folder, loop.MODEL_FOLDER), output)
-    card = model_card(plan, counts, metrics)
+    card = model_card(plan, counts, metrics, teacher)
     storage.write_bytes(storage.join(output, catalog.CARD_FILE), card.encode())
     return metrics
 

@@ -1,8 +1,10 @@
 """One worker's model, optimizer and moving average, and the step that DDP takes with them."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import torch
@@ -14,6 +16,7 @@ from newsprism.models.trainable import Trainable
 from newsprism.ray_jobs.training.recipe import Schedule
 
 _WARM_UP = 0.03
+_POOLED_BATCHES = 32
 
 
 def total_over_workers(values: Sequence[float], device: torch.device) -> list[float]:
@@ -39,6 +42,15 @@ class Learner:
         )
         self._precision = _precision(schedule.precision, device)
         self._scaler = torch.GradScaler(device.type, enabled=self._precision == torch.float16)
+
+    def batches(self, examples: Iterable[Any], generator: Random) -> Iterator[list[Any]]:
+        """Batches of examples of like length, in random order."""
+        size, stream = self._schedule.batch_size, iter(examples)
+        while pool := list(islice(stream, size * _POOLED_BATCHES)):
+            pool.sort(key=lambda e: self.model.length(e) * generator.uniform(0.8, 1.2))
+            batches = [pool[start : start + size] for start in range(0, len(pool), size)]
+            generator.shuffle(batches)
+            yield from batches
 
     def backward(self, examples: Sequence[Any], *, counted: bool = True) -> float:
         """Leave on every worker the gradient of the whole batch's loss, and return that loss.

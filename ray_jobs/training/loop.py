@@ -6,9 +6,7 @@ import random
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +26,6 @@ from newsprism.runtime.home import newsprism_home
 MODEL_FOLDER = "model"
 _STATE_FILE = "state.safetensors"
 _POSITION_FILE = "position.json"
-_POOLED_BATCHES = 32
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,8 @@ class _Worker:
 
     def one_pass(self) -> None:
         """Every worker takes every step, until no worker has data left."""
-        batches = self.batches(decode(ray.train.get_dataset_shard("train"), self.model_type))
+        examples = decode(ray.train.get_dataset_shard("train"), self.model_type)
+        batches = self.learner.batches(examples, self.random)
         while True:
             batch = next(batches, [])
             due = time.monotonic() - self.saved_at > 60 * self.schedule.checkpoint_minutes
@@ -100,18 +98,10 @@ class _Worker:
             if self.rank == 0:
                 self.job.channel.step(self.seen, loss)
 
-    def batches(self, examples: Iterable[Any]) -> Iterator[list[Any]]:
-        """Batches of examples of like length, in random order."""
-        size, stream = self.schedule.batch_size, iter(examples)
-        while pool := list(islice(stream, size * _POOLED_BATCHES)):
-            pool.sort(key=lambda e: self.learner.model.length(e) * self.random.uniform(0.8, 1.2))
-            batches = [pool[start : start + size] for start in range(0, len(pool), size)]
-            self.random.shuffle(batches)
-            yield from batches
-
     def checkpoint(self) -> None:
         model = self.learner.snapshot()
         metrics = model.metrics(self.validate(model))
+        model.calibrate(metrics)
         with tempfile.TemporaryDirectory() as folder:
             saved = None
             if self.rank == 0:
@@ -127,7 +117,7 @@ class _Worker:
     def validate(self, model: Trainable[Any]) -> Tally:
         """Counts over every validation example, from all workers."""
         tally: Tally = Counter()
-        for batch in self.batches(self.validation):
+        for batch in self.learner.batches(self.validation, self.random):
             tally.update(model.tally(batch))
         tallies: list[Any] = [None] * distributed.get_world_size()
         distributed.all_gather_object(tallies, tally)

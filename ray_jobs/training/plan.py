@@ -16,6 +16,7 @@ from newsprism.models.errors import UsageError
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.trainable import Trainable
 from newsprism.ray_jobs.training.corpus import Part, find_parts, read_rows
+from newsprism.ray_jobs.training.distillation import Lesson
 from newsprism.ray_jobs.training.recipe import Recipe, load_recipe, merge, validated
 from newsprism.runtime.model_folders import local_folder
 
@@ -34,12 +35,14 @@ class Plan:
     profiler_id: str | None
     init: Trainable[Any] | None
     init_id: str | None
+    lesson: Lesson | None = None  # its articles join `train` once they are labelled
 
     @property
     def run_name(self) -> str:
         """Equal for two requests exactly when one may resume from the other's checkpoints."""
         facts = (self.recipe, self.config, self.train, self.validation)
-        return f"{self.model_type.kind}-{content_digest(repr((facts, self.profiler_id, self.init_id)))}"
+        models = (self.profiler_id, self.init_id)
+        return f"{self.model_type.kind}-{content_digest(repr((facts, models)))}"
 
 
 def make_plan(
@@ -51,7 +54,12 @@ def make_plan(
     overrides: Mapping[str, Any] | None = None,
     init: str | None = None,
     profiler: str = "fast",
+    lesson: Lesson | None = None,
 ) -> Plan:
+    if lesson and kind != "profiler":
+        raise UsageError("only a profiler can learn from --unlabelled articles.")
+    if not (data or lesson):
+        raise UsageError("give labelled --data, or for a profiler --unlabelled articles.")
     model_type, overrides = MODEL_TYPES[kind], overrides or {}
     chosen = load_recipe(kind, recipe, overrides)
     train = [part for place in data for part in find_parts(place, "train", whole=True)]
@@ -60,8 +68,8 @@ def make_plan(
         for place in validation or data
         for part in find_parts(place, "validation", whole=bool(validation))
     ]
-    where, first = next(read_rows(train), (None, None))
-    if first is None:
+    where, first = next(read_rows(train), ("", {}))
+    if data and not where:
         raise UsageError(f"there are no training rows in {', '.join(data)}.")
     try:
         settings = merge(model_type.settings_from_data(first), chosen.model)
@@ -70,25 +78,18 @@ def make_plan(
     profiler_id = None
     if kind == "commenter":
         profiler_id = catalog.model_id("profiler", local_folder(profiler))
-        Profiler.load(catalog.locate("profiler", local_folder(profiler))[0])  # damage shows now
+        for folder in catalog.locate("profiler", local_folder(profiler)):
+            Profiler.load(folder)  # damage shows now
 
     start, start_id = None, None
     if init:
-        folder = _folder_for(kind, local_folder(init), settings.get("lang"))
+        folder = catalog.locate_for(kind, local_folder(init), settings.get("lang"))
         start = _load_changed(model_type, folder, overrides.get("model", {}))
         start_id = catalog.model_id(kind, str(folder))
     config = start.config if start else validated(model_type.config_type, settings, "model.")
     names = list(dict.fromkeys(Path(place).name for place in data))
-    return Plan(
-        model_type, chosen, config, train, held_out, names, profiler, profiler_id, start, start_id
-    )
-
-
-def _folder_for(kind: str, name: str, lang: str | None) -> Path:
-    for folder in catalog.locate(kind, name):
-        if catalog.read_config(folder, kind).get("model", {}).get("lang") == lang:
-            return folder
-    raise UsageError(f"--init {name} has no {kind} for the data's language, {lang}.")
+    models = (profiler, profiler_id, start, start_id)
+    return Plan(model_type, chosen, config, train, held_out, names, *models, lesson)
 
 
 def _load_changed(

@@ -48,6 +48,24 @@ def test_a_models_id_follows_its_weights_and_not_its_place_or_card(folder):
     assert catalog.model_id("profiler", str(folder)) != original
 
 
+def test_each_article_goes_to_the_profiler_for_its_language(tmp_path):
+    articles = [{"body": "The ferry reopened on Monday."}, {"body": "渡轮今天恢复运营。"}]
+
+    def labelled(folder):
+        return Analyzer(profiler=folder).analyze(articles)
+
+    for lang in ("en", "zh"):
+        tiny_profiler(lang=lang)[0].save(tmp_path / lang, "mine")
+    english, unread = labelled(tmp_path / "en")
+    assert (unread.sentences, unread.comments) == ([], [])
+    assert unread.withheld == unread.warnings[0].code == "unsupported_language"
+    alone = [english.sentences, labelled(tmp_path / "zh")[1].sentences]
+    assert all(alone) and [result.sentences for result in labelled(tmp_path)] == alone
+    tiny_profiler()[0].save(tmp_path / "both", "mine")
+    with pytest.raises(UsageError, match="two profilers for one language"):
+        labelled(tmp_path)
+
+
 def test_a_newer_format_is_refused(folder):
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps({**config, "format_version": 99}))

@@ -1,14 +1,23 @@
 """Profilers that start from a pretrained model, here a small random one in a folder."""
 
+from itertools import chain
+
 import pytest
+import torch
 import transformers
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from torch.testing import assert_close
 
+from newsprism import Analyzer
 from newsprism.models.errors import NewsprismError
-from newsprism.models.profiler.features import CACHE_VARIABLE
+from newsprism.models.hub import MIRROR_VARIABLE
+from newsprism.models.profiler.config import MAX_SENTENCE_TOKENS
+from newsprism.models.profiler.features import CACHE_VARIABLE, token_windows
 from newsprism.models.profiler.model import Profiler
-from tests.fiction import SENTENCES, THINGS, fit, tiny_profiler
+from newsprism.runtime import storage
+from tests.fiction import SENTENCES, THINGS, commented_rows, fit, tiny_profiler
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +66,46 @@ def test_borrowed_vectors_stay_frozen(pretrained):
     assert model.network.encoder.table.weight.equal(before)
 
 
+def test_an_encoder_decoders_encoder_is_a_backbone(pretrained, tmp_path):
+    transformers.AutoTokenizer.from_pretrained(
+        pretrained, cls_token=None, sep_token=None, eos_token="</s>"
+    ).save_pretrained(tmp_path)
+    sizes = {"d_model": 32, "d_ff": 32, "d_kv": 8, "num_heads": 2, "num_layers": 2}
+    config = transformers.T5Config(vocab_size=200, feed_forward_proj="gated-gelu", **sizes)
+    original = transformers.T5Model(config).eval()
+    original.save_pretrained(tmp_path)
+    backbone = {"name": str(tmp_path), "layers": 2}
+    model, articles = tiny_profiler(8, backbone=backbone, word_encoder="none")
+    ids = torch.arange(20)[None]
+    ours, theirs = model.features.pretrained[0](ids), original.encoder(ids)
+    assert_close(ours.last_hidden_state, theirs.last_hidden_state)
+    assert model.metrics(fit(model, articles, 30).tally(articles))["micro_f1"] > 80
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.integers(1, MAX_SENTENCE_TOKENS), min_size=1, max_size=40))
+def test_windows_hold_each_token_once_and_all_begin_with_the_lead(lengths):
+    texts = [[index] * length for index, length in enumerate(lengths)]
+    windows = list(token_windows(texts, 400))
+    assert [token for _, own in windows for token in own] == [*chain(*texts)]
+    opening = [*chain(*texts[:2])]
+    for lead, own in windows:
+        assert own and len(lead + own) <= 400
+        assert (lead + own)[: len(opening)] == opening
+
+
+@pytest.mark.parametrize("on_s3", [False, True])
+def test_a_folder_stands_in_for_the_hub(pretrained, tmp_path, monkeypatch, request, on_s3):
+    mirror = request.getfixturevalue("bucket") if on_s3 else str(tmp_path / "mirror")
+    storage.upload_folder(pretrained, f"{mirror}/nobody/small")
+    monkeypatch.setenv(MIRROR_VARIABLE, mirror)
+    tiny_profiler(backbone={"name": "nobody/small", "layers": 2})[0].save(tmp_path / "mine", "mine")
+    analyzer = Analyzer(profiler=tmp_path / "mine", tasks=["profile"])
+    assert len(analyzer.analyze(commented_rows(1))[0].sentences) == 1
+    with pytest.raises(NewsprismError, match="nobody/other"):
+        tiny_profiler(backbone={"name": "nobody/other", "layers": 2})
+
+
 def test_a_missing_backbone_names_the_remedy(tmp_path):
-    with pytest.raises(NewsprismError, match="name a folder that holds the model"):
+    with pytest.raises(NewsprismError, match="a folder that holds the model"):
         tiny_profiler(backbone={"name": str(tmp_path), "layers": 2})

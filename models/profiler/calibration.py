@@ -1,0 +1,38 @@
+"""Makes confidence mean what it says, by temperature scaling (Guo et al. 2017).
+
+Both the fit and its measure are sums over sentences, so that batches and workers add up.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from newsprism.models.trainable import Tally
+
+_TEMPERATURES = [round(2 ** (step / 24), 3) for step in range(-24, 49)]
+_BINS = 15
+
+
+def tally_temperatures(logits: Tensor, targets: Tensor) -> dict[tuple[str, float], float]:
+    """The cross-entropy at each temperature. logits, targets: [sentences, 9]."""
+    scaled = logits / logits.new_tensor(_TEMPERATURES)[:, None, None]
+    losses = -(targets * scaled.log_softmax(2)).sum((1, 2))
+    return {("loss", t): loss for t, loss in zip(_TEMPERATURES, losses.tolist(), strict=True)}
+
+
+def best_temperature(tally: Tally) -> float:
+    return min(_TEMPERATURES, key=lambda temperature: tally["loss", temperature])
+
+
+def tally_confidence(confidences: Sequence[float], right: Sequence[bool]) -> Tally:
+    tally: Tally = Counter()
+    for confidence, hit in zip(confidences, right, strict=True):
+        band = min(int(confidence * _BINS), _BINS - 1)
+        tally.update({("excess", band): confidence - hit, "confidences": 1})
+    return tally
+
+
+def calibration_error(tally: Tally) -> float:
+    """The mean gap between confidence and accuracy, over 15 bins of equal width."""
+    return sum(abs(tally["excess", band]) for band in range(_BINS)) / tally["confidences"]

@@ -1,0 +1,46 @@
+"""Has a teacher label articles for a profiler to learn from.
+
+The labelling is an ordinary scoring run, so it reads every input format, spreads over the
+cluster, and after a kill goes on from where it was.
+"""
+
+from dataclasses import dataclass, field
+
+from newsprism.models import catalog
+from newsprism.models.errors import UsageError
+from newsprism.models.settings import Settings
+from newsprism.ray_jobs.ingest import Fields
+from newsprism.ray_jobs.scoring.capacity import Cluster
+from newsprism.ray_jobs.scoring.job import Job
+from newsprism.ray_jobs.scoring.loading import Models
+from newsprism.ray_jobs.scoring.progress import Progress
+from newsprism.ray_jobs.scoring.request import Request
+from newsprism.ray_jobs.training.corpus import Part, find_parts
+from newsprism.runtime.model_folders import local_folder
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Articles without labels, and the profiler that is to label them."""
+
+    articles: tuple[str, ...]
+    teacher: str = "accurate"
+    fields: Fields = field(default_factory=Fields)
+
+    @property
+    def teacher_id(self) -> str:
+        return catalog.model_id("profiler", local_folder(self.teacher))
+
+    def label(self, folder: str, cluster: Cluster) -> list[Part]:
+        """Bring the labels in `folder` up to date with the articles and the teacher."""
+        settings = Settings(profiler=self.teacher, tasks=("profile",))
+        request = Request(self.articles, folder, settings, self.fields, rescore=True, prune=True)
+        models, progress = Models.from_settings(settings, cluster.gpus_per_worker > 0), Progress()
+        summary = Job(request, models, cluster.open, progress).run()
+        progress.say(str(summary))
+        if summary.exit_code:
+            raise UsageError(
+                "some of the unlabelled input could not be read. Mend or remove it, or train on "
+                f"the rest with --data {folder}."
+            )
+        return find_parts(folder, "train", whole=True)
