@@ -14,12 +14,17 @@ CARD_FILE = "README.md"
 _BUNDLED = Path(__file__).parent / "weights"
 
 
+def bundled_models(kind: str) -> dict[str, Path]:
+    """These names win over a folder in the working directory, which `./fast` names."""
+    return {path.name.removeprefix(f"{kind}-"): path for path in _BUNDLED.glob(f"{kind}-*")}
+
+
 def locate(kind: str, name: str) -> list[Path]:
     """The model folders behind `name`: a bundled model, a folder, or a folder of folders.
 
     A model may be for one language, so a folder may hold one model folder for each.
     """
-    bundled = {path.name.removeprefix(f"{kind}-"): path for path in _BUNDLED.glob(f"{kind}-*")}
+    bundled = bundled_models(kind)
     root = bundled.get(name) or Path(name).expanduser()
     configs = list(root.glob(CONFIG_FILE)) or sorted(root.glob(f"*/{CONFIG_FILE}"))
     if not configs:

@@ -1,5 +1,6 @@
 """Pretrained transformers, by name from the Hugging Face hub or from a folder."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -21,21 +22,57 @@ def load_pretrained(name: str, revision: str | None = None, **overrides: Any) ->
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     source = _source(name)
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision)
-        model = transformers.AutoModelForTextEncoding.from_pretrained(
-            source, revision=revision, use_safetensors=True, dtype=torch.float32, **overrides
+
+    def load(cached: bool) -> tuple[Any, Any, Any]:
+        where: dict[str, Any] = {"revision": revision, "local_files_only": cached}
+        model, report = transformers.AutoModelForTextEncoding.from_pretrained(
+            source,
+            use_safetensors=True,
+            dtype=torch.float32,
+            output_loading_info=True,
+            **where,
+            **overrides,
         )
-    except (OSError, ValueError) as error:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **where)
+        # Without its files, transformers gives a tokenizer that knows only its special tokens.
+        if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+            raise OSError("its tokenizer's files are missing")
+        return model, tokenizer, report
+
+    # The hub's client, its HTTP library and safetensors have no error class in common.
+    try:
+        try:
+            model, tokenizer, report = load(cached=True)
+        except Exception:
+            model, tokenizer, report = load(cached=False)
+    except Exception as error:
+        cause = (str(error) or repr(error)).splitlines()[0]
         raise UsageError(
-            f"could not load the pretrained model {source}: {str(error).splitlines()[0]}\n"
-            f"Run once with access to the Hugging Face hub, set {MIRROR_VARIABLE} to a folder "
-            "that holds the model, or use a `fast` model, which needs no download."
+            f"could not load the pretrained model {source}: {cause}\n"
+            f"Run once with access to the Hugging Face hub, set {MIRROR_VARIABLE} on every node "
+            "to a folder that holds the model, or use a `fast` model, which needs no download."
         ) from error
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise UsageError(f"{source} has no weights for {missing[0]}: has it that many layers?")
     for path, module in list(model.named_modules()):
         if isinstance(module, transformers.activations.NewGELUActivation):
             model.set_submodule(path, torch.nn.GELU("tanh"))  # the same function, in one kernel
     return model.eval().requires_grad_(False), tokenizer
+
+
+def find_revision(name: str, revision: str | None) -> str | None:
+    """Of a model that has been loaded: the hub's commit, or a hash of a folder's weights."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if (folder := Path(_source(name))).is_dir():
+        if not Path(name).is_dir() and "://" not in name:
+            return revision  # a mirror does not say which commit it copies
+        digest = hashlib.sha256()
+        for path in sorted(folder.glob("*.safetensors")):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()[:16]
+    return Path(str(try_to_load_from_cache(name, "config.json", revision=revision))).parent.name
 
 
 def _source(name: str) -> str:

@@ -3,9 +3,11 @@
 import fcntl
 import hashlib
 import shutil
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
-from newsprism.models import hub
+from newsprism.models import catalog, hub
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
 from newsprism.runtime import storage
@@ -39,6 +41,13 @@ def local_folder(name_or_url: str) -> str:
                 storage.download_folder(url, draft, objects)
                 draft.rename(folder)
     return str(folder)
+
+
+def check_backbones(folders: Iterable[Path]) -> None:
+    """Fetch these profilers' pretrained encoders, or fail, before any worker needs them."""
+    for folder in folders:
+        if backbone := catalog.read_config(folder, "profiler").get("model", {}).get("backbone"):
+            hub.load_pretrained(backbone["name"], backbone.get("revision"), num_hidden_layers=1)
 
 
 def localize(settings: Settings) -> Settings:

@@ -1,11 +1,8 @@
 """Everything that `newsprism eval profiler` says about a profiler's answers."""
 
-import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import accumulate, combinations
-
-import numpy as np
 
 from newsprism.models.article import ROLES, Sentence
 from newsprism.models.profiler.calibration import calibration_error, tally_confidence
@@ -15,7 +12,6 @@ from newsprism.models.profiler.metrics import role_metrics, tally_labels
 from newsprism.models.profiler.windows import windows
 from newsprism.models.trainable import Tally
 
-_RESAMPLES = 1000
 _LEADING_POSITIONS = 10
 
 Place = tuple[str, int]
@@ -26,16 +22,12 @@ class Assessment:
 
     def __init__(self) -> None:
         self._total: Tally = Counter()
-        self._counts: list[list[list[int]]] = []
         self._roles: list[list[int]] = []
 
     def add(self, gold: LabelledArticle, found: Sequence[Sentence]) -> None:
         """`found` has the answer for each of the gold sentences."""
         roles = [ROLES.index(sentence.role) for sentence in found]
         tally = tally_labels(gold.roles, roles, gold.speech, [s.speech for s in found])
-        self._counts.append(
-            [[tally[kind, r] for r in ROLES] for kind in ("hit", "true", "guessed")]
-        )
         self._roles.append(gold.roles)
         right = [true == guess for true, guess in zip(gold.roles, roles, strict=True)]
         self._total.update(tally)
@@ -50,7 +42,6 @@ class Assessment:
             "articles": len(self._roles),
             "sentences": total["confidences"],
             **role_metrics(total),
-            **resampled_intervals(np.array(self._counts)),
             "calibration_error": calibration_error(total),
             "position_only_micro_f1": position_baseline(self._roles),
             **{key: total[key] for key in total if str(key).startswith("boundaries/")},
@@ -73,24 +64,6 @@ def match_sentences(gold: Sequence[str], found: Sequence[Sentence]) -> list[Sent
         overlaps = [min(s.end, end) - max(s.start, start) for s in found[first : last + 1]]
         matched.append(found[first + overlaps.index(max(overlaps))])
     return matched
-
-
-def resampled_intervals(counts: np.ndarray) -> dict[str, float]:
-    """95% intervals from drawing articles with replacement.
-
-    counts: [articles, 3, 9], each role's hits, true sentences and guesses.
-    """
-    generator = random.Random(0)
-    scores = []
-    for _ in range(_RESAMPLES):
-        hits, true, guessed = counts[generator.choices(range(len(counts)), k=len(counts))].sum(0)
-        scores.append([(2 * hits / np.maximum(true + guessed, 1)).mean(), hits.sum() / true.sum()])
-    bounds = 100 * np.percentile(scores, [2.5, 97.5], axis=0)
-    return {
-        f"{measure}/{side}": float(bounds[row, column])
-        for column, measure in enumerate(("macro_f1", "micro_f1"))
-        for row, side in enumerate(("low", "high"))
-    }
 
 
 def position_baseline(articles: Sequence[Sequence[int]]) -> float:

@@ -71,7 +71,9 @@ class FrozenFeatures:
         vectors = []
         for lead, own in token_windows(sentences, self._backbone.window_tokens):
             ids = torch.tensor([[*opening, *lead, *own, closing]], device=device)
-            layers = model(ids, output_hidden_states=True).hidden_states
+            # Training must see the features that prediction will, whatever its own precision.
+            with torch.autocast(device.type, enabled=False):
+                layers = model(ids, output_hidden_states=True).hidden_states
             vectors.append(
                 torch.cat(layers[-self._backbone.averaged :]).mean(0)[-len(own) - 1 : -1]
             )

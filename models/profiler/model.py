@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from newsprism.models import bundle
 from newsprism.models.article import ROLES
+from newsprism.models.hub import find_revision
 from newsprism.models.profiler.calibration import best_temperature, tally_temperatures
 from newsprism.models.profiler.config import MAX_SENTENCE_TOKENS, ProfilerConfig
 from newsprism.models.profiler.corpus import LabelledArticle, parse_row
@@ -73,7 +74,7 @@ class Profiler(Trainable[LabelledArticle]):
             for article in examples:
                 roles.update(article.roles)
             pretrained = FrozenFeatures(config.backbone).pretrained[0].config
-            revision = getattr(pretrained, "_commit_hash", None) or config.backbone.revision
+            revision = find_revision(config.backbone.name, config.backbone.revision)
             backbone = config.backbone.model_copy(update={"revision": revision})
             found = {"backbone": backbone, "embedding_size": pretrained.hidden_size}
         else:
@@ -86,7 +87,7 @@ class Profiler(Trainable[LabelledArticle]):
 
         model = cls(config.model_copy(update=found), tokenizer)
         if vectors is not None and model.network.encoder.table is not None:
-            model.network.encoder.table.weight.copy_(vectors)
+            model.network.encoder.table.weight.detach().copy_(vectors)
         if tokenizer and model.network.encoder.repetition:
             model.network.encoder.repetition.fold_case(tokenizer.get_vocab())
         shares = functional.normalize(
@@ -122,12 +123,13 @@ class Profiler(Trainable[LabelledArticle]):
 
     def tally(self, examples: Sequence[LabelledArticle]) -> Tally:
         labels = self.label([(article.title, article.sentences) for article in examples])
-        tally = tally_labels(
-            [role for article in examples for role in article.roles],
-            labels.probabilities.argmax(1).tolist(),
-            [flag for article in examples for flag in article.speech],
-            labels.speech.tolist(),
-        )
+        sizes = [len(article.sentences) for article in examples]
+        roles, speech = labels.probabilities.argmax(1).split(sizes), labels.speech.split(sizes)
+        tally: Tally = Counter()
+        for article, found, heard in zip(examples, roles, speech, strict=True):
+            tally.update(
+                tally_labels(article.roles, found.tolist(), article.speech, heard.tolist())
+            )
         logits = labels.probabilities.clamp(min=1e-12).log().cpu() * self.config.temperature
         targets = torch.tensor([row for article in examples for row in article.targets()])
         tally.update(tally_temperatures(logits, targets))

@@ -75,4 +75,5 @@ def train(
     )
     hardware = job.Hardware(workers or 1, gpus_per_worker, cpus_per_worker, address)
     print_metrics(job.train(plan, output, hardware, checkpoints))
-    print(f"wrote {output}; use it with --{kind.value} {output}", file=sys.stderr)
+    folder = output if "/" in output else f"./{output}"  # a bare word may name a bundled model
+    print(f"wrote {output}; use it with --{kind.value} {folder}", file=sys.stderr)

@@ -36,7 +36,9 @@ class Models:
     @classmethod
     def from_settings(cls, settings: Settings, gpu: bool) -> "Models":
         ids = catalog.model_ids(localize(settings))
-        paths = {kind: _absolute(getattr(settings, kind)) for kind in ("profiler", "commenter")}
+        paths = {
+            kind: _absolute(kind, getattr(settings, kind)) for kind in ("profiler", "commenter")
+        }
         portable = replace(settings, profiler=paths["profiler"], commenter=paths["commenter"])
         return cls(ids, partial(_build, portable, "cuda" if gpu else "cpu"))
 
@@ -73,8 +75,8 @@ def _build(settings: Settings, device: str) -> Analyzes:
     return analyzer
 
 
-def _absolute(name: str) -> str:
-    """A worker may have another working folder. A bare word may name a bundled model."""
+def _absolute(kind: str, name: str) -> str:
+    """A worker may have another working folder."""
     path = Path(name).expanduser()
-    is_folder = any(path.glob(catalog.CONFIG_FILE)) or any(path.glob(f"*/{catalog.CONFIG_FILE}"))
+    is_folder = path.is_dir() and name not in catalog.bundled_models(kind)
     return str(path.resolve()) if is_folder else name

@@ -1,12 +1,17 @@
 """The card that goes into a trained model's folder."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from newsprism.ray_jobs.training.plan import Plan
 
 
 def model_card(
-    plan: Plan, examples: tuple[int, int], metrics: Mapping[str, float], teacher: str | None
+    plan: Plan,
+    config: Mapping[str, Any],
+    examples: tuple[int, int],
+    metrics: Mapping[str, float],
+    teacher: str | None,
 ) -> str:
     """`examples` counts the training and validation examples."""
     kind, best, recipe = plan.model_type.kind, plan.model_type.best_metric, plan.recipe
@@ -14,10 +19,13 @@ def model_card(
     start = f", starting from `{plan.init_id}`" if plan.init_id else ""
     sources = [f"`{name}`" for name in plan.data_names]
     sources += [f"articles model-labelled by `{teacher}`"] if teacher else []
-    backbone = getattr(plan.config, "backbone", None)
-    encoder = backbone and f"It needs `{backbone.name}`, at the revision that `config.json` gives."
-    if backbone and backbone.revision:
-        encoder = f"It needs `{backbone.name}`, at revision `{backbone.revision}`."
+    backbone = config.get("backbone")
+    encoder = backbone and f"It needs `{backbone['name']}`, at revision `{backbone['revision']}`."
+    checked = f"The checkpoint with the best `{best}`, on {examples[1]:,} examples."
+    if kind == "profiler":
+        checked += " `low` and `high` bound a 95% interval from resampling them."
+    if teacher and not plan.validation:
+        checked += " They include the teacher's labels, so this measures agreement with it."
     lines = [
         f"# Newsprism {kind}: {recipe.name}",
         "",
@@ -37,7 +45,7 @@ def model_card(
         "",
         "## Validation",
         "",
-        f"The checkpoint with the best `{best}`, on {examples[1]:,} examples.",
+        checked,
         "",
         "| Measure | Value |",
         "|---|---|",

@@ -95,11 +95,19 @@ class KeepEveryRow(DataConfig):
 def _rows(task: dict[str, int], groups: Any, held_out: bool | None) -> Iterator[dict[str, str]]:
     try:
         for where, row in read_rows(ray.get(groups)[task["id"]]):
-            text = json.dumps(row)
-            if held_out in (None, zlib.crc32(text.encode()) % _HOLD_OUT_ONE_IN == 0):
-                yield {"where": where, "row": text, "error": ""}
+            if held_out is None or held_out == _is_held_out(row):
+                yield {"where": where, "row": json.dumps(row), "error": ""}
     except NewsprismError as error:
         yield {"where": "", "row": "", "error": str(error)}
+
+
+def _is_held_out(row: dict[str, Any]) -> bool:
+    """By the article's text, so that its copies stay together however they are labelled."""
+    given = row.get("sentences")
+    sentences = given if isinstance(given, list) else []
+    texts = [each.get("text") if isinstance(each, dict) else each for each in sentences]
+    text = json.dumps([row.get("title"), row.get("body"), texts])
+    return zlib.crc32(text.encode()) % _HOLD_OUT_ONE_IN == 0
 
 
 def _examples(

@@ -38,9 +38,8 @@ class Lesson:
         models, progress = Models.from_settings(settings, cluster.gpus_per_worker > 0), Progress()
         summary = Job(request, models, cluster.open, progress).run()
         progress.say(str(summary))
-        if summary.exit_code:
-            raise UsageError(
-                "some of the unlabelled input could not be read. Mend or remove it, or train on "
-                f"the rest with --data {folder}."
-            )
+        if summary.problems:
+            raise UsageError("some unlabelled files could not be read; mend or remove them.")
+        if not summary.written + summary.skipped:
+            raise UsageError(f"there are no usable articles in {', '.join(self.articles)}.")
         return find_parts(folder, "train", whole=True)

@@ -1,11 +1,12 @@
 """Each paper's metrics on labelled data, through the Analyzer that users run."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
 
 from newsprism.models.analyzer import Analyzer
-from newsprism.models.article import Article
+from newsprism.models.article import LANGUAGES, Article
 from newsprism.models.commenter import corpus as commenter_corpus
 from newsprism.models.commenter import metrics
 from newsprism.models.errors import UsageError
@@ -36,22 +37,27 @@ def evaluate_on(analyzer: Analyzer, data: str, split: str, raw: bool = False) ->
 
 
 def _profiler(analyzer: Analyzer, data: str, split: str, raw: bool) -> dict[str, float]:
-    assessment = Assessment()
+    analyzer.load()
+    assessment, seconds = Assessment(), 0.0
     for batch in _batches(data, split, profiler_corpus.parse_row):
         labelled = [gold for gold in batch if gold.sentences]
-        results = analyzer.analyze(_as_article(gold, raw) for gold in labelled)
+        articles, began = [_as_article(gold, raw) for gold in labelled], time.process_time()
+        results = analyzer.analyze(articles)
+        seconds += time.process_time() - began
         for gold, result in zip(labelled, results, strict=True):
             if found := result.sentences:
                 assessment.add(gold, match_sentences(gold.sentences, found) if raw else found)
-    return assessment.metrics()
+    measured = assessment.metrics()
+    return measured and {**measured, "articles_per_core_second": measured["articles"] / seconds}
 
 
 def _as_article(gold: profiler_corpus.LabelledArticle, raw: bool) -> Article:
     text = " ".join(gold.sentences)
+    detected = detect_language(text)
     # Every labelled article counts, even one whose language would not have been recognised.
-    lang = "zh" if detect_language(text) == "zh" else "en"
+    lang = detected if detected in LANGUAGES else "en"
     if raw and strip_html(text) == text:  # cleaning would move the offsets of the labels
-        return Article(title=gold.title, body=text, lang=lang)
+        return Article(title=gold.title, body=text, lang=None if lang == detected else lang)
     return Article(title=gold.title, body=text, sentences=gold.sentences, lang=lang)
 
 

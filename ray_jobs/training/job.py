@@ -154,7 +154,7 @@ def _train(
     best, metrics = max(result.best_checkpoints, key=lambda kept: kept[1][model_type.best_metric])
     with best.as_directory() as folder:
         storage.upload_folder(Path(folder, loop.MODEL_FOLDER), output)
-    card = model_card(plan, counts, metrics, teacher)
+    card = model_card(plan, model.config.model_dump(), counts, metrics, teacher)
     storage.write_bytes(storage.join(output, catalog.CARD_FILE), card.encode())
     return metrics
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from newsprism.models import catalog
 from newsprism.models.article import content_digest
+from newsprism.models.commenter.config import CommenterConfig
 from newsprism.models.commenter.model import Commenter
 from newsprism.models.config import Config
 from newsprism.models.errors import UsageError
@@ -18,7 +19,7 @@ from newsprism.models.trainable import Trainable
 from newsprism.ray_jobs.training.corpus import Part, find_parts, read_rows
 from newsprism.ray_jobs.training.distillation import Lesson
 from newsprism.ray_jobs.training.recipe import Recipe, load_recipe, merge, validated
-from newsprism.runtime.model_folders import local_folder
+from newsprism.runtime.model_folders import check_backbones, local_folder
 
 MODEL_TYPES: dict[str, type[Trainable[Any]]] = {"profiler": Profiler, "commenter": Commenter}
 
@@ -75,18 +76,18 @@ def make_plan(
         settings = merge(model_type.settings_from_data(first), chosen.model)
     except UsageError as error:
         raise UsageError(f"{where}: {error}") from error
-    profiler_id = None
-    if kind == "commenter":
-        profiler_id = catalog.model_id("profiler", local_folder(profiler))
-        for folder in catalog.locate("profiler", local_folder(profiler)):
-            Profiler.load(folder)  # damage shows now
-
     start, start_id = None, None
     if init:
         folder = catalog.locate_for(kind, local_folder(init), settings.get("lang"))
         start = _load_changed(model_type, folder, overrides.get("model", {}))
         start_id = catalog.model_id(kind, str(folder))
+        check_backbones([folder] if kind == "profiler" else [])
     config = start.config if start else validated(model_type.config_type, settings, "model.")
+    profiler_id = None
+    if isinstance(config, CommenterConfig):
+        labeller = catalog.locate_for("profiler", local_folder(profiler), config.lang)
+        Profiler.load(labeller).warm_up()  # damage or a missing backbone shows now
+        profiler_id = catalog.model_id("profiler", str(labeller))
     names = list(dict.fromkeys(Path(place).name for place in data))
     models = (profiler, profiler_id, start, start_id)
     return Plan(model_type, chosen, config, train, held_out, names, *models, lesson)

@@ -3,7 +3,6 @@
 from collections import Counter
 from itertools import pairwise
 
-import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -12,6 +11,7 @@ from hypothesis import strategies as st
 from newsprism.models.article import ROLES, Sentence
 from newsprism.models.profiler import assessment, calibration
 from newsprism.models.profiler.corpus import LabelledArticle
+from newsprism.models.profiler.metrics import role_metrics, tally_labels
 from tests.fiction import fit, tiny_profiler
 
 
@@ -42,9 +42,13 @@ def test_calibrating_changes_confidence_and_no_role_and_is_not_applied_twice():
 
 
 def test_an_interval_is_a_point_for_equal_articles_and_wide_for_unequal_ones():
-    right, wrong = [[1] * 9, [1] * 9, [1] * 9], [[0] * 9, [1] * 9, [1] * 9]
-    assert set(assessment.resampled_intervals(np.array([right] * 5)).values()) == {100}
-    mixed = assessment.resampled_intervals(np.array([right, wrong] * 50))
+    def metrics(*guesses):
+        tallies = (tally_labels(range(9), guess, [], []) for guess in guesses)
+        return role_metrics(sum(tallies, Counter()))
+
+    right, wrong = range(9), [*range(1, 9), 0]
+    assert metrics(*[right] * 5)["macro_f1/low"] == 100
+    mixed = metrics(*[right, wrong] * 50)
     assert (mixed["micro_f1/low"], mixed["macro_f1/high"]) == pytest.approx((40, 60), abs=2)
 
 

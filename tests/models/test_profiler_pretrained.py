@@ -1,5 +1,6 @@
 """Profilers that start from a pretrained model, here a small random one in a folder."""
 
+import shutil
 from itertools import chain
 
 import pytest
@@ -59,11 +60,27 @@ def test_cached_features_equal_fresh_ones_and_need_no_backbone(pretrained, tmp_p
     assert_close(model.label(passages).probabilities, fresh)
 
 
-def test_borrowed_vectors_stay_frozen(pretrained):
-    model, articles = tiny_profiler(8, vectors_from=pretrained, word_encoder="convolution")
+@pytest.mark.parametrize("tune", [False, True])
+def test_borrowed_vectors_change_only_when_tuned(pretrained, tune):
+    model, articles = tiny_profiler(
+        8, vectors_from=pretrained, word_encoder="convolution", tune_vectors=tune
+    )
     before = model.network.encoder.table.weight.clone()
     assert model.metrics(fit(model, articles, 40).tally(articles))["micro_f1"] > 90
-    assert model.network.encoder.table.weight.equal(before)
+    assert model.network.encoder.table.weight.equal(before) != tune
+
+
+def test_a_backbone_is_never_filled_up_with_random_layers(pretrained):
+    with pytest.raises(NewsprismError, match="that many layers"):
+        tiny_profiler(backbone={"name": pretrained, "layers": 4})
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json"])
+def test_a_half_copied_backbone_is_named(pretrained, tmp_path, name):
+    folder = shutil.copytree(pretrained, tmp_path / "copy")
+    (folder / name).write_bytes((folder / name).read_bytes()[:500])
+    with pytest.raises(NewsprismError, match=f"could not load the pretrained model {folder}"):
+        tiny_profiler(backbone={"name": str(folder), "layers": 2})
 
 
 def test_an_encoder_decoders_encoder_is_a_backbone(pretrained, tmp_path):
