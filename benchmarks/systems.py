@@ -36,13 +36,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", help="NewsDiscourse, as a folder or an archive")
     parser.add_argument("--recipe", default="accurate")
+    parser.add_argument("--epochs", type=int, default=6)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--systems", nargs="+", default=get_args(System), choices=get_args(System))
     arguments = parser.parse_args()
     if not os.environ.get(CACHE_VARIABLE):
         parser.error(f"set {CACHE_VARIABLE}, or every epoch runs the encoder again")
     corpus = {split: read(arguments.corpus, split) for split in SPLITS}
-    recipe = load_recipe("profiler", arguments.recipe, {})
+    recipe = load_recipe("profiler", arguments.recipe, {"training": {"epochs": arguments.epochs}})
     if "backbone" not in recipe.model:
         parser.error("the recipe must have a backbone")
     first = Profiler.create(ProfilerConfig(**recipe.model), corpus["train"])

@@ -1,6 +1,6 @@
 """Writes the unlabelled articles that the bundled `fast` profiler is distilled on.
 
-usage: python -m scripts.sample_unlabelled DATA FOLDER [--english 2400] [--chinese 700]
+usage: python -m scripts.sample_unlabelled DATA FOLDER [--english 1900] [--chinese 600]
 
 The teacher's time is the limit, so articles are cut to about one of its windows, and reports are
 preferred to opinion. A smaller count gives the first files of a larger one.
@@ -46,8 +46,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--english", type=int, default=2400)
-    parser.add_argument("--chinese", type=int, default=700)
+    parser.add_argument("--english", type=int, default=1900)
+    parser.add_argument("--chinese", type=int, default=600)
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     measured_on = held_out(arguments.data)

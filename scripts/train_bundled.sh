@@ -33,7 +33,7 @@ for step in ${@:-sample accurate-en accurate-zh fast roles en zh}; do
       ;;
     roles) # the commenters learn under this rough profiler, so that they need not wait for `fast`
       train profiler --data "$corpus" --output "$work/roles" \
-        --epochs 8 --set model.class_balance=0.5
+        --recipe scripts/roles.toml
       ;;
     en | zh)
       epochs=$([ "$step" = zh ] && echo 4 || echo 6) # Chinese has three times the comments

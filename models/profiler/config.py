@@ -34,7 +34,6 @@ class ProfilerConfig(Config):
     vocabulary_size: PositiveInt = 16_000
     embedding_size: PositiveInt = 128
     tune_vectors: bool = False  # let borrowed vectors learn too
-    repetition: bool = False  # tell each word of the table where else its article uses it
     # Remove what an article's features share, which is mostly its language and its subject.
     centre_features: bool = False
 

@@ -9,7 +9,6 @@ from torch.nn.utils.rnn import pad_sequence
 
 from newsprism.models.layers import BiLSTM, length_mask, mlp
 from newsprism.models.profiler.config import ProfilerConfig
-from newsprism.models.profiler.repetition import Repetition
 
 _POSITIONS = 16
 
@@ -45,9 +44,6 @@ class SentenceEncoder(nn.Module):
         self.table = None if config.backbone else nn.Embedding(config.vocabulary_size, width)
         if self.table and config.vectors_from and not config.tune_vectors:
             self.table.requires_grad_(False)
-        self.repetition = None
-        if self.table and config.repetition:
-            self.repetition = Repetition(config.vocabulary_size, width)
         self.word_encoder = {
             "lstm": lambda: _Recurrent(width, hidden),
             "convolution": lambda: _Convolution(width, 2 * hidden),
@@ -77,10 +73,6 @@ class SentenceEncoder(nn.Module):
         vectors = self.table(batch.words) if self.table else batch.words.float()
         if self.training and self.word_dropout:
             vectors = vectors * (torch.rand_like(vectors[:, :1]) >= self.word_dropout)
-        if self.repetition:
-            vectors = vectors + self.repetition(
-                batch.words, batch.text_lengths, batch.article_lengths
-            )
         states = self.word_encoder(vectors, batch.text_lengths) if self.word_encoder else vectors
         local = attention_pool(
             states,

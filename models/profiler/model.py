@@ -88,8 +88,6 @@ class Profiler(Trainable[LabelledArticle]):
         model = cls(config.model_copy(update=found), tokenizer)
         if vectors is not None and model.network.encoder.table is not None:
             model.network.encoder.table.weight.detach().copy_(vectors)
-        if tokenizer and model.network.encoder.repetition:
-            model.network.encoder.repetition.fold_case(tokenizer.get_vocab())
         shares = functional.normalize(
             torch.tensor([roles[role] + 1.0 for role in range(len(ROLES))]), p=1, dim=0
         )

@@ -118,7 +118,7 @@ def test_a_bad_setting_is_named(data, setting, message):
 def test_missing_data_and_recipes_are_named(data, tmp_path):
     with pytest.raises(UsageError, match="no labelled data at"):
         make_plan("profiler", [str(tmp_path / "nothing")])
-    with pytest.raises(UsageError, match="one of fast, paper"):
+    with pytest.raises(UsageError, match="one of accurate, fast"):
         make_plan("profiler", data, recipe="huge")
     with pytest.raises(UsageError, match="line 1: comments must be a list"):
         make_plan("commenter", [write_rows(tmp_path / "rows.jsonl", [{"body": "Text."}])])
