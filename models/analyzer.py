@@ -116,7 +116,7 @@ class Analyzer:
     def _profilers(self) -> dict[str | None, Profiler]:
         """By language; None stands for both. A backbone loads with its language's first article."""
         loaded = map(Profiler.load, catalog.locate("profiler", self.settings.profiler))
-        return {model.config.lang: model.to(self._device) for model in loaded}
+        return {model.config.lang: model.for_prediction().to(self._device) for model in loaded}
 
     @cached_property
     def _commenters(self) -> dict[str, Commenter]:

@@ -92,7 +92,7 @@ def _by_place(roles: Sequence[int]) -> dict[Place, Counter[int]]:
 
 
 def _tally_boundaries(gold: LabelledArticle, found: Sequence[Sentence]) -> dict[str, int]:
-    """The paper's Table 3. An article's first sentence is a boundary of every structure."""
+    """The paper's Table 3. An article's first sentence, where all agree, does not count."""
     structures = {
         "model": [i == 0 or s.subtopic != found[i - 1].subtopic for i, s in enumerate(found)],
         "pyramid": inverted_pyramid(gold.roles),
@@ -100,7 +100,7 @@ def _tally_boundaries(gold: LabelledArticle, found: Sequence[Sentence]) -> dict[
     }
     return {
         f"boundaries/{'+'.join(names)}": sum(
-            map(all, zip(*(structures[name] for name in names), strict=True))
+            map(all, zip(*(structures[name][1:] for name in names), strict=True))
         )
         for size in (1, 2, 3)
         for names in combinations(structures, size)

@@ -44,7 +44,7 @@ class SentenceEncoder(nn.Module):
         self.table = None if config.backbone else nn.Embedding(config.vocabulary_size, width)
         if self.table and config.vectors_from and not config.tune_vectors:
             self.table.requires_grad_(False)
-        self.word_encoder = {
+        self.word_encoder: nn.Module | None = {
             "lstm": lambda: _Recurrent(width, hidden),
             "convolution": lambda: _Convolution(width, 2 * hidden),
             "linear": lambda: _Projection(width, 2 * hidden),
@@ -68,9 +68,15 @@ class SentenceEncoder(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         self.word_dropout = config.word_dropout
 
+    def fold(self) -> None:
+        """For prediction alone: turn the table and the convolution into one larger table."""
+        if self.table and isinstance(self.word_encoder, _Convolution):
+            self.word_encoder = _FoldedConvolution(self.table, self.word_encoder)
+            self.table = None
+
     def forward(self, batch: Batch) -> Tensor:
         """S^C, each sentence in the context of its article: [articles, sentences, 2 * hidden]."""
-        vectors = self.table(batch.words) if self.table else batch.words.float()
+        vectors = self.table(batch.words) if self.table else batch.words
         if self.training and self.word_dropout:
             vectors = vectors * (torch.rand_like(vectors[:, :1]) >= self.word_dropout)
         states = self.word_encoder(vectors, batch.text_lengths) if self.word_encoder else vectors
@@ -114,6 +120,28 @@ class _Convolution(nn.Module):
         before = vectors.roll(1, 0).index_fill_(0, ends - lengths, 0)
         after = vectors.roll(-1, 0).index_fill_(0, ends - 1, 0)
         return functional.relu(self.linear(torch.cat([before, vectors, after], 1)))
+
+
+class _FoldedConvolution(nn.Module):
+    """The same function of word ids. What a word adds in each of the three places is worked out
+    once, so that three look-ups replace a matrix product."""
+
+    parts: Tensor
+
+    @torch.no_grad()
+    def __init__(self, table: nn.Embedding, convolution: _Convolution) -> None:
+        super().__init__()
+        vectors = functional.pad(table.weight, (0, 0, 0, 1))  # the last is "no neighbour"
+        parts = [vectors @ weight.T for weight in convolution.linear.weight.chunk(3, 1)]
+        parts[1] += convolution.linear.bias
+        self.register_buffer("parts", torch.cat(parts))
+
+    def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
+        size, ends = len(self.parts) // 3, lengths.cumsum(0)
+        before = words.roll(1).index_fill_(0, ends - lengths, size - 1)
+        after = words.roll(-1).index_fill_(0, ends - 1, size - 1)
+        rows = torch.stack([before, words + size, after + 2 * size], 1)
+        return functional.embedding_bag(rows, self.parts, mode="sum").relu_()
 
 
 class _Projection(nn.Module):

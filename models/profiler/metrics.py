@@ -47,7 +47,8 @@ def role_metrics(tally: Tally) -> dict[str, float]:
         "micro_f1": share(*(sum(tally[count, r] for r in ROLES) for count in ("hit", "true"))),
         "macro_precision": macro("guessed"),
         "macro_recall": macro("true"),
-        **{f"f1/{label}": f1(label) for label in (*ROLES, "speech")},
+        **{f"f1/{label}": f1(label) for label in ROLES},
+        **({"f1/speech": f1("speech")} if ("true", "speech") in tally else {}),
         **_intervals(tally),
     }
 

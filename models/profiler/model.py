@@ -139,6 +139,11 @@ class Profiler(Trainable[LabelledArticle]):
     def calibrate(self, metrics: Mapping[str, float]) -> None:
         self.config = self.config.model_copy(update={"temperature": metrics["temperature"]})
 
+    def for_prediction(self) -> Self:
+        """The same answers, faster. The model can then no longer be trained or saved."""
+        self.network.encoder.fold()
+        return self
+
     def warm_up(self) -> None:
         """Load the backbone, if there is one, and run once."""
         if self.features:

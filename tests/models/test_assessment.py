@@ -63,7 +63,7 @@ def test_boundaries_are_counted_alone_and_where_they_agree():
     measured.add(gold, [sentence(role=role, subtopic=i) for i, role in enumerate(roles)])
     metrics = measured.metrics()
     names = ("model", "pyramid", "tiling", "model+pyramid", "model+pyramid+tiling")
-    assert [metrics[f"boundaries/{name}"] for name in names] == [4, 2, 1, 2, 1]
+    assert [metrics[f"boundaries/{name}"] for name in names] == [3, 1, 0, 1, 0]
     assert (metrics["micro_f1"], metrics["calibration_error"]) == (100, 0)
 
 

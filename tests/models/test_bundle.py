@@ -40,6 +40,14 @@ def test_a_saved_model_loads_as_it_was(tmp_path):
     assert_close(after, before, atol=1e-2, rtol=0)
 
 
+def test_a_folded_convolution_gives_the_plain_ones_answers():
+    model, articles = tiny_profiler(word_encoder="convolution")
+    passages = [("", ["It"]), *((article.title, article.sentences) for article in articles)]
+    plain = model.eval().label(passages).probabilities
+    assert model.for_prediction().network.encoder.table is None
+    assert_close(model.label(passages).probabilities, plain)
+
+
 def test_a_models_id_follows_its_weights_and_not_its_place_or_card(folder):
     original = catalog.model_id("profiler", str(FORMAT_1 / "profiler"))
     (folder / "README.md").write_text("Another card.")
