@@ -76,7 +76,8 @@ def divided(examples: Dataset, workers: int, seed: int) -> Dataset:
 
 
 def decode(examples: Dataset | DataIterator, model_type: type[Trainable[Any]]) -> Iterator[Any]:
-    for batch in examples.iter_batches(batch_size=None, batch_format="pyarrow"):
+    batches: Any = examples.iter_batches(batch_size=_EXAMPLES_PER_BLOCK, batch_format="pyarrow")
+    for batch in batches:
         for text in batch["example"].to_pylist():
             yield model_type.example_type(**orjson.loads(text))
 

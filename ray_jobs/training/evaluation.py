@@ -62,7 +62,8 @@ def _as_article(gold: profiler_corpus.LabelledArticle, raw: bool) -> Article:
 
 
 def _commenter(analyzer: Analyzer, data: str, split: str) -> dict[str, float]:
-    drafts, references, topics, articles = [], [], set(), 0
+    drafts, references, articles = [], [], 0
+    topics: set[tuple[str, int]] = set()
     for batch in _batches(data, split, commenter_corpus.parse_row):
         results = analyzer.analyze(article for article, _ in batch)
         articles += len(batch)

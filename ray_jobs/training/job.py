@@ -101,6 +101,7 @@ def _train(
     # Imported once connected: a local Ray must be set up before Ray is first imported.
     import ray.train
     from ray.train.torch import TorchConfig, TorchTrainer
+    from ray.train.v2.api.config import FailureConfig
 
     from newsprism.ray_jobs.training import dataset, loop
     from newsprism.ray_jobs.training.progress import say, showing_progress
@@ -138,7 +139,7 @@ def _train(
             run_config=ray.train.RunConfig(
                 name=plan.run_name,
                 storage_path=checkpoints,
-                failure_config=ray.train.FailureConfig(_MAX_FAILURES, controller_failure_limit=3),
+                failure_config=FailureConfig(_MAX_FAILURES, controller_failure_limit=3),
                 # Ray keeps the latest checkpoint as well as the best.
                 checkpoint_config=ray.train.CheckpointConfig(1, model_type.best_metric, "max"),
             ),
@@ -151,7 +152,8 @@ def _train(
                 f"training failed: {cause}\nThe same command resumes from the last checkpoint."
             ) from error
 
-    best, metrics = max(result.best_checkpoints, key=lambda kept: kept[1][model_type.best_metric])
+    kept = result.best_checkpoints or []
+    best, metrics = max(kept, key=lambda checkpoint: checkpoint[1][model_type.best_metric])
     with best.as_directory() as folder:
         storage.upload_folder(Path(folder, loop.MODEL_FOLDER), output)
     card = model_card(plan, model.config.model_dump(), counts, metrics, teacher)

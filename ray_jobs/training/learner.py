@@ -65,7 +65,7 @@ class Learner:
         own = [(term.items * counted, term.total.item() * counted) for term in terms]
         totals = total_over_workers([value for pair in own for value in pair], self._device)
         factors = [t.weight / max(count, 1) for t, count in zip(terms, totals[::2], strict=True)]
-        share = sum(factor * term.total for factor, term in zip(factors, terms, strict=True))
+        share = torch.stack([f * term.total for f, term in zip(factors, terms, strict=True)]).sum()
         # DDP averages over the workers, and the shares must add up instead.
         self._scaler.scale(share * self._workers * counted).backward()
         self._scaler.unscale_(self._optimizer)

@@ -25,7 +25,7 @@ class Schedule(Config):
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat | None = None
     clip_value: PositiveFloat | None = None
-    average: float = Field(0.0, ge=0, lt=1)  # decay of the moving average of weights that is saved
+    average: float = Field(default=0.0, ge=0, lt=1)  # decay of the weights' moving average
     # "auto" is bfloat16 on a GPU that has it, float16 on another, and float32 on a CPU.
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     checkpoint_minutes: PositiveFloat = 10  # and at the end of each epoch
