@@ -136,6 +136,18 @@ def saturate(target: Target, batches: list[bytes], seconds: float) -> float:
     return rate
 
 
+def scale_up(target: Target, url: str, batches: list[bytes]) -> None:
+    began, failed, first = time.perf_counter(), 0, replicas(url, "profiler")
+    while True:
+        failed += target.load(batches, CALLERS_PER_CORE * cores(), 2).failed
+        took = time.perf_counter() - began
+        if replicas(url, "profiler") == cores():
+            break
+        if took > 240:
+            sys.exit("the profiler did not scale up")
+    print(f"  profiler replicas: {first:.0f} to {cores()}, {took:.0f} s of load; {failed} failed")
+
+
 def measure_serve(singles: list[bytes], batches: list[bytes], seconds: float, calls: int) -> float:
     with (
         tempfile.TemporaryDirectory() as home,
@@ -144,24 +156,18 @@ def measure_serve(singles: list[bytes], batches: list[bytes], seconds: float, ca
         target = Target([int(server.url.rpartition(":")[2])], server.key("benchmark"))
         idle(target, singles, calls)
 
-        began, failed = time.perf_counter(), 0
-        while replicas(server.url, "profiler") != cores():
-            failed += target.load(batches, CALLERS_PER_CORE * cores(), 2).failed
-            if time.perf_counter() - began > 240:
-                sys.exit("the profiler did not scale up")
-        took = time.perf_counter() - began
-        print(f"  profiler replicas: 1 to {cores()} after {took:.0f} s of load; {failed} failed")
+        scale_up(target, server.url, batches)
         rate = saturate(target, batches, seconds)
 
         paced = 0.7 * rate / ARTICLES_PER_CALL
         tally = target.load(batches, 32, seconds / 2, rate=paced)
         print(f"  paced at 70% of that: {tally}")
 
+        scale_up(target, server.url, batches)  # the lighter load may have needed fewer replicas
         began = time.perf_counter()
-        running = replicas(server.url, "profiler")
         wait_for(lambda: replicas(server.url, "profiler") == 1)
         took = time.perf_counter() - began
-        print(f"  profiler replicas: {running:.0f} to 1, {took:.0f} s after the load")
+        print(f"  profiler replicas: {cores()} to 1, {took:.0f} s after the load")
     return rate
 
 

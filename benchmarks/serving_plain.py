@@ -1,12 +1,12 @@
 """The baseline for benchmarks/serving.py: the same Analyzer behind plain FastAPI, with no keys."""
 
 import orjson
-import torch
 from fastapi import FastAPI, Request, Response
 
 from newsprism.models.analyzer import Analyzer
+from newsprism.runtime.process import use_threads
 
-torch.set_num_threads(1)
+use_threads(1)
 analyzer = Analyzer(tasks=["profile"])
 analyzer.load()
 app = FastAPI()

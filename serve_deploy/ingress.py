@@ -6,6 +6,7 @@ from ray import serve
 from ray.serve.handle import DeploymentHandle
 
 from newsprism.models.errors import UsageError
+from newsprism.runtime.process import settle
 from newsprism.serve_deploy.api.app import create_app
 from newsprism.serve_deploy.backend import ServeBackend, ask
 from newsprism.serve_deploy.config import ServeConfig
@@ -30,6 +31,7 @@ class Ingress:
         reporter = Reporter(tally.add.remote, lambda: ask(tally.render))
         backend = ServeBackend(models, lambda: _running_replicas(application), reporter)
         self._app = create_app(config, backend, store, reporter)
+        settle()
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app

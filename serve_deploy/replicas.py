@@ -10,6 +10,7 @@ import ray
 from ray import serve
 
 from newsprism.models.settings import Settings
+from newsprism.runtime.process import settle, use_threads
 from newsprism.serve_deploy.batches import (
     CommentStep,
     Job,
@@ -76,14 +77,13 @@ class Commenter(ModelReplica):
 
 
 def _load(settings: Settings, task: str) -> "Analyzer":
-    import torch
-
     from newsprism.models.analyzer import Analyzer
     from newsprism.runtime.model_folders import localize
 
     cpus = ray.get_runtime_context().get_assigned_resources().get("CPU", 1)
-    torch.set_num_threads(max(int(cpus), 1))
+    use_threads(max(int(cpus), 1))
     device = "cuda" if ray.get_gpu_ids() else "cpu"
     analyzer = Analyzer.from_settings(localize(settings), device=device)
     analyzer.load(task)
+    settle()
     return analyzer

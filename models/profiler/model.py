@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
@@ -23,6 +24,7 @@ from newsprism.models.profiler.features import FrozenFeatures
 from newsprism.models.profiler.loss import fixed_starts, profiler_loss
 from newsprism.models.profiler.metrics import role_metrics, tally_labels
 from newsprism.models.profiler.network import ProfilerNetwork
+from newsprism.models.profiler.subwords import Subwords
 from newsprism.models.profiler.vocabulary import borrow_vectors, learn_tokenizer
 from newsprism.models.trainable import RowReader, Tally, Term, Trainable
 
@@ -54,6 +56,7 @@ class Profiler(Trainable[LabelledArticle]):
         self.config = config
         self.network = ProfilerNetwork(config)
         self.tokenizer = tokenizer
+        self.subwords = Subwords(tokenizer) if tokenizer else None
         self.features = FrozenFeatures(config.backbone) if config.backbone else None
 
     @classmethod
@@ -175,12 +178,12 @@ class Profiler(Trainable[LabelledArticle]):
             scale = _standardize if self.config.centre_features else _normalize
             words = torch.cat([scale(torch.cat(article).float()) for article in vectors])
         else:
-            assert self.tokenizer is not None
-            encodings = self.tokenizer.encode_batch_fast(list(chain.from_iterable(articles)))
+            assert self.subwords is not None
+            pieces = self.subwords(list(chain.from_iterable(articles)))
             # An empty title reads as one unknown word, so that it has something to attend to.
-            ids = [encoding.ids[:MAX_SENTENCE_TOKENS] or [0] for encoding in encodings]
+            ids = [text[:MAX_SENTENCE_TOKENS] or [0] for text in pieces]
             lengths = [len(text) for text in ids]
-            words = torch.tensor(list(chain.from_iterable(ids)))
+            words = torch.from_numpy(np.fromiter(chain.from_iterable(ids), np.int64))
         return Batch(
             words.to(self.device),
             torch.tensor(lengths, device=self.device),

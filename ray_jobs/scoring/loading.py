@@ -12,6 +12,7 @@ from newsprism.models.article import Article, Result
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.models.settings import Settings
 from newsprism.runtime.model_folders import localize
+from newsprism.runtime.process import settle, use_threads
 
 # Models that fail on these are broken, and no user's row is to blame.
 _CANARIES = (
@@ -65,13 +66,12 @@ def try_canaries(analyzer: Analyzes) -> None:
 
 
 def _build(settings: Settings, device: str) -> Analyzes:
-    import torch
-
     from newsprism.models.analyzer import Analyzer
 
-    torch.set_num_threads(1)
+    use_threads(1)
     analyzer = Analyzer.from_settings(localize(settings), device)
     analyzer.load()
+    settle()
     return analyzer
 
 
