@@ -1,6 +1,9 @@
 """Profilers that start from a pretrained model, here a small random one in a folder."""
 
+import os
 import shutil
+import subprocess
+import sys
 from itertools import chain
 
 import pytest
@@ -12,6 +15,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from torch.testing import assert_close
 
 from newsprism import Analyzer
+from newsprism.models import catalog
 from newsprism.models.errors import NewsprismError
 from newsprism.models.hub import MIRROR_VARIABLE
 from newsprism.models.profiler.config import MAX_SENTENCE_TOKENS
@@ -121,6 +125,22 @@ def test_a_folder_stands_in_for_the_hub(pretrained, tmp_path, monkeypatch, reque
     assert len(analyzer.analyze(commented_rows(1))[0].sentences) == 1
     with pytest.raises(NewsprismError, match="nobody/other"):
         tiny_profiler(backbone={"name": "nobody/other", "layers": 2})
+
+
+def test_accurate_opens_in_both_languages_and_without_its_backbone_names_the_remedy(tmp_path):
+    models = [Profiler.load(folder) for folder in catalog.locate("profiler", "accurate")]
+    assert [model.config.lang for model in models] == ["en", "zh"]
+    assert all(model.config.backbone.revision for model in models)
+    run = subprocess.run(
+        [sys.executable, "-m", "newsprism", "analyze", "-", "--profiler", "accurate"],
+        input='{"body": "The ferry is back in service."}',
+        env={**os.environ, "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", MIRROR_VARIABLE: ""},
+        capture_output=True,
+        text=True,
+    )
+    assert (run.returncode, run.stdout) == (2, "")
+    assert "flan-t5-base" in run.stderr and MIRROR_VARIABLE in run.stderr
+    assert "Traceback" not in run.stderr
 
 
 def test_a_missing_backbone_names_the_remedy(tmp_path):

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 import pytest
 
+from benchmarks.chinese_labels import labelled_articles
 from newsprism import Analyzer
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.training.corpus import find_parts, read_rows
@@ -137,11 +138,23 @@ def test_hardware_and_output_are_checked_first(data, tmp_path):
         train(plan, str(tmp_path), Hardware())
 
 
-def test_the_bundled_profiler_reaches_47_macro_f1_on_validation(shared):
+def test_the_bundled_profiler_keeps_its_f1_and_calibration_from_raw_text_too(shared):
     corpus = str(shared / "data" / "newsdiscourse.tar.gz")
-    metrics = evaluate_on(Analyzer(tasks=["profile"]), corpus, "validation")
-    assert metrics["articles"] == 100
-    assert metrics["macro_f1"] >= 47
+    split, raw = (
+        evaluate_on(Analyzer(tasks=["profile"]), corpus, "validation", r) for r in (False, True)
+    )
+    assert split["articles"] == raw["articles"] == 100
+    assert split["macro_f1"] >= 52
+    assert raw["macro_f1"] >= split["macro_f1"] - 1.5
+    assert split["calibration_error"] <= 0.05
+
+
+def test_the_bundled_profiler_beats_position_alone_in_chinese(shared, tmp_path):
+    rows = labelled_articles(shared / "data" / "news" / "zh-thucnews.jsonl.gz")
+    metrics = evaluate_on(
+        Analyzer(tasks=["profile"]), write_rows(tmp_path / "zh.jsonl", rows), "test"
+    )
+    assert metrics["micro_f1"] >= metrics["position_only_micro_f1"] + 10
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
