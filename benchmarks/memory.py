@@ -19,6 +19,8 @@ import psutil
 
 from benchmarks.scoring_setup import CORPUS_HELP, articles, as_lines
 
+PERIODS = 8
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -41,21 +43,24 @@ def measure(source: Path, workers: int) -> int:
     output = source.with_name("out")
     command = [sys.executable, "-m", "newsprism", "score", str(source), "--output", str(output)]
     command += ["--tasks", "profile", "--workers", str(workers)]
-    peak = driver_peak = 0
+    totals, driver_peak = [], 0
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as driver:
         while driver.poll() is None:
             with suppress(psutil.Error):
                 own = resident(driver)
-                total = own + sum(map(resident, driver.children(recursive=True)))
-                peak, driver_peak = max(peak, total), max(driver_peak, own)
+                totals.append(own + sum(map(resident, driver.children(recursive=True))))
+                driver_peak = max(driver_peak, own)
             time.sleep(1)
     if driver.returncode:
         sys.exit(driver.returncode)
+    peak, step = max(totals), -(-len(totals) // PERIODS)
+    periods = [max(totals[at : at + step]) >> 20 for at in range(0, len(totals), step)]
     summary = json.loads((output / "_newsprism" / "summary.json").read_text())
     print(
         f"{summary['written']:,} articles ({source.stat().st_size >> 20:,} MiB): peak "
         f"{peak >> 20:,} MiB, driver {driver_peak >> 20:,} MiB; "
-        f"{summary['rate']:.0f} articles/s, workers: {summary['workers']}",
+        f"{summary['rate']:.0f} articles/s, workers: {summary['workers']}\n"
+        f"  peak MiB in successive periods: {periods}",
         flush=True,
     )
     return peak
