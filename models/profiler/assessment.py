@@ -13,8 +13,7 @@ from newsprism.models.profiler.windows import windows
 from newsprism.models.trainable import Tally
 
 _LEADING_POSITIONS = 10
-
-Place = tuple[str, int]
+_LAST = -1
 
 
 class Assessment:
@@ -68,7 +67,7 @@ def match_sentences(gold: Sequence[str], found: Sequence[Sentence]) -> list[Sent
 
 def position_baseline(articles: Sequence[Sequence[int]]) -> float:
     """Micro-F1 of guessing the commonest role at the same place in the other articles."""
-    everywhere: defaultdict[Place, Counter[int]] = defaultdict(Counter)
+    everywhere: defaultdict[int, Counter[int]] = defaultdict(Counter)
     for roles in articles:
         for place, own in _by_place(roles).items():
             everywhere[place].update(own)
@@ -80,14 +79,12 @@ def position_baseline(articles: Sequence[Sequence[int]]) -> float:
     return 100 * hits / sum(map(len, articles))
 
 
-def _by_place(roles: Sequence[int]) -> dict[Place, Counter[int]]:
+def _by_place(roles: Sequence[int]) -> dict[int, Counter[int]]:
     """The last sentence has a place of its own, since it is so often a byline."""
-    places: defaultdict[Place, Counter[int]] = defaultdict(Counter)
+    places: defaultdict[int, Counter[int]] = defaultdict(Counter)
     for index, role in enumerate(roles):
         is_last = 0 < index == len(roles) - 1
-        places[("last", 0) if is_last else ("from_start", min(index, _LEADING_POSITIONS))][
-            role
-        ] += 1
+        places[_LAST if is_last else min(index, _LEADING_POSITIONS)][role] += 1
     return places
 
 

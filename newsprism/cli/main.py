@@ -1,11 +1,11 @@
 """The command tree, and the one place where errors become messages and exit codes."""
 
-import os
 import sys
 
 import typer
 
 from newsprism.cli import analyze, demo, evaluate, export, keys, score, serve, train
+from newsprism.cli.pipes import discard
 from newsprism.models.errors import NewsprismError, UsageError
 
 app = typer.Typer(
@@ -33,5 +33,4 @@ def main() -> None:
         print("error: " + str(error).replace("\n", "\n       "), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except BrokenPipeError:
-        # The reader, such as `head`, has what it wants. Keep the exit's flush from complaining.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)  # the reader, such as `head`, has what it wants

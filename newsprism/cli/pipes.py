@@ -21,10 +21,10 @@ def piped_output() -> Iterator[None]:
     except (OSError, SystemExit) as error:
         cause = error.__context__ if isinstance(error, SystemExit) else error  # rich exits with 1
         if isinstance(cause, BrokenPipeError):
-            _discard(sys.stdout)
+            discard(sys.stdout)
             raise Exit from None
         if isinstance(cause, OSError) and cause.errno == errno.ENOSPC:
-            _discard(sys.stdout)
+            discard(sys.stdout)
             raise NewsprismError("the disk is full, so the output is incomplete.") from error
         raise
 
@@ -34,9 +34,9 @@ def tell(message: str) -> None:
     try:
         print(message, file=sys.stderr, flush=True)
     except BrokenPipeError:
-        _discard(sys.stderr)
+        discard(sys.stderr)
 
 
-def _discard(stream: TextIO) -> None:
+def discard(stream: TextIO) -> None:
     """Keep later writes, and the flush at exit, from failing again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -81,7 +81,8 @@ def make_plan(
         folder = catalog.locate_for(kind, local_folder(init), settings.get("lang"))
         start = _load_changed(model_type, folder, overrides.get("model", {}))
         start_id = catalog.model_id(kind, str(folder))
-        check_backbones([folder] if kind == "profiler" else [])
+        if kind == "profiler":
+            check_backbones([folder])
     config = start.config if start else validated(model_type.config_type, settings, "model.")
     profiler_id = None
     if isinstance(config, CommenterConfig):
@@ -89,8 +90,19 @@ def make_plan(
         Profiler.load(labeller).warm_up()  # damage or a missing backbone shows now
         profiler_id = catalog.model_id("profiler", str(labeller))
     names = list(dict.fromkeys(Path(place).name for place in data))
-    models = (profiler, profiler_id, start, start_id)
-    return Plan(model_type, chosen, config, train, held_out, names, *models, lesson)
+    return Plan(
+        model_type,
+        chosen,
+        config,
+        train,
+        held_out,
+        names,
+        profiler=profiler,
+        profiler_id=profiler_id,
+        init=start,
+        init_id=start_id,
+        lesson=lesson,
+    )
 
 
 def _load_changed(
