@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from newsprism.cli import analyze, demo, evaluate, export, keys, score, serve, train
+from newsprism.cli import analyze, demo, evaluate, export, keys, report, score, serve, train
 from newsprism.cli.pipes import discard
 from newsprism.models.errors import NewsprismError, UsageError
 
@@ -20,6 +20,7 @@ app.command()(demo.demo)
 app.command()(analyze.analyze)
 app.command()(score.score)
 app.command()(export.export)
+app.command()(report.report)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(serve.serve)

@@ -1,0 +1,19 @@
+"""`newsprism report`: one HTML page about an output folder."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def report(
+    output: Annotated[str, Argument(metavar="OUT", help="The --output of `newsprism score`.")],
+    by: Annotated[
+        str | None,
+        Option(metavar="FIELD", help="Compare the values of a --keep field, or of lang."),
+    ] = None,
+) -> None:
+    """Write OUT/report.html: counts, roles, the change since the last run, topics and examples."""
+    from newsprism.ray_jobs.scoring.progress import printable
+    from newsprism.report.page import write_report
+
+    print(printable(write_report(output, by)))

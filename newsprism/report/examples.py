@@ -1,0 +1,59 @@
+"""Chooses a few of the newest articles to show."""
+
+from collections import Counter
+from dataclasses import dataclass, fields
+
+from newsprism.models.article import Result
+from newsprism.ray_jobs.scoring.folder import OutputFolder
+from newsprism.ray_jobs.scoring.manifest import Manifest
+from newsprism.report import scan
+
+SHOWN = 3
+_FILES, _ROWS_A_FILE = 8, 32
+_READABLE_LENGTHS = range(4, 25)
+_COLUMNS = [field.name for field in fields(Result) if field.name != "cleaned_body"]
+
+
+@dataclass(frozen=True)
+class Example:
+    result: Result
+    kept: dict[str, str | None]
+
+
+def choose_examples(folder: OutputFolder, state: Manifest) -> list[Example]:
+    """The same ones for the same output. Each language gets its turn before any gets another."""
+    candidates = [row for path in _newest_files(state) for row in _first_rows(folder.at(path))]
+    languages: Counter[str] = Counter()
+
+    def demerits(index: int) -> tuple[bool, int, bool, bool]:
+        result = candidates[index].result
+        return (
+            not (result.sentences or result.comments),
+            languages[result.lang],
+            len(result.sentences or ()) not in _READABLE_LENGTHS,
+            not result.comments,
+        )
+
+    chosen: list[Example] = []
+    while candidates and len(chosen) < SHOWN:
+        chosen.append(candidates.pop(min(range(len(candidates)), key=demerits)))
+        languages[chosen[-1].result.lang] += 1
+    return chosen
+
+
+def _newest_files(state: Manifest) -> list[str]:
+    """Spread over the last run that wrote articles, as its first files may share one source."""
+    firsts = {path: state.files[path].first for path in scan.files_with_rows(state, "articles")}
+    newest = max((first[0] for first in firsts.values()), default=0)
+    paths = sorted((path for path in firsts if firsts[path][0] == newest), key=firsts.__getitem__)
+    count = min(len(paths), _FILES)
+    return [paths[step * len(paths) // count] for step in range(count)]
+
+
+def _first_rows(url: str) -> list[Example]:
+    with scan.parquet(url) as file:
+        batches = file.iter_batches(_ROWS_A_FILE, [0], [*_COLUMNS, "kept"], use_threads=False)
+        rows = next(batches).to_pylist()
+    return [
+        Example(Result.from_dict(row | {"cleaned_body": None}), dict(row["kept"])) for row in rows
+    ]

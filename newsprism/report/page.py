@@ -1,0 +1,47 @@
+"""Fills in the page's templates, and stores the page in the output folder."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from newsprism.ray_jobs.scoring.folder import OutputFolder
+from newsprism.report import wording
+from newsprism.report.findings import Findings, gather
+from newsprism.runtime import storage
+
+
+def write_report(output: str | os.PathLike[str], by: str | None = None) -> str:
+    """Write `output`/report.html, whole or not at all, and return its URL."""
+    folder = OutputFolder(storage.normalize(output))
+    url = folder.at("report.html")
+    storage.write_bytes(url, render(gather(folder, by)).encode())
+    return url
+
+
+def render(findings: Findings) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "clip": wording.clip,
+        "counted": wording.counted,
+        "moment": wording.moment,
+        "number": wording.number,
+        "percent": wording.percent,
+    }
+    environment.globals |= {
+        "NOTHING": wording.NOTHING,
+        "ROLES": wording.ROLES,
+        "WITHHELD": wording.WITHHELD,
+        "difference": wording.difference,
+        "points": wording.points,
+        "share": wording.share,
+    }
+    now = datetime.now(UTC).isoformat()
+    return environment.get_template("report.html").render(found=findings, now=now)

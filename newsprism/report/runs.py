@@ -1,0 +1,50 @@
+"""The recent runs, as their own summaries describe them."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from pydantic import TypeAdapter, ValidationError
+
+from newsprism.ray_jobs.scoring import manifest
+from newsprism.ray_jobs.scoring.folder import OutputFolder
+from newsprism.ray_jobs.scoring.manifest import Manifest
+from newsprism.ray_jobs.scoring.summary import Summary
+from newsprism.runtime import storage
+
+SHOWN = 7
+_MANIFESTS_AT_ONCE = 8
+_SUMMARY = TypeAdapter(Summary)
+
+
+@dataclass(frozen=True)
+class Runs:
+    """`scoring` has the last runs that read rows, newest first. `last` may have read none."""
+
+    scoring: list[Summary]
+    last: Summary | None
+
+
+def recent_runs(folder: OutputFolder, state: Manifest) -> Runs:
+    """The runs up to `state`, whatever has been committed since."""
+    scoring: list[Summary] = []
+    end = state.number
+    while end and len(scoring) < SHOWN:
+        start = max(end - _MANIFESTS_AT_ONCE, 0)
+        changes = islice(manifest.history(folder, after=start), end - start)
+        summaries = [_SUMMARY.validate_python(change.summary) for change in changes]
+        scoring += [summary for summary in reversed(summaries) if summary.read]
+        end = start
+    return Runs(scoring[:SHOWN], _last_run(folder, state))
+
+
+def _last_run(folder: OutputFolder, state: Manifest) -> Summary | None:
+    """A run with nothing to do writes no manifest, and shows only in summary.json."""
+    if not state.number:
+        return None
+    committed = _SUMMARY.validate_python(state.summary)
+    with suppress(storage.NotFound, ValidationError):
+        saved = _SUMMARY.validate_json(storage.read_bytes(folder.state("summary.json")))
+        if not saved.read and saved.started >= committed.started:
+            return saved
+    return committed
