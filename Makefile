@@ -27,9 +27,9 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# Without a conda client, the tests that need MinIO or Valkey look on PATH, and else skip.
+# Without a conda client, the tests that need these programs look on PATH, and else skip.
 servers: install
-	@test -x $(SERVERS)/bin/minio -o -z "$(CONDA)" \
+	@test -x $(SERVERS)/bin/kustomize -o -z "$(CONDA)" \
 	  || $(CONDA) create --quiet --yes --prefix $(SERVERS) --override-channels --channel conda-forge \
-	       minio-server valkey-server \
-	  || echo "could not install MinIO and Valkey" >&2
+	       minio-server valkey-server minio-client kustomize docker-compose \
+	  || echo "could not install the tests' servers and tools" >&2

@@ -27,7 +27,10 @@ applications:
     args:
       settings:
         profiler: fast  # or a model folder, such as s3://models/profiler
-        commenter: fast
+        commenter: fluent  # needs its backbone on every node, as in the images; `fast` needs none
+        guard: fast
+        allow_sensitive: false
+        block_list: []  # words and phrases that no comment may hold
       limits:
         max_articles: 64
         max_characters: 100000

@@ -52,11 +52,12 @@ async def test_sqlite_is_refused_on_several_nodes(monkeypatch):
 
 @pytest.fixture
 def deployed(config, ray_address, valkey_url, tmp_path):
-    """The file as it is, but on loopback, with a short queue for the commenter."""
+    """The file as it is, but on loopback, with a short queue and a commenter that needs no hub."""
     store_url, port = valkey_url.replace("/0", "/3"), servers.free_port()
     config["http_options"] = {"host": "127.0.0.1", "port": port}
     [application] = config["applications"]
     application["runtime_env"] = {"env_vars": {"NEWSPRISM_REDIS_URL": store_url}}
+    application["args"]["settings"]["commenter"] = "fast"
     application["deployments"][2].update(
         max_ongoing_requests=2, max_queued_requests=1, autoscaling_config={"max_replicas": 1}
     )
