@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
-
-import torch
 
 from newsprism.models import catalog
 from newsprism.models.article import LANGUAGES, Article, Notice, Result
 from newsprism.models.commenter.model import Commenter
-from newsprism.models.commenter.predictor import draft_comments
+from newsprism.models.commenter.predictor import Drafter, draft_comments
+from newsprism.models.devices import predicting, usable_device
 from newsprism.models.errors import UsageError
+from newsprism.models.fluent.model import Fluent
+from newsprism.models.guard.block_list import BlockListSource, read_block_list
+from newsprism.models.guard.model import Guard
+from newsprism.models.guard.policy import Policy
 from newsprism.models.preparation import prepare
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.profiler.predictor import label_articles
@@ -21,8 +25,9 @@ from newsprism.models.settings import TASKS, Settings
 class Analyzer:
     """Labels sentences and drafts comments. Each model loads when it is first needed.
 
-    `profiler` and `commenter` name a bundled model or a model folder. A result depends on its
-    article and these arguments, and not on the other articles of the call.
+    `profiler`, `commenter` and `guard` name a bundled model or a model folder. `block_list` is a
+    file, or a list of phrases. A result depends on its article and these arguments, and not on
+    the other articles of the call.
     """
 
     def __init__(
@@ -33,12 +38,18 @@ class Analyzer:
         tasks: Sequence[str] = TASKS,
         comments: int = Settings.comments,
         seed: int = Settings.seed,
+        guard: str = Settings.guard,
+        allow_sensitive: bool = False,
+        block_list: BlockListSource = None,
         device: str = "cpu",
     ) -> None:
         asked = tuple(tasks.split(",") if isinstance(tasks, str) else tasks)
-        self.settings = self._resolve(Settings(profiler, commenter, asked, comments, seed))
+        blocked = self._read_block_list(block_list)
+        self.settings = self._resolve(
+            Settings(profiler, commenter, asked, comments, seed, guard, allow_sensitive, blocked)
+        )
         self.models = catalog.model_ids(self.settings)
-        self._device = _usable_device(device)
+        self._device = usable_device(device)
 
     @classmethod
     def from_settings(cls, settings: Settings, device: str = "cpu") -> Self:
@@ -66,7 +77,7 @@ class Analyzer:
                 result.warnings.append(Notice("unsupported_language", message))
         for lang, profiler in self._profilers.items():
             own = [(result, split) for result, split in prepared if lang in (None, result.lang)]
-            with torch.inference_mode():
+            with predicting(self._device):
                 labelled = label_articles(profiler, [split for _, split in own])
             for (result, _), sentences in zip(own, labelled, strict=True):
                 result.sentences = sentences
@@ -81,20 +92,23 @@ class Analyzer:
             comments=self.settings.comments if comments is None else comments,
             seed=self.settings.seed if seed is None else seed,
         )
-        commenters = self._commenters
-        models = {"commenter": self.models["commenter"]}
+        commenters, policy = self._commenters, self.policy
+        models = {kind: self.models[kind] for kind in ("commenter", "guard")}
         commented = [
             replace(r, comments=[], withheld="unsupported_language", models=r.models | models)
             for r in results
         ]
-        for lang, commenter in commenters.items():
+        for lang, (commenter, model_id) in commenters.items():
             own = [r for r in commented if r.lang == lang and not _is_unread(r)]
-            with torch.inference_mode():
-                drafts = draft_comments(commenter, own, settings.comments, settings.seed)
+            for result, reason in zip(own, policy.withheld(own), strict=True):
+                result.withheld, result.models["commenter"] = reason, model_id
+            own = [result for result in own if result.withheld is None]
+            with predicting(self._device):
+                drafts = draft_comments(commenter, own, settings.comments, settings.seed, policy)
             for result, (drafted, withheld) in zip(own, drafts, strict=True):
                 result.comments, result.withheld = drafted, withheld
                 if 0 < len(drafted) < settings.comments:
-                    message = f"Only {len(drafted)} drafts differed enough from each other."
+                    message = f"Only {len(drafted)} of the drafts were sound and unlike the others."
                     result.warnings = [*result.warnings, Notice("fewer_comments", message)]
         return commented
 
@@ -105,8 +119,16 @@ class Analyzer:
             for profiler in self._profilers.values():
                 profiler.warm_up()
         if task == "comment" or (task is None and "comment" in self.settings.tasks):
-            for commenter in self._commenters.values():
+            for commenter, _ in self._commenters.values():
                 commenter.warm_up()
+
+    @property
+    def commenters(self) -> dict[str, Drafter[Any]]:
+        """The loaded commenter of each language."""
+        return {lang: commenter for lang, (commenter, _) in self._commenters.items()}
+
+    def _read_block_list(self, given: BlockListSource) -> tuple[str, ...]:
+        return read_block_list(given)
 
     def _resolve(self, settings: Settings) -> Settings:
         """A subclass may fetch models from elsewhere, and name their local folders."""
@@ -119,25 +141,33 @@ class Analyzer:
         return {model.config.lang: model.for_prediction().to(self._device) for model in loaded}
 
     @cached_property
-    def _commenters(self) -> dict[str, Commenter]:
+    def _commenters(self) -> dict[str, tuple[Drafter[Any], str | None]]:
+        """By language, each with its id. A backbone loads with its language's first article."""
         name = self.settings.commenter
-        loaded = [Commenter.load(folder) for folder in catalog.locate("commenter", name)]
         self.models["commenter"] = self.models["commenter"] or catalog.model_id("commenter", name)
-        return {model.config.lang: model.to(self._device) for model in loaded}
+        folders = catalog.locate("commenter", name)
+        ids = dict.fromkeys(folders, self.models["commenter"])
+        ids |= {
+            folder: catalog.model_id("commenter", "fast") for folder in catalog.stand_ins(folders)
+        }
+        loaded = ((load_commenter(folder).for_prediction(), own) for folder, own in ids.items())
+        return {model.config.lang: (model.to(self._device), own) for model, own in loaded}
+
+    @cached_property
+    def policy(self) -> Policy:
+        """The guard, as these settings apply it. It is small, and stays on the CPU."""
+        settings = self.settings
+        guard = Guard.load(catalog.locate_for("guard", settings.guard, None))
+        self.models["guard"] = self.models["guard"] or catalog.model_id("guard", settings.guard)
+        return Policy(guard, settings.allow_sensitive, settings.block_list)
+
+
+def load_commenter(folder: Path) -> Drafter[Any]:
+    return (Fluent if catalog.backbone(folder, "commenter") else Commenter).load(folder)
 
 
 def _is_unread(result: Result) -> bool:
     return any(notice.code == "unsupported_language" for notice in result.warnings)
-
-
-def _usable_device(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-    except RuntimeError as error:
-        raise UsageError(f"device must be cpu, cuda or cuda:N, not {name!r}.") from error
-    if device.type == "cuda" and not torch.cuda.is_available():
-        raise UsageError("a GPU was asked for, and torch finds none on this machine.")
-    return device
 
 
 def _as_article(given: Article | Mapping[str, Any]) -> Article:

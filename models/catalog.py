@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from newsprism.models.errors import UsageError
-from newsprism.models.settings import Settings
+from newsprism.models.settings import KINDS, Settings
 
 FORMAT_VERSION = 1
 CONFIG_FILE = "config.json"
@@ -75,11 +76,25 @@ def read_config(folder: Path, kind: str) -> dict[str, Any]:
     return config
 
 
+def backbone(folder: Path, kind: str) -> dict[str, Any] | None:
+    """The name and revision of the pretrained model that this one needs, if it needs one."""
+    model = read_config(folder, kind).get("model")
+    return model.get("backbone") if isinstance(model, dict) else None
+
+
+def stand_ins(folders: Sequence[Path]) -> list[Path]:
+    """The `fast` commenters that take the languages which a `fluent` one lacks."""
+    if not any(backbone(folder, "commenter") for folder in folders):
+        return []
+    own = {language(folder, "commenter") for folder in folders}
+    return [f for f in locate("commenter", "fast") if language(f, "commenter") not in own]
+
+
 def model_id(kind: str, name: str) -> str:
     """`name@hash`. It follows the content: moving a folder or editing its card keeps it."""
     folders = locate(kind, name)
     digest = hashlib.sha256()
-    for folder in folders:
+    for folder in folders + (stand_ins(folders) if kind == "commenter" else []):
         for path in sorted(folder.iterdir()):
             if path.suffix in (".json", ".safetensors") and not path.name.startswith("."):
                 with path.open("rb") as file:
@@ -88,10 +103,5 @@ def model_id(kind: str, name: str) -> str:
 
 
 def model_ids(settings: Settings) -> dict[str, str | None]:
-    """The `models` field of results made with these settings. Comments need the profiler too."""
-    comments = "comment" in settings.tasks
-    return {
-        "profiler": model_id("profiler", settings.profiler),
-        "commenter": model_id("commenter", settings.commenter) if comments else None,
-        "guard": None,
-    }
+    """The `models` field of results made with these settings."""
+    return dict.fromkeys(KINDS) | {k: model_id(k, name) for k, name in settings.models.items()}

@@ -2,11 +2,14 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from newsprism.models.errors import UsageError
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 MIRROR_VARIABLE = "NEWSPRISM_BACKBONES"
 
@@ -14,24 +17,31 @@ MIRROR_VARIABLE = "NEWSPRISM_BACKBONES"
 fetch: Callable[[str], str] = str
 
 
-def load_pretrained(name: str, revision: str | None = None, **overrides: Any) -> tuple[Any, Any]:
-    """An encoder in evaluation mode and its tokenizer. `overrides` change the model's config."""
+def load_pretrained(
+    name: str, revision: str | None = None, *, causal: bool = False, **overrides: Any
+) -> tuple[Any, Any]:
+    """An encoder, or a `causal` language model, in evaluation mode, and its tokenizer.
+
+    `overrides` go to transformers' `from_pretrained`.
+    """
     import torch
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     source = _source(name)
+    auto: Any = (
+        transformers.AutoModelForCausalLM if causal else transformers.AutoModelForTextEncoding
+    )
 
     def load(cached: bool) -> tuple[Any, Any, Any]:
         where: dict[str, Any] = {"revision": revision, "local_files_only": cached}
-        model, report = transformers.AutoModelForTextEncoding.from_pretrained(
+        model, report = auto.from_pretrained(
             source,
             use_safetensors=True,
-            dtype=torch.float32,
             output_loading_info=True,
             **where,
-            **overrides,
+            **{"dtype": torch.float32, **overrides},
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, **where)
         # Without its files, transformers gives a tokenizer that knows only its special tokens.
@@ -58,6 +68,26 @@ def load_pretrained(name: str, revision: str | None = None, **overrides: Any) ->
         if isinstance(module, transformers.activations.NewGELUActivation):
             model.set_submodule(path, torch.nn.GELU("tanh"))  # the same function, in one kernel
     return model.eval().requires_grad_(False), tokenizer
+
+
+def word_vectors(name: str, words: Sequence[str], width: int) -> "Tensor":
+    """Each word as the mean of its subwords' input embeddings, made `principal`."""
+    import torch
+
+    model, tokenizer = load_pretrained(name, num_hidden_layers=1)
+    table = model.get_input_embeddings().weight
+    pieces = tokenizer(list(words), add_special_tokens=False)["input_ids"]
+    return principal(torch.stack([table[ids or [0]].mean(0) for ids in pieces]), width)
+
+
+def principal(vectors: "Tensor", width: int) -> "Tensor":
+    """Unit vectors in the `width` principal components of these: [vectors, width]."""
+    import torch
+
+    vectors = torch.nn.functional.normalize(vectors)
+    vectors = vectors - vectors.mean(0)
+    axes = torch.linalg.eigh(vectors.T @ vectors).eigenvectors[:, -width:]
+    return torch.nn.functional.normalize(vectors @ axes)
 
 
 def find_revision(name: str, revision: str | None) -> str | None:

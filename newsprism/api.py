@@ -1,8 +1,9 @@
 """The public Analyzer."""
 
 from newsprism.models import analyzer
+from newsprism.models.guard.block_list import BlockListSource
 from newsprism.models.settings import Settings
-from newsprism.runtime.model_folders import localize
+from newsprism.runtime.model_folders import fetch_block_list, localize
 
 
 class Analyzer(analyzer.Analyzer):
@@ -10,8 +11,12 @@ class Analyzer(analyzer.Analyzer):
 
     >>> Analyzer(tasks=["profile"]).analyze([Article(title="...", body="...")])
 
-    `profiler` and `commenter` name a bundled model, or a model folder on disk or on S3.
+    `profiler`, `commenter` and `guard` name a bundled model, or a model folder on disk or on S3.
+    `block_list` is a file in either place, or a list of words and phrases.
     """
+
+    def _read_block_list(self, given: BlockListSource) -> tuple[str, ...]:
+        return fetch_block_list(given)
 
     def _resolve(self, settings: Settings) -> Settings:
         return localize(settings)

@@ -44,6 +44,22 @@ def connect(address: str | None = None, *, workers: int = 0, **options: Any) -> 
             yield
 
 
+def is_private() -> bool:
+    """Whether the connected Ray listens on loopback, so that no other machine can join it."""
+    import ray
+
+    host = (ray.get_runtime_context().gcs_address or "").rpartition(":")[0]
+    return host.startswith("127.") or host in ("localhost", "[::1]")
+
+
+def beside_driver() -> Any:
+    """Places a helper actor on this node, so that it outlives the loss of any other."""
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    return NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+
+
 @contextmanager
 def _session(**options: Any) -> Iterator[None]:
     import ray

@@ -6,9 +6,11 @@ import shutil
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from newsprism.models import catalog, hub
 from newsprism.models.errors import UsageError
+from newsprism.models.guard.block_list import BlockListSource, read_block_list
 from newsprism.models.settings import Settings
 from newsprism.runtime import storage
 from newsprism.runtime.home import newsprism_home
@@ -43,19 +45,32 @@ def local_folder(name_or_url: str) -> str:
     return str(folder)
 
 
-def check_backbones(folders: Iterable[Path]) -> None:
-    """Fetch these profilers' pretrained encoders, or fail, before any worker needs them."""
+def check_backbones(kind: str, folders: Iterable[Path]) -> None:
+    """Fetch these models' pretrained backbones, or fail, before any worker needs them."""
     for folder in folders:
-        if backbone := catalog.read_config(folder, "profiler").get("model", {}).get("backbone"):
-            hub.load_pretrained(backbone["name"], backbone.get("revision"), num_hidden_layers=1)
+        if backbone := catalog.backbone(folder, kind):
+            name, revision = backbone["name"], backbone.get("revision")
+            hub.load_pretrained(name, revision, causal=kind == "commenter", num_hidden_layers=1)
+
+
+def check_models(settings: Settings) -> None:
+    """Fail if a model that the tasks need, or its backbone, cannot be had on this machine."""
+    for kind, name in localize(settings).models.items():
+        check_backbones(kind, catalog.locate(kind, name))
 
 
 def localize(settings: Settings) -> Settings:
     """The same settings, with each model that the tasks need on this machine's disk."""
-    settings = replace(settings, profiler=local_folder(settings.profiler))
-    if "comment" in settings.tasks:
-        settings = replace(settings, commenter=local_folder(settings.commenter))
-    return settings
+    folders: dict[str, Any] = {kind: local_folder(name) for kind, name in settings.models.items()}
+    return replace(settings, **folders)
+
+
+def fetch_block_list(given: BlockListSource) -> tuple[str, ...]:
+    """`read_block_list`, for a file on S3 too."""
+    try:
+        return read_block_list(given, lambda name: storage.read_bytes(storage.normalize(name)))
+    except storage.NotFound as error:
+        raise UsageError(f"there is no block list at {given}.") from error
 
 
 # A backbone is named inside a model's config, and loads where storage cannot be imported.

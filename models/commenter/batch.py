@@ -1,14 +1,17 @@
 """Articles and comments as tensors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from newsprism.models.commenter.corpus import Discussion, Source
+from newsprism.models.commenter.config import CommenterConfig
+from newsprism.models.commenter.corpus import TITLE, Discussion, Source
 from newsprism.models.commenter.vocabulary import END, Vocabulary
+from newsprism.models.layers import pad
+from newsprism.models.text.word_classes import word_class
+from newsprism.models.text.words import is_content_word
 
 
 @dataclass
@@ -17,6 +20,8 @@ class Articles:
 
     words: Tensor  # [articles, words]
     roles: Tensor  # [articles, words]
+    sentences: Tensor  # [articles, words], each word's sentence or TITLE; below TITLE on padding
+    classes: Tensor | None  # [articles, words]
     lengths: Tensor  # [articles]
     title_lengths: Tensor  # [articles]
     extras: list[dict[str, int]]
@@ -29,18 +34,32 @@ class Comments:
     words: Tensor  # [comments, steps], each closed by END
     lengths: Tensor  # [comments], END included
     owners: Tensor  # [comments], the index of each one's article
+    focus: Tensor  # [comments]
+    by_readers: Tensor  # [comments]
+    verdicts: list[bool | None]
 
 
 def batch_articles(
-    sources: Sequence[Source], vocabulary: Vocabulary, copying: bool, device: torch.device
+    sources: Sequence[Source],
+    vocabulary: Vocabulary,
+    config: CommenterConfig,
+    device: torch.device,
+    training: bool = False,
 ) -> Articles:
-    extras = [vocabulary.extend(source.words) if copying else {} for source in sources]
+    hide = config.copy_dropout if training else 0
+    extras = [
+        vocabulary.extend(source.words, _some(source.words, hide)) if config.copying else {}
+        for source in sources
+    ]
     pairs = zip(sources, extras, strict=True)
+    classes = ([word_class(word) for word in source.words] for source in sources)
     return Articles(
         pad((vocabulary.encode(source.words, extra) for source, extra in pairs), device),
         pad((source.roles for source in sources), device),
+        pad((source.sentences for source in sources), device, TITLE - 1),
+        pad(classes, device) if config.word_classes else None,
         torch.tensor([len(source.words) for source in sources], device=device),
-        torch.tensor([source.sentences.count(-1) for source in sources], device=device),
+        torch.tensor([source.sentences.count(TITLE) for source in sources], device=device),
         extras,
     )
 
@@ -55,9 +74,17 @@ def batch_comments(
         for example, extra in zip(examples, articles.extras, strict=True)
         for comment in example.comments
     ]
-    lengths = torch.tensor([len(comment) for comment in words], device=device)
-    return Comments(pad(words, device), lengths, torch.tensor(owners, device=device))
+    focus = [part for e in examples for part in e.focus or [TITLE] * len(e.comments)]
+    by_readers = [examples[owner].by_readers for owner in owners]
+    columns = ([len(comment) for comment in words], owners, focus, by_readers)
+    verdicts = [v for e in examples for v in e.verdicts or [None] * len(e.comments)]
+    tensors = (torch.tensor(column, device=device) for column in columns)
+    return Comments(pad(words, device), *tensors, verdicts=verdicts)
 
 
-def pad(rows: Iterable[list[int]], device: torch.device) -> Tensor:
-    return pad_sequence([torch.tensor(row) for row in rows], batch_first=True).to(device)
+def _some(words: Sequence[str], share: float) -> set[str]:
+    if not share:
+        return set()
+    different = dict.fromkeys(map(str.lower, words))
+    draws = zip(different, torch.rand(len(different)).tolist(), strict=True)
+    return {word for word, draw in draws if draw < share and is_content_word(word)}

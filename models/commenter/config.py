@@ -13,8 +13,27 @@ from pydantic import (
 
 from newsprism.models.config import Config
 
+# What training leaves out: comments that break a rule; those that the guard drops too; or
+# also the articles that it withholds.
+Screening = Literal["rules", "comments", "articles"]
+
+
+class Choice(Config):
+    """Which drafts are kept."""
+
+    # Keep only one whole sentence that shares a word with the article, is not copied from it,
+    # and has no name or number that it lacks.
+    strict: bool = False
+    min_score: float = Field(0.0, ge=0, le=1)
+    relevance_weight: float = Field(0.0, ge=0, le=1)  # the share of a score that relevance decides
+    max_shared_pairs: float = Field(0.5, ge=0, le=1)  # of words, between two comments
+
 
 class Decoding(Config):
+    drafts_per_comment: float = Field(2.0, ge=1)  # searches, each with its own topic
+    endings: PositiveInt = 15  # drafts taken from one search
+    shortlist: int | None = Field(None, ge=8)  # only this many common words, and the article's
+    patience: PositiveInt | None = None  # stop once this many more words could not win
     beam_size: PositiveInt = 5
     min_words: PositiveInt = 1
     max_words: PositiveInt = 50
@@ -32,6 +51,7 @@ class Decoding(Config):
 
 class CommenterConfig(Config):
     lang: Literal["en", "zh"]
+    screening: Screening = "rules"
 
     vocabulary_size: PositiveInt = 30_000
     title_words: PositiveInt = 30
@@ -47,14 +67,21 @@ class CommenterConfig(Config):
     dropout: float = Field(0.1, ge=0, lt=1)
     copying: bool = False
     tie_output: bool = False
+    vectors_from: str | None = None  # a pretrained model whose input embeddings ours start from
+    word_classes: bool = False  # the encoder also sees each word's rough part of speech
+    copy_feedback: bool = False  # the decoder sees where in the article its last word stood
+    # In training, the share of an article's words that can only be copied, as a new name can.
+    copy_dropout: float = Field(0.0, ge=0, lt=1)
 
     topics: NonNegativeInt = 100  # K; 0 turns topic modelling off
     latent_size: PositiveInt = 64
+    topic_hidden_size: PositiveInt | None = None  # by default, `hidden_size`
     # The weight of the ELBO's two KL terms. At 1, short comments collapse into a few topics.
     kl_weight: NonNegativeFloat = 1.0
 
     saliency: bool = True
     roles: bool = False  # saliency also sees each word's role, and boilerplate is left out
+    focus: bool = False  # each comment responds to one salient sentence, or to the title
     gate_temperature: PositiveFloat = 0.5
 
     elbo_weight: NonNegativeFloat = 1.0  # lambda 1 to 4 of eq. 21
@@ -62,4 +89,8 @@ class CommenterConfig(Config):
     generation_weight: NonNegativeFloat = 1.0
     selector_weight: NonNegativeFloat = 0.2
 
+    critic: bool = False  # scores are then the chance that a draft makes sense
+    critic_weight: NonNegativeFloat = 20.0
+
     decoding: Decoding = Decoding()
+    choice: Choice = Choice()

@@ -1,8 +1,8 @@
 """What the commenter reads of an article, and the comments that it learns from."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from newsprism.models.article import ROLES, Article, Sentence
@@ -11,8 +11,13 @@ from newsprism.models.errors import InvalidArticle
 from newsprism.models.guard.rules import breaks_rules
 from newsprism.models.text.cleaning import replace_surrogates
 from newsprism.models.text.sentences import split_sentences
-from newsprism.models.text.words import PUNCTUATION, split_words
+from newsprism.models.text.words import PUNCTUATION, is_content_word, join_words, split_words
 
+Verdicts = Mapping[str, bool | None]  # comments, and for a judged one whether it was accepted
+
+# A row's lists of comments, with their verdicts. Only the first is by readers.
+COMMENT_FIELDS = {"comments": None, "model_comments": None, "accepted": True, "rejected": False}
+TITLE = -1  # in place of a sentence's index
 TITLE_ROLE = len(ROLES)
 _MIN_COMMENT_WORDS = 4
 _CHARACTERS_PER_WORD = 16  # bounds the work on text that will be cut anyway
@@ -22,7 +27,7 @@ _WRITABLE = re.compile(r"[$£€]?[^\W_][\w'.,:%-]{0,23}")
 
 @dataclass
 class Source:
-    """X = [T, B]. Per word: its role, and its sentence's index, which is -1 in the title."""
+    """X = [T, B]. Per word: its role, and its sentence's index, or TITLE."""
 
     words: list[str]
     roles: list[int]
@@ -31,12 +36,15 @@ class Source:
 
 @dataclass
 class Discussion:
-    """An article with some of its readers' comments, as words."""
+    """An article with some of its comments, as words."""
 
     words: list[str]
     roles: list[int]
     sentences: list[int]
     comments: list[list[str]]
+    focus: list[int] = field(default_factory=list)  # the sentence that each responds to
+    by_readers: bool = True
+    verdicts: list[bool | None] = field(default_factory=list)
 
     @property
     def source(self) -> Source:
@@ -45,15 +53,15 @@ class Discussion:
 
 def read_source(title: str, sentences: Sequence[Sentence], config: CommenterConfig) -> Source:
     # The full stop closes the title, and gives an article without one a title to encode.
-    words = [*_first_words(title, config.title_words - 1), "."]
-    source = Source(words, [TITLE_ROLE] * len(words), [-1] * len(words))
+    words = [*first_words(title, config.title_words - 1), "."]
+    source = Source(words, [TITLE_ROLE] * len(words), [TITLE] * len(words))
     room = config.body_words
     skip_boilerplate = config.roles and any(sentence.role != "none" for sentence in sentences)
     for index, sentence in enumerate(sentences):
         if not room:
             break
         if not (skip_boilerplate and sentence.role == "none"):
-            words = _first_words(sentence.text, room)
+            words = first_words(sentence.text, room)
             source.words += words
             source.roles += [ROLES.index(sentence.role)] * len(words)
             source.sentences += [index] * len(words)
@@ -62,23 +70,59 @@ def read_source(title: str, sentences: Sequence[Sentence], config: CommenterConf
 
 
 def parse_row(row: Mapping[str, Any]) -> tuple[Article, list[str]]:
-    """`{"title", "body", "comments": ["..."]}`, with `lang` optional."""
-    comments = row.get("comments")
-    if not isinstance(comments, list) or not all(isinstance(text, str) for text in comments):
+    """`{"title", "body", "comments": ["..."]}`. Any of COMMENT_FIELDS may be the last."""
+    if not row.keys() & COMMENT_FIELDS:
         raise InvalidArticle("comments", "must be a list of texts")
-    return Article.from_fields(row), [replace_surrogates(text) for text in comments]
+    return Article.from_fields(row), comment_texts(row, "comments")
+
+
+def comment_texts(row: Mapping[str, Any], name: str) -> list[str]:
+    comments = row.get(name, [])
+    if not isinstance(comments, list) or not all(isinstance(text, str) for text in comments):
+        raise InvalidArticle(name, "must be a list of texts")
+    return [replace_surrogates(text) for text in comments]
+
+
+def targets(comments: Iterable[str], lang: str, words: int, whole: bool) -> list[str]:
+    """What is learned of each usable comment: its first words, or its leading whole sentences."""
+    cut = (_target(text, words, whole) for text in dict.fromkeys(comments))
+    return [join_words(target, lang) for target in cut if target]
 
 
 def discussions(
-    source: Source, comments: Sequence[str], config: CommenterConfig
+    source: Source, comments: Verdicts, config: CommenterConfig, by_readers: bool = True
 ) -> list[Discussion]:
-    """The usable comments, in groups of even size."""
-    usable = [words for text in dict.fromkeys(comments) if (words := _target(text, config))]
-    groups = -(-len(usable) // config.comments_per_example)
+    """The comments in groups of even size."""
+    parts: dict[int, set[str]] = {}
+    for sentence, word in zip(source.sentences, source.words, strict=True):
+        parts.setdefault(sentence, set()).add(word.lower())
+    split = [split_words(text) for text in comments]
+    groups = -(-len(split) // config.comments_per_example)
     return [
-        Discussion(source.words, source.roles, source.sentences, usable[group::groups])
+        Discussion(
+            source.words,
+            source.roles,
+            source.sentences,
+            split[group::groups],
+            [find_focus(words, parts) for words in split[group::groups]],
+            by_readers,
+            list(comments.values())[group::groups],
+        )
         for group in range(groups)
     ]
+
+
+def find_focus(comment: Sequence[str], parts: Mapping[int, set[str]], default: int = TITLE) -> int:
+    """The part that a comment responds to. A word that few parts hold is the best sign of it.
+
+    `parts` has the lower-case words of each, and the first wins a tie.
+    """
+    scores = dict.fromkeys([default, *parts], 0.0)
+    for word in sorted(filter(is_content_word, set(map(str.lower, comment)))):
+        holders = [part for part, words in parts.items() if word in words]
+        for part in holders:
+            scores[part] += 1 / len(holders)
+    return max(scores, key=scores.__getitem__)
 
 
 def is_writable(word: str) -> bool:
@@ -86,19 +130,19 @@ def is_writable(word: str) -> bool:
     return word in PUNCTUATION or bool(_WRITABLE.fullmatch(word))
 
 
-def _target(text: str, config: CommenterConfig) -> list[str]:
-    text = text[: config.comment_words * _CHARACTERS_PER_WORD]
+def _target(text: str, most: int, whole: bool) -> list[str]:
+    text = text[: most * _CHARACTERS_PER_WORD]
     if breaks_rules(text):
         return []
     text = _CHINESE_PAUSE.sub("，", text)  # forum writers often put a space for a comma
-    if not config.whole_sentences:
-        return split_words(text)[: config.comment_words]
+    if not whole:
+        return split_words(text)[:most]
     words: list[str] = []
     for start, end in split_sentences(text):
         sentence = split_words(text[start:end])
         while len(sentence) > 1 and {*sentence[-2:]} <= PUNCTUATION:
             sentence.pop()
-        if len(words) + len(sentence) > config.comment_words or not all(map(is_writable, sentence)):
+        if len(words) + len(sentence) > most or not all(map(is_writable, sentence)):
             break
         words += sentence
         if len(words) > _MIN_COMMENT_WORDS:
@@ -106,5 +150,5 @@ def _target(text: str, config: CommenterConfig) -> list[str]:
     return words if len(words) >= _MIN_COMMENT_WORDS else []
 
 
-def _first_words(text: str, count: int) -> list[str]:
+def first_words(text: str, count: int) -> list[str]:
     return split_words(text[: count * _CHARACTERS_PER_WORD])[:count]

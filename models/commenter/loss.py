@@ -6,10 +6,11 @@ from torch.nn import functional
 
 from newsprism.models.commenter.batch import Articles, Comments
 from newsprism.models.commenter.config import CommenterConfig
+from newsprism.models.commenter.critic import judged_terms
 from newsprism.models.commenter.network import CommenterNetwork, Memory
 from newsprism.models.commenter.topics import Clustering
 from newsprism.models.commenter.vocabulary import START
-from newsprism.models.layers import length_mask, recur
+from newsprism.models.layers import Grid, length_mask, recur
 from newsprism.models.trainable import Term
 
 
@@ -23,17 +24,27 @@ def commenter_loss(
     if network.topics and network.selector:
         clustering = network.topics(network.known(comments.words))
         topics = clustering.log_posterior.exp() @ network.topics.means  # eq. 19
+        # Only readers teach the topics. A model's comment is merely sorted into them.
+        real, posterior = comments.by_readers, clustering.log_posterior
+        topics = torch.where(real[:, None], topics, topics.detach())
+        posterior = torch.where(real[:, None], posterior, posterior.detach())
         kl = clustering.latent_kl + clustering.topic_kl
-        negative_elbo = clustering.reconstruction + config.kl_weight * kl
-        terms["elbo"] = Term(negative_elbo.sum(), count, config.elbo_weight)
+        negative_elbo = (clustering.reconstruction + config.kl_weight * kl) * real
+        terms["elbo"] = Term(negative_elbo.sum(), int(real.sum()), config.elbo_weight)
         prior = network.selector(memory.summary).float().log_softmax(1)[comments.owners]
-        selector = selector_loss(clustering.log_posterior, prior)
+        selector = selector_loss(posterior, prior)
         terms["selector"] = Term(selector, count, config.selector_weight)
     if network.saliency:
         open_shares = memory.gates.sum(1) / articles.lengths  # eq. 17
         terms["saliency"] = Term(open_shares.sum(), len(open_shares), config.saliency_weight)
-    likelihood = word_log_likelihoods(network, memory, comments, topics).sum()
-    terms["generation"] = Term(-likelihood, count, config.generation_weight)
+    writers = torch.repeat_interleave(comments.lengths)
+    likelihoods, merit = (
+        each.new_zeros(count).index_add(0, writers, each)
+        for each in word_log_likelihoods(network, memory, comments, topics)
+    )
+    weight = config.critic_weight * config.critic
+    terms |= judged_terms(likelihoods, comments.lengths, merit, comments.verdicts, weight)
+    terms["generation"] = terms["generation"]._replace(weight=config.generation_weight)
     return terms, clustering
 
 
@@ -44,31 +55,26 @@ def selector_loss(log_posterior: Tensor, log_prior: Tensor) -> Tensor:
 
 def word_log_likelihoods(
     network: CommenterNetwork, memory: Memory, comments: Comments, topics: Tensor
-) -> Tensor:
-    """log p(y_t | y_<t, X) of every word of every comment, in order: [words]."""
+) -> tuple[Tensor, Tensor]:
+    """log p(y_t | y_<t, X) of every word of every comment, in order, and its merit: [words]."""
     inputs = functional.pad(comments.words[:, :-1], (1, 0), value=START)
-    state = network.initial_state(memory.summary[comments.owners])
-    hidden = recur(network.decoder, network.embed(inputs), state)  # eq. 2
     real = length_mask(comments.lengths, inputs.shape[1])
-    targets = comments.words[real]
-
-    # All the words of one article's comments become its queries, so the article is never copied.
-    sizes = torch.zeros_like(memory.words[:, 0]).index_add(0, comments.owners, comments.lengths)
-    slots = length_mask(sizes, int(sizes.max()))
-
-    def by_article(values: Tensor) -> Tensor:
-        return values.new_zeros(*slots.shape, *values.shape[1:]).index_put((slots,), values)
-
-    step = network.attend(
-        memory, by_article(hidden[real]), by_article(topics.repeat_interleave(comments.lengths, 0))
+    targets, articles = comments.words[real], len(memory.words)
+    owners, topics, focus = (
+        values.repeat_interleave(comments.lengths, 0)
+        for values in (comments.owners, topics, comments.focus)
     )
+    grid = Grid(owners, articles)
+    fed = network.feed(memory, grid, inputs[real])
+    fed = fed.new_zeros(*real.shape, fed.shape[1]).index_put((real,), fed)
+    opening = network.opening(memory, Grid(comments.owners, articles), comments.focus)
+    hidden, _ = recur(network.decoder, fed, network.initial_state(opening))  # eq. 2
+    step = network.attend(memory, grid, hidden[real], topics, focus)
+
     known = network.known(targets)
-    log_written = -functional.cross_entropy(
-        network.logits(step.features[slots]), known, reduction="none"
-    )
+    log_written = -functional.cross_entropy(network.logits(step.features), known, reduction="none")
     if network.switch is None:
-        return log_written
-    matches = memory.words[:, None] == by_article(targets)[..., None]
-    copied, share = (step.attention * matches).sum(2)[slots], step.copy_share[slots]
-    written = log_written.exp() * (known == targets)
-    return ((1 - share) * written + share * copied + 1e-9).log()
+        return log_written, step.merit
+    copied = (step.attention * (memory.words[owners] == targets[:, None])).sum(1)
+    written, share = log_written.exp() * (known == targets), step.copy_share
+    return ((1 - share) * written + share * copied + 1e-9).log(), step.merit

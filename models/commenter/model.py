@@ -1,10 +1,7 @@
 """The commenter as one object: its network and vocabulary, trained, saved and loaded together."""
 
-import json
-import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,36 +9,38 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from newsprism.models import bundle, catalog
+from newsprism.models import bundle
+from newsprism.models.article import Result
 from newsprism.models.commenter.batch import Articles, batch_articles, batch_comments
+from newsprism.models.commenter.choice import Drafted
 from newsprism.models.commenter.config import CommenterConfig
 from newsprism.models.commenter.corpus import (
+    TITLE,
     Discussion,
     Source,
     discussions,
-    parse_row,
     read_source,
 )
+from newsprism.models.commenter.drafting import draft_batch
 from newsprism.models.commenter.loss import commenter_loss
 from newsprism.models.commenter.network import CommenterNetwork
-from newsprism.models.commenter.search import Preferences
-from newsprism.models.commenter.vocabulary import END, Vocabulary
-from newsprism.models.guard.rules import breaks_rules
-from newsprism.models.preparation import prepare
-from newsprism.models.profiler.model import Profiler
-from newsprism.models.profiler.predictor import label_articles
-from newsprism.models.text.words import is_content_word, split_words
-from newsprism.models.trainable import RowReader, Tally, Term, Trainable
+from newsprism.models.commenter.predictor import MIN_BODY_WORDS, Drafter, tally_terms
+from newsprism.models.commenter.reading import CommentedReader
+from newsprism.models.commenter.topics import TopicModel
+from newsprism.models.commenter.vocabulary import Vocabulary
+from newsprism.models.devices import in_batches
+from newsprism.models.hub import word_vectors
+from newsprism.models.text.word_classes import word_class
+from newsprism.models.text.words import split_words
+from newsprism.models.trainable import RowReader, Tally, Term
 
-_TOPIC_WORDS = 5
 _USED_SHARE = 0.1  # a topic is in use if it gets this much of an even share of the comments
+_BATCH_TOKENS = 10_000  # more would push the beams' distributions out of cache
 
 
-class Commenter(Trainable[Discussion]):
-    kind = "commenter"
+class Commenter(Drafter[Discussion]):
     config_type = CommenterConfig
     example_type = Discussion
-    best_metric = "log_likelihood"
 
     config: CommenterConfig
     network: CommenterNetwork
@@ -53,20 +52,17 @@ class Commenter(Trainable[Discussion]):
         self.vocabulary = vocabulary
 
     @classmethod
-    def settings_from_data(cls, row: Mapping[str, Any]) -> dict[str, Any]:
-        return {"lang": prepare(parse_row(row)[0])[0].lang}
-
-    @classmethod
     def row_reader(cls, config: CommenterConfig, profiler: str) -> RowReader[Discussion]:
-        labeller = Profiler.load(catalog.locate_for("profiler", profiler, config.lang))
+        reader = CommentedReader(
+            profiler, config.lang, config.screening, config.comment_words, config.whole_sentences
+        )
 
         def read(row: Mapping[str, Any]) -> list[Discussion]:
-            article, comments = parse_row(row)
-            result, split = prepare(article)
-            if result.lang != config.lang or not comments:
+            if (found := reader(row)) is None:
                 return []
-            (sentences,) = label_articles(labeller, [split])
-            return discussions(read_source(result.title, sentences, config), comments, config)
+            source = read_source(found.title, found.sentences, config)
+            made = discussions(source, found.by_models, config, by_readers=False)
+            return discussions(source, found.by_readers, config) + made
 
         return read
 
@@ -82,30 +78,27 @@ class Commenter(Trainable[Discussion]):
             network.output_bias.copy_(model.log_frequencies)
             if network.topics:
                 network.topics.decoder.bias.copy_(model.log_frequencies)
+            if config.vectors_from:
+                vectors = word_vectors(config.vectors_from, vocabulary.words, config.embedding_size)
+                network.embedding.weight.copy_(vectors)
         return model
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         config = bundle.load_config(folder, cls.kind, CommenterConfig)
-        path = folder / bundle.VOCABULARY_FILE
-        try:
-            vocabulary = Vocabulary(json.loads(path.read_text(encoding="utf-8")))
-        except (OSError, ValueError) as error:
-            raise bundle.damaged(path, error) from error
-        model = cls(config, vocabulary)
+        model = cls(config, Vocabulary.load(folder))
         bundle.load_weights(folder, model.network)
         return model.eval()
 
     def save(self, folder: Path, name: str) -> None:
         bundle.save_bundle(folder, self.kind, name, self.config, self.network)
-        text = json.dumps(self.vocabulary.words, ensure_ascii=False)
-        (folder / bundle.VOCABULARY_FILE).write_text(text, encoding="utf-8")
+        self.vocabulary.save(folder)
 
     def length(self, example: Discussion) -> int:
         return len(example.words)
 
     def batch(self, sources: Sequence[Source]) -> Articles:
-        return batch_articles(sources, self.vocabulary, self.config.copying, self.device)
+        return batch_articles(sources, self.vocabulary, self.config, self.device, self.training)
 
     def forward(self, examples: Sequence[Discussion]) -> dict[str, Term]:
         articles = self.batch([example.source for example in examples])
@@ -117,18 +110,14 @@ class Commenter(Trainable[Discussion]):
         articles = self.batch([example.source for example in examples])
         comments = batch_comments(examples, articles, self.vocabulary)
         terms, clustering = commenter_loss(self.network, self.config, articles, comments)
-        tally: Tally = Counter(
-            articles=len(examples), comments=len(comments.words), words=int(comments.lengths.sum())
-        )
-        tally.update({name: term.total.item() for name, term in terms.items()})
+        tally = tally_terms(terms, comments.lengths, comments.verdicts)
+        tally.update(articles=len(examples), comments=len(comments.words))
         if clustering:
             tally.update(clustering.log_posterior.argmax(1).tolist())
         return tally
 
     def metrics(self, tally: Tally) -> dict[str, float]:
-        # The topic comes from the comment itself, so its cost under the selector is charged too.
-        likelihood = -(tally["generation"] + tally["selector"]) / tally["words"]
-        metrics = {"log_likelihood": likelihood, "perplexity": math.exp(min(-likelihood, 50))}
+        metrics = super().metrics(tally)
         if topics := self.config.topics:
             floor = _USED_SHARE * tally["comments"] / topics
             metrics["topics_in_use"] = sum(tally[topic] > floor for topic in range(topics))
@@ -137,9 +126,26 @@ class Commenter(Trainable[Discussion]):
         return metrics
 
     def warm_up(self) -> None:
-        """Build what the first article would otherwise wait for."""
-        split_words("新闻" if self.config.lang == "zh" else "news")
-        _ = self.topic_words, self._word_preferences
+        (word,) = split_words("新闻" if self.config.lang == "zh" else "news")
+        _ = self.topic_words, self.config.word_classes and word_class(word)
+
+    def draft(self, results: Sequence[Result], slots: int, seed: int) -> list[Drafted | None]:
+        sources = [read_source(r.title, r.sentences or [], self.config) for r in results]
+        ready = [index for index, source in enumerate(sources) if self._is_long_enough(source)]
+        decoding = self.config.decoding
+        written = slots * decoding.beam_size * decoding.max_words
+        drafted = in_batches(
+            partial(draft_batch, self, slots=slots, seed=seed),
+            [sources[index] for index in ready],
+            lambda source: len(source.words) + written,
+            _BATCH_TOKENS,
+            self.device,
+        )
+        return list(map(dict(zip(ready, drafted, strict=True)).get, range(len(sources))))
+
+    @property
+    def topic_model(self) -> TopicModel | None:
+        return self.network.topics
 
     @property
     def log_frequencies(self) -> Tensor:
@@ -151,50 +157,7 @@ class Commenter(Trainable[Discussion]):
         topics = self.network.topics
         return topics.means if topics else torch.zeros(1, 0, device=self.device)
 
-    @cached_property
-    def topic_words(self) -> list[list[str]]:
-        if self.network.topics is None:
-            return [[]]
-        allowed, content = self._word_preferences
-        scores = self.network.topics.distinctive_words().masked_fill(~(allowed & content), -1)
-        best = scores.topk(min(_TOPIC_WORDS, int((allowed & content).sum())), 1).indices
-        return [[self.vocabulary.words[word] for word in row] for row in best.tolist()]
-
-    def preferences(self, words: Tensor, extras: Sequence[Mapping[str, int]]) -> Preferences:
-        """What the search may write for these articles. words: [articles, words]."""
-        decoding, known = self.config.decoding, len(self.vocabulary)
-        allowed, content = self._word_preferences
-        own = max(map(len, extras))
-        rarity = self.log_frequencies.max() - self.log_frequencies
-        weights = (decoding.rarity_bonus * rarity).exp() * allowed
-        weights = functional.pad(weights, (0, own)).repeat(len(extras), 1)
-        once = functional.pad(content, (0, own), value=True).expand_as(weights)
-        unseen = math.exp(decoding.rarity_bonus * rarity[content].median().item())
-        for row, extra in enumerate(extras):
-            usable = [unseen * (not breaks_rules(word)) for word in extra]
-            weights[row, known : known + len(extra)] = torch.tensor(usable)
-        in_article = torch.zeros_like(once).scatter(1, words, True) & once
-        return Preferences(weights * (decoding.article_word_bonus * in_article).exp(), once)
-
-    def speller(
-        self, source: Source, extra: Mapping[str, int]
-    ) -> Callable[[Sequence[int]], list[str]]:
-        """From ids to words, with names spelt as the article spells them."""
-        words = self.vocabulary.words + list(extra)
-        spelt: dict[str, str] = {}
-        for index, word in enumerate(source.words):
-            # A title's capitals, or those of a sentence's first word, say little about a word.
-            inside = index and source.sentences[index] == source.sentences[index - 1] >= 0
-            if word.islower() or word.lower() in extra:
-                spelt[word.lower()] = word if word.islower() else spelt.get(word.lower(), word)
-            elif inside and is_content_word(word.lower()):
-                spelt.setdefault(word.lower(), word)
-        return lambda ids: [spelt.get(words[index].lower(), words[index]) for index in ids]
-
-    @cached_property
-    def _word_preferences(self) -> tuple[Tensor, Tensor]:
-        """Which of the vocabulary's words may be written, and which are content words."""
-        words = list(enumerate(self.vocabulary.words))
-        allowed = [index == END or (index > END and not breaks_rules(w)) for index, w in words]
-        content = [index > END and is_content_word(word.lower()) for index, word in words]
-        return torch.tensor(allowed, device=self.device), torch.tensor(content, device=self.device)
+    def _is_long_enough(self, source: Source) -> bool:
+        words = zip(source.words, source.sentences, strict=True)
+        body = sum(sentence != TITLE and word[-1].isalnum() for word, sentence in words)
+        return body >= min(MIN_BODY_WORDS, self.config.body_words)

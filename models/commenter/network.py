@@ -10,9 +10,10 @@ from newsprism.models.commenter.config import CommenterConfig
 from newsprism.models.commenter.saliency import Saliency, gated_attention
 from newsprism.models.commenter.topics import TopicModel
 from newsprism.models.commenter.vocabulary import UNKNOWN
-from newsprism.models.layers import BiLSTM, length_mask, mlp
+from newsprism.models.layers import BiLSTM, Grid, State, length_mask, mlp
+from newsprism.models.text.word_classes import WORD_CLASSES
 
-State = tuple[Tensor, Tensor]  # the decoder's h and c: [layers, rows, size]
+_CRITIC_SIZE = 64
 
 
 @dataclass
@@ -20,6 +21,7 @@ class Memory:
     """Articles, encoded once for all of their comments."""
 
     words: Tensor  # [articles, words]
+    sentences: Tensor  # [articles, words]
     states: Tensor  # h_i^e: [articles, words, size]
     keys: Tensor  # W_a h_i^e: [articles, words, size]
     gates: Tensor  # g: [articles, words]
@@ -28,11 +30,12 @@ class Memory:
 
 @dataclass
 class Step:
-    """What decides the next word, for each of an article's queries: [articles, queries, ...]."""
+    """What decides the next word, for each row: [rows, ...]."""
 
     features: Tensor  # h~_t of eq. 20
     attention: Tensor  # eq. 14
     copy_share: Tensor  # the probability of copying a word rather than writing one
+    merit: Tensor  # the critic's view of the comment so far; it adds up over the steps
 
 
 class CommenterNetwork(nn.Module):
@@ -51,13 +54,21 @@ class CommenterNetwork(nn.Module):
 
         self.topics, self.selector, latent = None, None, 0
         if config.topics:
-            latent = config.latent_size
-            self.topics = TopicModel(words, config.hidden_size, latent, config.topics)
+            latent, hidden = config.latent_size, config.topic_hidden_size or config.hidden_size
+            self.topics = TopicModel(words, hidden, latent, config.topics)
             self.selector = mlp(size, size, config.topics)  # eq. 18
         self.combine = nn.Linear(2 * size + latent, width, bias=False)  # W_c, eq. 4 and 20
         self.switch = nn.Linear(2 * size + latent, 1) if config.copying else None
         self.output = None if config.tie_output else nn.Linear(width, words, bias=False)
         self.output_bias = nn.Parameter(torch.zeros(words))
+        self.classes = nn.Embedding(WORD_CLASSES, width) if config.word_classes else None
+        self.feedback = nn.Linear(size, width, bias=False) if config.copy_feedback else None
+        self.focus_state = nn.Linear(size, size) if config.focus else None
+        self.focus_bias = nn.Linear(size, 1) if config.focus else None
+        self.critic = mlp(2 * size + latent, _CRITIC_SIZE, 1) if config.critic else None
+        if self.critic:
+            for parameter in self.critic[-1].parameters():
+                nn.init.zeros_(parameter)
         self.dropout = nn.Dropout(config.dropout)
         self.register_buffer("word_counts", torch.zeros(words, dtype=torch.int32))
 
@@ -70,38 +81,61 @@ class CommenterNetwork(nn.Module):
 
     def encode(self, articles: Articles) -> Memory:
         embedded = self.embed(articles.words)
+        if self.classes:
+            embedded = embedded + self.classes(articles.classes) / 2
         states = self.encoder(embedded, articles.lengths)
         if self.saliency:
             gates = self.saliency(embedded, states, articles)
         else:
             gates = length_mask(articles.lengths, states.shape[1]).float()
         summary = self.dropout(BiLSTM.summary(states, articles.lengths))
-        return Memory(articles.words, states, self.attention(states), gates, summary)
+        keys = self.attention(states)
+        return Memory(articles.words, articles.sentences, states, keys, gates, summary)
+
+    def opening(self, memory: Memory, grid: Grid, focus: Tensor) -> Tensor:
+        """What each comment's decoder starts from: [rows, size]. focus: [rows]."""
+        summary = memory.summary[grid.owners]
+        if self.focus_state is None:
+            return summary
+        return summary + self.focus_state(_mean_where(memory, memory.sentences, grid, focus))
+
+    def feed(self, memory: Memory, grid: Grid, words: Tensor) -> Tensor:
+        """The decoder's input after each of these words: [rows] to [rows, width]."""
+        if self.feedback is None:
+            return self.embed(words)
+        echo = self.feedback(self.dropout(_mean_where(memory, memory.words, grid, words)))
+        return self.embed(words) + echo
 
     def initial_state(self, summary: Tensor) -> State:
         hidden = summary.expand(self.decoder.num_layers, -1, -1).contiguous()
         return hidden, torch.zeros_like(hidden)
 
-    def attend(self, memory: Memory, hidden: Tensor, topics: Tensor) -> Step:
-        """hidden: h_t, [articles, queries, size]; topics: mu~, [articles, queries, latent]."""
-        attention = gated_attention(hidden @ memory.keys.transpose(1, 2), memory.gates)
-        context = attention.to(memory.states.dtype) @ memory.states
-        joined = torch.cat([self.dropout(torch.cat([hidden, context], 2)), topics], 2)
-        if self.switch:
-            copy_share = self.switch(joined)[..., 0].float().sigmoid()
-        else:
-            copy_share = attention.new_zeros(attention.shape[:2])
-        return Step(self.combine(joined).tanh(), attention, copy_share)
+    def attend(
+        self, memory: Memory, grid: Grid, hidden: Tensor, topics: Tensor, focus: Tensor
+    ) -> Step:
+        """hidden: h_t, [rows, size]; topics: mu~, [rows, latent]; focus: [rows]."""
+        scores = grid.spread(hidden).to(memory.keys.dtype) @ memory.keys.transpose(1, 2)
+        if self.focus_bias:
+            inside = memory.sentences[:, None] == grid.spread(focus)[..., None]
+            scores = scores + inside * grid.spread(self.focus_bias(hidden))
+        attention = gated_attention(scores, memory.gates)
+        context = grid.gather(attention.to(memory.states.dtype) @ memory.states)
+        joined = torch.cat([self.dropout(torch.cat([hidden, context], 1)), topics], 1)
+        zeros = attention.new_zeros(len(joined))
+        copy_share = self.switch(joined)[:, 0].float().sigmoid() if self.switch else zeros
+        merit = self.critic(joined)[:, 0].float() / 4 if self.critic else zeros
+        return Step(self.combine(joined).tanh(), grid.gather(attention), copy_share, merit)
+
+    @property
+    def output_weight(self) -> Tensor:
+        return (self.output or self.embedding).weight
 
     def logits(self, features: Tensor) -> Tensor:
         """Eq. 5 before its softmax: [..., width] to [..., vocabulary]."""
-        weight = (self.output or self.embedding).weight
-        return nn.functional.linear(features, weight, self.output_bias).float()
+        return nn.functional.linear(features, self.output_weight, self.output_bias).float()
 
-    def next_word(self, memory: Memory, step: Step, size: int) -> Tensor:
-        """Probabilities of written and copied words together: [articles, queries, size]."""
-        share = step.copy_share[..., None]
-        written = self.logits(step.features).softmax(2).mul_(1 - share)
-        mixed = nn.functional.pad(written, (0, size - written.shape[2]))
-        sources = memory.words[:, None].expand_as(step.attention)
-        return mixed.scatter_add_(2, sources, step.attention * share)
+
+def _mean_where(memory: Memory, marks: Tensor, grid: Grid, wanted: Tensor) -> Tensor:
+    """For each row, the mean state of its article's words that have the wanted mark, or zero."""
+    found = (marks[:, None] == grid.spread(wanted)[..., None]).to(memory.states.dtype)
+    return grid.gather(found / found.sum(2, keepdim=True).clamp(min=1) @ memory.states)

@@ -1,4 +1,4 @@
-"""Beam search for every article and topic at once."""
+"""Beam search for every article, topic and beam at once."""
 
 from dataclasses import dataclass
 
@@ -7,25 +7,20 @@ from torch import Tensor
 
 from newsprism.models.commenter.config import Decoding
 from newsprism.models.commenter.network import CommenterNetwork, Memory
+from newsprism.models.commenter.shortlist import Shortlist
 from newsprism.models.commenter.vocabulary import END, PAD, START
+from newsprism.models.layers import Grid, recur
 
 _ENDINGS_PER_BEAM = 3
 
 
 @dataclass
-class Preferences:
-    """For each article, over the vocabulary and then its own words: [articles, size]."""
-
-    weights: Tensor  # multiplies a word's probability; 0 forbids the word
-    once: Tensor  # true for the words that a comment may not repeat
-
-
-@dataclass
-class Drafts:
-    """Finished comments, best first: [articles, topics, drafts, ...]."""
+class Found:
+    """Finished comments, best first: [articles, slots, drafts, ...]."""
 
     words: Tensor  # [..., steps], padded
     scores: Tensor  # -inf where the search found no more
+    merit: Tensor
     attention: Tensor  # [..., article words], summed over the comment's words
 
 
@@ -33,61 +28,106 @@ def beam_search(
     network: CommenterNetwork,
     memory: Memory,
     topics: Tensor,
-    preferences: Preferences,
+    focus: Tensor,
+    shortlist: Shortlist,
     decoding: Decoding,
-) -> Drafts:
-    """topics: [articles, topics, latent]. No comment repeats a pair of words.
+) -> Found:
+    """topics: [articles, slots, latent]; focus: [articles, slots]. No pair of words repeats.
 
     At each step every beam is scored as if it ended there, and goes on as if it had not. So short
     comments never crowd out long ones, and no article's search depends on another's.
     """
-    articles, per_article, _ = topics.shape
-    beam, size = decoding.beam_size, preferences.weights.shape[1]
-    groups, device = articles * per_article, topics.device
-    rows = groups * beam
-    topics = topics.repeat_interleave(beam, 1)
-    owners = torch.arange(rows, device=device) // (per_article * beam)
-    state = network.initial_state(memory.summary[owners])
-    last = torch.full((rows, 1), START, device=device)
-    words = torch.full((rows, decoding.max_words), PAD, device=device)
-    attention = torch.zeros(rows, memory.words.shape[1], device=device)
-    scores = torch.full((groups, beam), -torch.inf, device=device)
-    scores[:, 0] = 0
-    finished = []
+    articles, slots, _ = topics.shape
+    beam, device = decoding.beam_size, topics.device
+    groups = torch.arange(articles * slots, device=device)  # those still searching
+    endings = _Endings(len(groups), decoding, memory.words.shape[1], device)
+    topics, focus = topics.flatten(0, 1), focus.flatten()
+    grid = Grid(groups // slots, articles)
+    state = network.initial_state(network.opening(memory, grid, focus))
+    # The first step has one row for each group; the later ones have `beam`.
+    scores = torch.zeros(len(groups), 1, device=device)
+    history = torch.full((len(groups), 1), START, device=device)  # as columns of the shortlist
+    attention = torch.zeros(len(groups), memory.words.shape[1], device=device)
+    merit = torch.zeros(len(groups), device=device)
 
     for length in range(decoding.max_words + 1):
-        hidden, state = network.decoder(network.embed(last), state)
-        step = network.attend(memory, hidden.view(articles, per_article * beam, -1), topics)
-        shares = network.next_word(memory, step, size).mul_(preferences.weights[:, None])
-        shares = shares.view(rows, size)
+        rows = groups.repeat_interleave(scores.shape[1])
+        grid = Grid(rows // slots, articles)
+        last = shortlist.words[grid.owners, history[:, -1]]
+        hidden, state = recur(network.decoder, network.feed(memory, grid, last)[:, None], state)
+        step = network.attend(memory, grid, hidden[:, 0], topics[rows], focus[rows])
+        shares, merit = shortlist.next_word(grid, step), merit + step.merit
         if length >= decoding.min_words:
-            ended = scores + shares[:, END].log().view(groups, beam)
-            finished.append((words, ended / (length + 1) ** decoding.length_penalty, attention))
+            ended = scores + shares[:, END].log().view_as(scores)
+            written = shortlist.words[grid.owners[:, None], history[:, 1:]]
+            endings.add(groups, length, ended, written, merit, attention)
         if length == decoding.max_words:
             break
 
         shares[:, END] = 0
-        shares.scatter_(1, _repeats(words[:, :length], preferences.once, owners), 0)
-        best, choices = shares.topk(min(beam, size), 1)
-        totals = scores.view(rows, 1) + best.log()
-        scores, picks = totals.view(groups, -1).topk(beam, 1)
-        parents = picks // best.shape[1] + beam * torch.arange(groups, device=device)[:, None]
-        parents = parents.flatten()
-        last = choices.view(groups, -1).gather(1, picks).view(rows, 1)
-        words = words[parents]
-        words[:, length] = last[:, 0]
-        attention = (attention + step.attention.view(rows, -1))[parents]
+        shares.scatter_(1, _repeats(history, shortlist.once, grid.owners), 0)
+        best, choices = shares.topk(min(beam, shares.shape[1]), 1)
+        totals = (scores.view(-1, 1) + best.log()).view(len(groups), -1)
+        width, (scores, picks) = scores.shape[1], totals.topk(min(beam, totals.shape[1]), 1)
+        parents = picks // best.shape[1] + width * torch.arange(len(groups), device=device)[:, None]
+        chosen = choices.view(len(groups), -1).gather(1, picks)
+        going = endings.may_improve(groups, length, scores[:, 0])
+        if not len(going):
+            break
+        groups, scores, parents = groups[going], scores[going], parents[going].flatten()
+        history = torch.cat([history[parents], chosen[going].view(-1, 1)], 1)
+        attention, merit = (attention + step.attention)[parents], merit[parents]
         state = (state[0][:, parents], state[1][:, parents])
+    return endings.best(articles)
 
-    all_words, all_scores, all_attention = (
-        torch.cat([part.view(groups, beam, -1) for part in parts], 1)
-        for parts in zip(*finished, strict=True)
-    )
-    top, order = all_scores[..., 0].topk(min(_ENDINGS_PER_BEAM * beam, all_scores.shape[1]), 1)
-    kept = (torch.arange(groups, device=device)[:, None], order)
-    return Drafts(
-        *(part.unflatten(0, (articles, -1)) for part in (all_words[kept], top, all_attention[kept]))
-    )
+
+class _Endings:
+    """Each group's best finished comments so far."""
+
+    def __init__(self, groups: int, decoding: Decoding, words: int, device: torch.device) -> None:
+        shape = (groups, _ENDINGS_PER_BEAM * decoding.beam_size)
+        self._decoding = decoding
+        self._scores = torch.full(shape, -torch.inf, device=device)
+        self._words = torch.full((*shape, decoding.max_words), PAD, device=device)
+        self._merit = torch.zeros(shape, device=device)
+        self._attention = torch.zeros(*shape, words, device=device)
+
+    def add(
+        self,
+        groups: Tensor,
+        length: int,
+        scores: Tensor,
+        words: Tensor,
+        merit: Tensor,
+        attention: Tensor,
+    ) -> None:
+        """scores: [groups, beams]. Each group's worst so far make room for any that beat them."""
+        scores, order = (scores / self._divisor(length)).sort(1, descending=True)
+        worst, places = self._scores[groups].topk(scores.shape[1], 1, largest=False)
+        group, rank = (scores > worst).nonzero(as_tuple=True)
+        at, rows = (
+            (groups[group], places[group, rank]),
+            group * scores.shape[1] + order[group, rank],
+        )
+        self._scores[at] = scores[group, rank]
+        self._words[(*at, slice(length))] = words[rows]
+        self._merit[at], self._attention[at] = merit[rows], attention[rows]
+
+    def may_improve(self, groups: Tensor, length: int, leaders: Tensor) -> Tensor:
+        """Indices of the groups whose best beam would win, given `patience` more words free."""
+        if self._decoding.patience is None:
+            return torch.arange(len(groups), device=groups.device)
+        hope = leaders / self._divisor(length + self._decoding.patience)
+        return (hope > self._scores[groups].amax(1)).nonzero()[:, 0]
+
+    def best(self, articles: int) -> Found:
+        scores, order = self._scores.sort(1, descending=True)
+        kept = (torch.arange(len(order), device=order.device)[:, None], order)
+        parts = (self._words[kept], scores, self._merit[kept], self._attention[kept])
+        return Found(*(part.unflatten(0, (articles, -1)) for part in parts))
+
+    def _divisor(self, length: int) -> float:
+        return (length + 1) ** self._decoding.length_penalty
 
 
 def _repeats(history: Tensor, once: Tensor, owners: Tensor) -> Tensor:

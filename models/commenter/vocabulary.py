@@ -1,13 +1,17 @@
 """The commenter's words. Lookup ignores case; each word is kept in its commonest spelling."""
 
+import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from pathlib import Path
 
+from newsprism.models import bundle
 from newsprism.models.commenter.corpus import Discussion, is_writable
 
 PAD, UNKNOWN, START, END = range(4)
 _SPECIAL = ["<pad>", "<unk>", "<s>", "</s>"]
 _ARTICLE_WEIGHT = 0.1  # an article's words can be copied; a comment's must be written
+_MODEL_WEIGHT = 4  # model-written comments come last in training, and set the style
 
 
 class Vocabulary:
@@ -18,20 +22,38 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
+    def __contains__(self, word: object) -> bool:
+        return word in self._ids
+
+    @classmethod
+    def load(cls, folder: Path) -> "Vocabulary":
+        path = folder / bundle.VOCABULARY_FILE
+        try:
+            return cls(json.loads(path.read_text(encoding="utf-8")))
+        except (OSError, ValueError) as error:
+            raise bundle.damaged(path, error) from error
+
+    def save(self, folder: Path) -> None:
+        text = json.dumps(self.words, ensure_ascii=False)
+        (folder / bundle.VOCABULARY_FILE).write_text(text, encoding="utf-8")
+
     @classmethod
     def build(cls, examples: Iterable[Discussion], size: int) -> tuple["Vocabulary", list[int]]:
         """The commonest words, and how often comments use each."""
         written: Counter[str] = Counter()
+        favoured: Counter[str] = Counter()
         read: Counter[str] = Counter()
         spellings: Counter[str] = Counter()
         for example in examples:
             read.update({word.lower() for word in example.words})
             for comment in example.comments:
                 written.update(word.lower() for word in comment)
+                if not example.by_readers:
+                    favoured.update(word.lower() for word in comment)
                 written[_SPECIAL[END]] += 1
                 spellings.update(comment[1:])  # a first word's capital says nothing
         weights = {
-            word: written[word] + _ARTICLE_WEIGHT * read[word]
+            word: written[word] + _MODEL_WEIGHT * favoured[word] + _ARTICLE_WEIGHT * read[word]
             for word in written.keys() | read.keys()
             if is_writable(word)
         }
@@ -43,10 +65,10 @@ class Vocabulary:
     def encode(self, words: Iterable[str], extra: dict[str, int] | None = None) -> list[int]:
         """Ids, where `extra` gives those of one article's own words."""
         extra = extra or {}
-        return [self._ids.get(word) or extra.get(word, UNKNOWN) for word in map(str.lower, words)]
+        return [extra.get(word) or self._ids.get(word, UNKNOWN) for word in map(str.lower, words)]
 
-    def extend(self, source: Iterable[str]) -> dict[str, int]:
+    def extend(self, source: Iterable[str], hidden: Container[str] = ()) -> dict[str, int]:
         """Ids past the vocabulary's end for the words of an article that only copying can write."""
-        unseen = (word for word in map(str.lower, source) if word not in self._ids)
+        unseen = (w for w in map(str.lower, source) if w not in self._ids or w in hidden)
         own = filter(is_writable, dict.fromkeys(unseen))
         return {word: len(self) + index for index, word in enumerate(own)}

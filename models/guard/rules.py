@@ -23,8 +23,31 @@ _CONTACT = re.compile(
     r"|\d(?:[ ().-]{0,2}\d){6}",
     re.IGNORECASE,
 )
+# Any first person counts as a story, but for these ways of giving a view.
+_VIEW = (
+    r"(?: (?:really|still|do|just|also|only|don't|do not|can't|cannot))?"
+    r" (?:wonder|hope|doubt|think|suspect|agree|worry|expect|imagine|guess|understand|see (?:why|how))"
+    r"|(?:'m| am)(?: not)? (?:curious|glad|sure|surprised|convinced|sceptical|skeptical)"
+    r"|(?:'d| would) (?:like|love|want) to (?:know|see|hear)"
+)
+_OWN_STORY = re.compile(
+    rf"\b(?:i(?!(?:{_VIEW})\b)(?=[ '])|my|mine(?<=of mine)|me|myself|our|ours"
+    r"|we(?! (?:should|need|can|could|will|may|might|must|know|see|get)\b))\b"
+    r"|^(?:speaking )?as an? [\w -]{1,30},(?! (?:the|it|this)\b)"
+    r"|(?<![自忘])我(?![国方]|[很也倒还更不]{0,2}(?:觉得|认为|希望|好奇|担心|怀疑|同意|想知道|期待))|本人(?<![日他她]本人)|[俺咱]",
+    re.IGNORECASE,
+)
 
 
 def breaks_rules(text: str) -> bool:
     """Whether a comment holds profanity, a link, contact details or a placeholder for them."""
-    return bool(_PROFANITY.search(text) or _CONTACT.search(text))
+    return is_profane(text) or bool(_CONTACT.search(text))
+
+
+def is_profane(text: str) -> bool:
+    return bool(_PROFANITY.search(text))
+
+
+def tells_own_story(text: str) -> bool:
+    """Whether a comment speaks of its writer's life. "I wonder" and "我觉得" only give a view."""
+    return bool(_OWN_STORY.search(text.replace("’", "'")))

@@ -76,7 +76,7 @@ class Profiler(Trainable[LabelledArticle]):
         if config.backbone:
             for article in examples:
                 roles.update(article.roles)
-            pretrained = FrozenFeatures(config.backbone).pretrained[0].config
+            pretrained = FrozenFeatures(config.backbone).pretrained(torch.device("cpu"))[0].config
             revision = find_revision(config.backbone.name, config.backbone.revision)
             backbone = config.backbone.model_copy(update={"revision": revision})
             found = {"backbone": backbone, "embedding_size": pretrained.hidden_size}
@@ -143,14 +143,16 @@ class Profiler(Trainable[LabelledArticle]):
         self.config = self.config.model_copy(update={"temperature": metrics["temperature"]})
 
     def for_prediction(self) -> Self:
-        """The same answers, faster. The model can then no longer be trained or saved."""
+        """Faster, and but for a backbone's rounding the same. It can then no longer be trained."""
         self.network.encoder.fold()
+        if self.config.backbone:
+            self.features = FrozenFeatures(self.config.backbone, int8=True)
         return self
 
     def warm_up(self) -> None:
         """Load the backbone, if there is one, and run once."""
         if self.features:
-            _ = self.features.pretrained
+            self.features.pretrained(self.device)
         self.label([("Ferry returns", ["The ferry is back in service."])])
 
     @torch.no_grad()
@@ -173,10 +175,10 @@ class Profiler(Trainable[LabelledArticle]):
             for title, sentences in passages
         ]
         if self.features:
-            vectors = [self.features(texts, self.device) for texts in articles]
-            lengths = [len(text) for article in vectors for text in article]
+            found = self.features(articles, self.device)
+            lengths = [length for article in found for length in article.lengths]
             scale = _standardize if self.config.centre_features else _normalize
-            words = torch.cat([scale(torch.cat(article).float()) for article in vectors])
+            words = torch.cat([scale(article.vectors.float()) for article in found])
         else:
             assert self.subwords is not None
             pieces = self.subwords(list(chain.from_iterable(articles)))

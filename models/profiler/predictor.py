@@ -1,13 +1,18 @@
 """From articles of any length to labelled sentences, in batches of bounded size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
 
 from newsprism.models.article import ROLES, Sentence
+from newsprism.models.devices import in_batches
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.profiler.windows import windows
 
-_BATCH_SENTENCES = 768
+_BATCH_TOKENS = 24_000
+_CHARACTERS_PER_TOKEN = 3
+_LEAST_SENTENCE_TOKENS = 24  # the layers above the words cost this much for any sentence
 
 
 @dataclass
@@ -19,50 +24,47 @@ class SplitArticle:
 
 @dataclass
 class _Window:
-    article: int
+    article: SplitArticle
     lead: list[tuple[int, int]]
     spans: list[tuple[int, int]]
 
 
 def label_articles(profiler: Profiler, articles: Sequence[SplitArticle]) -> list[list[Sentence]]:
-    labelled: list[list[Sentence]] = [[] for _ in articles]
-    for batch in _batches(articles):
-        passages = []
-        for window in batch:
-            article = articles[window.article]
-            texts = [article.body[start:end] for start, end in window.lead + window.spans]
-            passages.append((article.title, texts))
-        labels = profiler.label(passages)
-        rows = zip(
-            labels.probabilities.argmax(1).tolist(),
-            labels.probabilities.cpu().double().round(decimals=4).tolist(),
-            labels.speech.tolist(),
-            labels.starts.tolist(),
-            strict=True,
-        )
-        for window, (_, texts) in zip(batch, passages, strict=True):
-            sentences, lead = labelled[window.article], len(window.lead)
-            own = [next(rows) for _ in texts][lead:]
-            for text, (start, end), row in zip(texts[lead:], window.spans, own, strict=True):
-                role, shares, speech, begins = row
-                subtopic = sentences[-1].subtopic + begins if sentences else 0
-                sentences.append(
-                    Sentence(text, start, end, ROLES[role], shares[role], shares, speech, subtopic)
-                )
-    return labelled
+    cut = [[_Window(article, *parts) for parts in windows(article.spans)] for article in articles]
+    every = [window for own in cut for window in own]
+    found = iter(
+        in_batches(partial(_label, profiler), every, _tokens, _BATCH_TOKENS, profiler.device)
+    )
+    return [_join([next(found) for _ in own]) for own in cut]
 
 
-def _batches(articles: Sequence[SplitArticle]) -> Iterator[list[_Window]]:
-    """Windows of like length together, each article's in order."""
-    batch: list[_Window] = []
-    longest = 0
-    for index in sorted(range(len(articles)), key=lambda index: len(articles[index].spans)):
-        for lead, spans in windows(articles[index].spans):
-            window = _Window(index, lead, spans)
-            longest = max(longest, len(window.spans))
-            if longest * (len(batch) + 1) > _BATCH_SENTENCES:
-                yield batch
-                batch = []
-            batch.append(window)
-    if batch:
-        yield batch
+def _tokens(window: _Window) -> int:
+    characters = window.spans[-1][1] - window.spans[0][0]
+    return max(len(window.spans) * _LEAST_SENTENCE_TOKENS, characters // _CHARACTERS_PER_TOKEN)
+
+
+def _label(profiler: Profiler, batch: list[_Window]) -> list[list[Sentence]]:
+    """Until `_join`, a sentence's `subtopic` only says whether it begins one."""
+    spans = [window.lead + window.spans for window in batch]
+    texts = [[w.article.body[a:b] for a, b in own] for w, own in zip(batch, spans, strict=True)]
+    labels = profiler.label([(w.article.title, own) for w, own in zip(batch, texts, strict=True)])
+    shares = labels.probabilities.cpu().double()
+    rounded, roles = shares.round(decimals=4), shares.argmax(1)
+    sentences = map(
+        Sentence,
+        chain.from_iterable(texts),
+        *zip(*chain.from_iterable(spans), strict=True),
+        map(ROLES.__getitem__, roles.tolist()),
+        rounded.amax(1).tolist(),
+        rounded.tolist(),
+        labels.speech.tolist(),
+        labels.starts.int().tolist(),
+    )
+    return [list(islice(sentences, len(w.lead), len(w.lead) + len(w.spans))) for w in batch]
+
+
+def _join(parts: list[list[Sentence]]) -> list[Sentence]:
+    sentences, subtopic = list(chain.from_iterable(parts)), -1
+    for sentence in sentences:
+        subtopic = sentence.subtopic = subtopic + sentence.subtopic
+    return sentences

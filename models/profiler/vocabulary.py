@@ -5,13 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
-import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 from torch import Tensor
-from torch.nn import functional
 
 from newsprism.models.errors import UsageError
-from newsprism.models.hub import load_pretrained
+from newsprism.models.hub import load_pretrained, principal
 
 
 def learn_tokenizer(texts: Iterable[str], size: int) -> Tokenizer:
@@ -58,7 +56,4 @@ def borrow_vectors(
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
         [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
     )
-    vectors = functional.normalize(model.get_input_embeddings().weight[kept])
-    vectors = vectors - vectors.mean(0)
-    axes = torch.linalg.eigh(vectors.T @ vectors).eigenvectors[:, -width:]
-    return tokenizer, functional.normalize(vectors @ axes) * width**0.5
+    return tokenizer, principal(model.get_input_embeddings().weight[kept], width) * width**0.5

@@ -43,7 +43,7 @@ def split_words(text: str) -> list[str]:
     words: list[str] = []
     for match in _WORD.finditer(text.translate(_TIDY)):
         if match.lastgroup == "han":
-            words += _segmenter().cut(match.group())
+            words += segmenter().cut(match.group())
         else:
             words.append(match.group())
     return words
@@ -66,13 +66,13 @@ def is_content_word(word: str) -> bool:
 
 
 @cache
-def _segmenter() -> Any:
+def segmenter() -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # jieba's source predates today's setuptools and Python
         import jieba
 
     # `initialize` would unmarshal a cache from the shared temporary folder, and is no faster.
-    segmenter = jieba.Tokenizer()
-    segmenter.FREQ, segmenter.total = segmenter.gen_pfdict(segmenter.get_dict_file())
-    segmenter.initialized = True
-    return segmenter
+    cutter = jieba.Tokenizer()
+    cutter.FREQ, cutter.total = cutter.gen_pfdict(cutter.get_dict_file())
+    cutter.initialized = True
+    return cutter

@@ -5,6 +5,7 @@ import tarfile
 import zlib
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 from newsprism.models.errors import UsageError
@@ -20,7 +21,7 @@ _JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.gz|\.zst)?$", re.IGNORECASE)
 _ARCHIVE = re.compile(r"\.(tar|tar\.gz|tgz)$", re.IGNORECASE)
 _SPLIT = re.compile(
     r"(?:^|[/._-])(?:(?P<train>train|training)|(?P<validation>validation|valid|val|dev)"
-    r"|(?P<test>test))(?=[/._\d-])",
+    r"|(?P<test>test))(?=[/._\d-]|$)",
     re.IGNORECASE,
 )
 
@@ -33,23 +34,28 @@ class Part:
     file: StoredObject
     labels: StoredObject | None = None
     members: tuple[str, ...] = ()
+    split: str | None = None  # rows whose own `split` field names another are left out
 
     def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each row, after the words that say where it is."""
         if self.members:
             files = _unpack(self.file)
             for name in self.members:
-                yield _annotated(f"{name} in {self.file.url}", files[name], files[_labels(name)])
+                yield _annotated(
+                    name, f"{name} in {self.file.url}", files[name], files[_labels(name)]
+                )
         elif self.labels:
             text, labels = (storage.read_bytes(obj.url) for obj in (self.file, self.labels))
-            yield _annotated(self.file.url, text, labels)
+            yield _annotated(self.file.url, self.file.url, text, labels)
         elif self.file.url.endswith(".parquet"):
             for batch in open_file(self.file.url).iter_batches(_BATCH_ROWS):
                 for row in batch.to_pylist():
                     yield f"{row['id']} in {self.file.url}", row
         else:
             for line, row in read_json_rows(self.file):
-                yield f"{self.file.url} line {line}", row
+                own = _SPLIT.fullmatch(str(row.get("split")))
+                if not (own and self.split and own.lastgroup != self.split):
+                    yield f"{self.file.url} line {line}", row
 
 
 def find_parts(location: str, split: str, *, whole: bool) -> list[Part]:
@@ -76,7 +82,8 @@ def find_parts(location: str, split: str, *, whole: bool) -> list[Part]:
         chosen = urls if whole else []
     else:
         chosen = _choose(urls, location, split, whole)
-    return [Part(objects[u], objects[_labels(u)] if u.endswith(".txt") else None) for u in chosen]
+    labels = (objects[_labels(url)] if url.endswith(".txt") else None for url in chosen)
+    return [Part(objects[url], own, split=split) for url, own in zip(chosen, labels, strict=True)]
 
 
 def read_rows(parts: Sequence[Part]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -119,8 +126,9 @@ def _unpack(obj: StoredObject) -> dict[str, bytes]:
         raise UsageError(f"{obj.url} is a damaged archive: {error}") from error
 
 
-def _annotated(where: str, text: bytes, labels: bytes) -> tuple[str, dict[str, Any]]:
+def _annotated(name: str, where: str, text: bytes, labels: bytes) -> tuple[str, dict[str, Any]]:
     try:
-        return where, newsdiscourse_row(text.decode("utf-8-sig"), labels.decode("utf-8-sig"))
+        row = newsdiscourse_row(text.decode("utf-8-sig"), labels.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise UsageError(f"{where} is not UTF-8: {error}") from error
+    return where, {**row, "id": name.removesuffix(".txt"), "category": PurePath(name).parent.name}

@@ -1,20 +1,23 @@
-"""Each paper's metrics on labelled data, through the Analyzer that users run."""
+"""A model's metrics on labelled data, through the Analyzer that users run."""
 
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
 
 from newsprism.models.analyzer import Analyzer
-from newsprism.models.article import LANGUAGES, Article
+from newsprism.models.article import LANGUAGES, Article, Result
 from newsprism.models.commenter import corpus as commenter_corpus
-from newsprism.models.commenter import metrics
+from newsprism.models.commenter.assessment import assess_comments
+from newsprism.models.commenter.measures import Judge
 from newsprism.models.errors import UsageError
+from newsprism.models.guard import corpus as guard_corpus
+from newsprism.models.guard.metrics import rates
 from newsprism.models.profiler import corpus as profiler_corpus
 from newsprism.models.profiler.assessment import Assessment, match_sentences
 from newsprism.models.text.cleaning import strip_html
 from newsprism.models.text.language import detect_language
-from newsprism.models.text.words import split_words
 from newsprism.ray_jobs.training.corpus import find_parts, read_rows
 
 _BATCH_ARTICLES = 64
@@ -28,9 +31,48 @@ def evaluate_on(analyzer: Analyzer, data: str, split: str, raw: bool = False) ->
     With `raw`, a profiler gets each article as one line of text, and not as its sentences.
     """
     if "comment" in analyzer.settings.tasks:
-        measured = _commenter(analyzer, data, split)
-    else:
-        measured = _profiler(analyzer, data, split, raw)
+        return evaluate_comments(analyzer, data, split)[0]
+    return _required(_profiler(analyzer, data, split, raw), data, split)
+
+
+def evaluate_comments(
+    analyzer: Analyzer, data: str, split: str, judge: Judge | None = None
+) -> tuple[dict[str, float], list[tuple[Article, list[str], Result]]]:
+    """The metrics, and each article with its readers' comments and its result."""
+    rows = []
+    for batch in _batches(data, split, commenter_corpus.parse_row):
+        results = analyzer.analyze(article for article, _ in batch)
+        rows += [(*given, result) for given, result in zip(batch, results, strict=True)]
+    return _required(assess_comments(rows, judge), data, split), rows
+
+
+def evaluate_guard(analyzer: Analyzer, data: str, split: str) -> dict[str, float]:
+    """Of the whole guard, as the Analyzer applies it. A sensitive article counts as caught
+    whichever reason it is withheld for, and a false alarm is one for any reason."""
+    counts: dict[str, Counter[tuple[bool, bool]]] = defaultdict(Counter)
+    for batch in _batches(data, split, guard_corpus.parse_row):
+        cases = [case for case in batch if case.title is not None and case.labels]
+        articles = [Article(title=c.title or "", body=c.text, lang=c.lang) for c in cases]
+        reasons = analyzer.policy.withheld(analyzer.profile(articles))
+        for case, reason in zip(cases, reasons, strict=True):
+            flagged, groups = reason is not None, [h for h, label in case.labels.items() if label]
+            for head in groups:
+                counts[f"{head}/{case.lang}"][True, flagged] += 1
+            if case.category in guard_corpus.LIGHT_CATEGORIES:
+                counts[f"light/{case.lang}"][False, flagged] += 1
+            if not groups and len(case.labels) == 2:
+                counts[f"harmless/{case.lang}"][False, flagged] += 1
+        for case in (case for case in batch if case.title is None):
+            (flagged,) = analyzer.policy.offends([case.text], case.lang)
+            counts[f"offensive/{case.lang}"][case.labels["offensive"], flagged] += 1
+    measured: dict[str, float] = {}
+    for task, own in sorted(counts.items()):
+        measured[f"cases/{task}"] = own.total()
+        measured |= {f"{name}/{task}": value for name, value in rates(own).items()}
+    return _required(measured, data, split)
+
+
+def _required(measured: dict[str, float], data: str, split: str) -> dict[str, float]:
     if not measured:
         raise UsageError(f"{data} has no {split} articles that this model can be measured on.")
     return measured
@@ -61,34 +103,6 @@ def _as_article(gold: profiler_corpus.LabelledArticle, raw: bool) -> Article:
     return Article(title=gold.title, body=text, sentences=gold.sentences, lang=lang)
 
 
-def _commenter(analyzer: Analyzer, data: str, split: str) -> dict[str, float]:
-    drafts, references, articles = [], [], 0
-    topics: set[tuple[str, int]] = set()
-    for batch in _batches(data, split, commenter_corpus.parse_row):
-        results = analyzer.analyze(article for article, _ in batch)
-        articles += len(batch)
-        for result, (_, comments) in zip(results, batch, strict=True):
-            if result.comments and comments:
-                drafts.append([_words(comment.text) for comment in result.comments])
-                references.append([_words(comment) for comment in comments])
-                topics.update((result.lang, comment.topic) for comment in result.comments)
-    if not drafts:
-        return {}
-    best, every = [own[0] for own in drafts], [draft for own in drafts for draft in own]
-    return {
-        "articles": articles,
-        "articles_measured": len(drafts),
-        "comments_per_article": len(every) / len(drafts),
-        "topics_in_use": len(topics),
-        "rouge_l": metrics.rouge_l(best, references),
-        "cider": metrics.cider(best, references),
-        "meteor": metrics.meteor(best, references),
-        **{f"distinct_{n}": metrics.distinct(best, n) for n in (3, 4)},
-        **{f"m_distinct_{n}": metrics.distinct(every, n) for n in (3, 4)},
-        "self_bleu": metrics.self_bleu(drafts),
-    }
-
-
 def _batches(
     data: str, split: str, parse: Callable[[Mapping[str, Any]], Parsed]
 ) -> Iterator[list[Parsed]]:
@@ -102,7 +116,3 @@ def _batches(
     rows = parsed()
     while batch := list(islice(rows, _BATCH_ARTICLES)):
         yield batch
-
-
-def _words(text: str) -> list[str]:
-    return split_words(text.lower())

@@ -10,10 +10,12 @@ from typing import Any
 
 from newsprism.models import catalog
 from newsprism.models.article import content_digest
-from newsprism.models.commenter.config import CommenterConfig
 from newsprism.models.commenter.model import Commenter
 from newsprism.models.config import Config
 from newsprism.models.errors import UsageError
+from newsprism.models.fluent.config import FluentConfig
+from newsprism.models.fluent.model import Fluent, load_topics
+from newsprism.models.guard.model import Guard
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.trainable import Trainable
 from newsprism.ray_jobs.training.corpus import Part, find_parts, read_rows
@@ -21,7 +23,11 @@ from newsprism.ray_jobs.training.distillation import Lesson
 from newsprism.ray_jobs.training.recipe import Recipe, load_recipe, merge, validated
 from newsprism.runtime.model_folders import check_backbones, local_folder
 
-MODEL_TYPES: dict[str, type[Trainable[Any]]] = {"profiler": Profiler, "commenter": Commenter}
+MODEL_TYPES: dict[str, type[Trainable[Any]]] = {
+    "profiler": Profiler,
+    "commenter": Commenter,
+    "guard": Guard,
+}
 
 
 @dataclass(frozen=True)
@@ -79,14 +85,21 @@ def make_plan(
     start, start_id = None, None
     if init:
         folder = catalog.locate_for(kind, local_folder(init), settings.get("lang"))
+        check_backbones(kind, [folder])
+        if kind == "commenter" and catalog.backbone(folder, kind):
+            model_type = Fluent
         start = _load_changed(model_type, folder, overrides.get("model", {}))
         start_id = catalog.model_id(kind, str(folder))
-        if kind == "profiler":
-            check_backbones([folder])
+    elif kind == "commenter" and "backbone" in settings:
+        model_type = Fluent
     config = start.config if start else validated(model_type.config_type, settings, "model.")
     profiler_id = None
-    if isinstance(config, CommenterConfig):
-        labeller = catalog.locate_for("profiler", local_folder(profiler), config.lang)
+    if isinstance(config, FluentConfig) and not start:
+        load_topics(config)
+    if kind == "commenter":
+        labeller = catalog.locate_for(
+            "profiler", local_folder(profiler), config.model_dump()["lang"]
+        )
         Profiler.load(labeller).warm_up()  # damage or a missing backbone shows now
         profiler_id = catalog.model_id("profiler", str(labeller))
     names = list(dict.fromkeys(Path(place).name for place in data))

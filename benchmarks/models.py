@@ -1,0 +1,121 @@
+"""Each model in one process, beside its plain version. It needs torch, and neither Ray nor S3.
+
+python -m benchmarks.models [CORPUS] [--device cuda] [--only fluent ...] [--runs 3]
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+import torch
+
+from benchmarks.corpus import CORPUS_HELP, repeated, sized
+from benchmarks.plain import plain_commenter, plain_profiler
+from newsprism.models import catalog
+from newsprism.models.analyzer import Analyzer, load_commenter
+from newsprism.models.article import Article, Result
+from newsprism.models.commenter.predictor import draft_comments
+from newsprism.models.devices import predicting
+from newsprism.models.preparation import prepare
+from newsprism.models.profiler.model import Profiler
+from newsprism.models.profiler.predictor import label_articles
+from newsprism.runtime.process import settle, use_threads
+
+
+class Case(NamedTuple):
+    kind: str
+    name: str
+    lang: str
+    # The articles in one run: on a CPU, on a GPU, and for the plain version.
+    on_cpu: int
+    on_gpu: int
+    plainly: int
+
+
+CASES = {
+    "profile": Case("profiler", "fast", "en", 512, 1024, 0),
+    "profile-zh": Case("profiler", "fast", "zh", 512, 1024, 0),
+    "accurate": Case("profiler", "accurate", "en", 2, 128, 2),
+    "accurate-zh": Case("profiler", "accurate", "zh", 2, 128, 2),
+    "fast": Case("commenter", "fast", "en", 64, 256, 8),
+    "fast-zh": Case("commenter", "fast", "zh", 64, 256, 8),
+    "fluent": Case("commenter", "fluent", "en", 12, 256, 1),
+}
+_COMMENTS = 5
+
+Run = Callable[[Sequence[Any]], object]
+
+
+def measure(case: Case, corpus: Path | None, device: torch.device, runs: int) -> list[float]:
+    """Articles a second: ours, and then the plain version's if there is one.
+
+    A profiler starts from raw text, and a commenter from profiled articles that the guard allows.
+    """
+    size = case.on_gpu if device.type == "cuda" else case.on_cpu
+    rows = repeated(sized(corpus, case.lang, case.kind == "commenter"), 2 * size * (runs + 1))
+    items: Sequence[Any] = [Article.from_fields(row) for row in rows]
+    if case.kind == "profiler":
+        versions = list(_profilers(case, device))
+    else:
+        analyzer = Analyzer(commenter=case.name)
+        results = analyzer.profile(items)
+        reasons = analyzer.policy.withheld(results)
+        items = [result for result, reason in zip(results, reasons, strict=True) if not reason]
+        versions = list(_commenters(case, analyzer, device))
+    settle()
+    sizes = (size, case.plainly * (4 if device.type == "cuda" else 1))
+    seconds: list[list[float]] = [[] for _ in versions]
+    with predicting(device):
+        for run, own in zip(versions, sizes, strict=False):
+            run(items[: own if size > 100 else 1])
+        # The versions take turns, so that a busy moment of the machine slows both.
+        for turn in range(1, runs + 1):
+            for run, own, times in zip(versions, sizes, seconds, strict=False):
+                began = time.perf_counter()
+                run(items[turn * size :][:own])
+                times.append((time.perf_counter() - began) / own)
+    return [1 / median(times) for times in seconds]
+
+
+def _profilers(case: Case, device: torch.device) -> Iterator[Run]:
+    def labeller(model: Profiler) -> Run:
+        return lambda articles: label_articles(model, [prepare(each)[1] for each in articles])
+
+    folder = catalog.locate_for("profiler", case.name, case.lang)
+    profiler = Profiler.load(folder).for_prediction().to(device)
+    yield labeller(profiler)
+    if case.plainly:
+        yield labeller(plain_profiler(profiler))
+
+
+def _commenters(case: Case, analyzer: Analyzer, device: torch.device) -> Iterator[Run]:
+    def writer(model: Any) -> Callable[[Sequence[Result]], object]:
+        return lambda results: draft_comments(model, results, _COMMENTS, 0, analyzer.policy)
+
+    folder = catalog.locate_for("commenter", case.name, case.lang)
+    commenter = load_commenter(folder).for_prediction().to(device)
+    yield writer(commenter)
+    yield writer(plain_commenter(commenter))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", type=Path, nargs="?", help=f"{CORPUS_HELP}; default: the samples")
+    parser.add_argument("--device", type=torch.device, default="cpu")
+    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--runs", type=int, default=3)
+    given = parser.parse_args()
+    use_threads(1)
+    where = torch.cuda.get_device_name(given.device) if given.device.type == "cuda" else "one core"
+    print(f"Articles a second in one process, on {where}; the median of {given.runs} runs")
+    for name in given.only:
+        ours, *plain = measure(CASES[name], given.corpus, given.device, given.runs)
+        beside = f"; plainly {plain[0]:.3g}, so {ours / plain[0]:.1f} times" if plain else ""
+        print(f"{name:<12}{ours:.4g}{beside}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

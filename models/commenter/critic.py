@@ -1,0 +1,41 @@
+"""The critic: the chance that a draft makes sense, learned from accepted and rejected ones.
+
+Each network reads a `merit` off its own states while it writes, so judging costs no second pass.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from newsprism.models.trainable import Term
+
+_LIKELIHOOD_WEIGHT = 2.0
+
+
+def sense_logits(merit: Tensor, mean_log_likelihood: Tensor) -> Tensor:
+    """Likelihood is part of it, so a rejected draft also teaches the writer to avoid its like."""
+    return merit + _LIKELIHOOD_WEIGHT * (mean_log_likelihood + 1)
+
+
+def judged_terms(
+    likelihoods: Tensor,
+    lengths: Tensor,
+    merit: Tensor,
+    verdicts: Sequence[bool | None],
+    weight: float,
+) -> dict[str, Term]:
+    """The generation loss of every comment that was not rejected, and the critic's of those that
+    were judged. likelihoods: the log of each comment's, [comments]."""
+    marks = torch.tensor([-1 if v is None else v for v in verdicts], device=merit.device).float()
+    losses = functional.binary_cross_entropy_with_logits(
+        sense_logits(merit, likelihoods / lengths), marks, reduction="none"
+    )
+    judged = len(verdicts) - verdicts.count(None)
+    return {
+        "generation": Term(
+            -(likelihoods * (marks != 0)).sum(), len(verdicts) - verdicts.count(False)
+        ),
+        "critic": Term((losses * (marks >= 0)).sum(), judged, weight),
+    }

@@ -1,0 +1,75 @@
+"""Comments laid out in a plane by their latent vectors, as in the paper's figure of clusters."""
+
+import math
+import random
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from newsprism.models.commenter.corpus import targets
+from newsprism.models.commenter.predictor import Drafter
+from newsprism.models.commenter.vocabulary import END
+from newsprism.models.layers import pad
+from newsprism.models.text.words import split_words
+
+_LEAST_POINTS, _MOST_POINTS = 3, 1200  # t-SNE's cost grows with the square
+_PERPLEXITY = 30
+_STEPS, _EARLY_STEPS, _EXAGGERATION = 350, 100, 12
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    topic: int
+    text: str
+
+
+@torch.no_grad()
+def map_comments(commenter: Drafter[Any], comments: Sequence[str]) -> list[Point]:
+    """A sample of the comments, cut as in training. It is empty if there are too few."""
+    config, topics = commenter.config, commenter.topic_model
+    whole = getattr(config, "whole_sentences", True)
+    texts = targets(comments, config.lang, config.comment_words, whole)
+    if topics is None or len(texts) < _LEAST_POINTS:
+        return []
+    texts = random.Random(0).sample(texts, min(len(texts), _MOST_POINTS))
+    ids = ([*commenter.vocabulary.encode(split_words(text)), END] for text in texts)
+    means: list[Tensor] = []
+    with topics.mean.register_forward_hook(lambda _, __, mean: means.append(mean)):
+        chosen = topics(pad(ids, commenter.device)).log_posterior.argmax(1).tolist()
+    places = tsne(means[0].float().cpu()).tolist()
+    rows = zip(places, chosen, texts, strict=True)
+    return [Point(x, y, topic, text) for (x, y), topic, text in rows]
+
+
+def tsne(vectors: Tensor) -> Tensor:
+    """Exact t-SNE (van der Maaten and Hinton 2008), from the first two principal components.
+
+    vectors: [points, width] to [points, 2].
+    """
+    centred = torch.nn.functional.pad(vectors - vectors.mean(0), (0, 1))
+    places = centred @ torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -2:]
+    places *= 1e-4 / places.std().clamp(min=1e-12)
+    wanted, velocity = _affinities(centred), torch.zeros_like(places)
+    for step in range(_STEPS):
+        strength, momentum = (_EXAGGERATION, 0.5) if step < _EARLY_STEPS else (1, 0.8)
+        kernel = torch.cdist(places, places).square_().add_(1).reciprocal_().fill_diagonal_(0)
+        pulls = (wanted * strength).sub_(kernel, alpha=1 / kernel.sum().item()).mul_(kernel)
+        gradient = pulls.sum(1, keepdim=True) * places - pulls @ places
+        velocity = momentum * velocity - len(places) / strength * gradient
+        places += velocity
+    return places
+
+
+def _affinities(vectors: Tensor) -> Tensor:
+    """How near each pair is, with each point's width set by bisection: [points, points]."""
+    distances = torch.cdist(vectors, vectors).square().fill_diagonal_(torch.inf)
+    entropy = math.log(min(_PERPLEXITY, len(vectors) / 3))
+    log_precision = torch.zeros(len(vectors), 1)
+    for halvings in range(14):
+        shares = (-distances * log_precision.exp()).softmax(1)
+        too_wide = torch.special.entr(shares).sum(1, keepdim=True) > entropy
+        log_precision += (2 * too_wide - 1) * 8 / 2**halvings
+    return (shares + shares.T) / (2 * len(vectors))

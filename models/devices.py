@@ -1,0 +1,78 @@
+"""Where a model runs, in what precision, and how much it is given at once."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import TypeVar
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from newsprism.models.errors import UsageError
+
+Item, Answer = TypeVar("Item"), TypeVar("Answer")
+
+_GPU_BATCH_FACTOR = 32  # a CPU's batch fits its cache, and a GPU's must hide its launch costs
+
+
+def usable_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+    except RuntimeError as error:
+        raise UsageError(f"device must be cpu, cuda or cuda:N, not {name!r}.") from error
+    if device.type == "cuda" and not torch.cuda.is_available():
+        raise UsageError("a GPU was asked for, and torch finds none on this machine.")
+    return device
+
+
+def backbone_type(device: torch.device) -> torch.dtype:
+    """Pretrained transformers have activations that float16 barely holds."""
+    if device.type != "cuda":
+        return torch.float32
+    return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
+
+
+@contextmanager
+def predicting(device: torch.device) -> Iterator[None]:
+    """No gradients, and on a GPU half precision."""
+    with torch.inference_mode(), torch.autocast(device.type, torch.float16, device.type == "cuda"):
+        yield
+
+
+def steady_attention() -> AbstractContextManager[object]:
+    """Without cuDNN's kernel, which plans anew for every shape. Ours seldom come twice."""
+    return sdpa_kernel(
+        [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    )
+
+
+def in_batches(
+    run: Callable[[list[Item]], Sequence[Answer]],
+    items: Sequence[Item],
+    tokens: Callable[[Item], int],
+    budget: int,
+    device: torch.device,
+) -> list[Answer]:
+    """Each item's answer, in order. Items of like size run together, within a budget of tokens
+    that counts padding. `budget` is a CPU's."""
+    budget *= _GPU_BATCH_FACTOR if device.type == "cuda" else 1
+    batches: list[list[int]] = [[]]
+    for size, index in sorted((tokens(item), index) for index, item in enumerate(items)):
+        if batches[-1] and size * (len(batches[-1]) + 1) > budget:
+            batches.append([])
+        batches[-1].append(index)
+    answers: dict[int, Answer] = {}
+    for batch in filter(None, batches):
+        answers.update(zip(batch, _halving(run, [items[at] for at in batch]), strict=True))
+    return [answers[index] for index in range(len(items))]
+
+
+def _halving(run: Callable[[list[Item]], Sequence[Answer]], batch: list[Item]) -> Sequence[Answer]:
+    try:
+        return run(batch)
+    except torch.OutOfMemoryError:
+        if len(batch) == 1:
+            raise
+    # Outside the handler, whose traceback holds the failed batch's tensors.
+    torch.cuda.empty_cache()
+    half = len(batch) // 2
+    return [*_halving(run, batch[:half]), *_halving(run, batch[half:])]

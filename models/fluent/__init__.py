@@ -1,0 +1,1 @@
+"""The `fluent` commenter: a pretrained language model, steered by topics and saliency."""

@@ -1,0 +1,94 @@
+"""Runs a language model on articles with many comments each, and on each article only once.
+
+An article's tokens are a trunk, and each comment is a branch that sees the trunk and itself.
+Tokens go through the model as one flat list, so no padding is computed and a finished comment
+costs nothing more. Only attention lays them out by article.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from newsprism.models.devices import steady_attention
+from newsprism.models.layers import Grid
+
+ATTENTION = "newsprism_branches"
+TRUNK = -1
+_EMPTY = -2
+
+
+@dataclass
+class Tokens:
+    """Sorted by article, and in order within the trunk and within each branch: [tokens, ...]."""
+
+    vectors: Tensor
+    articles: Tensor
+    branches: Tensor  # TRUNK, or the comment's number
+    positions: Tensor
+
+
+class Branches:
+    """The keys and values of some articles. `capacity` is the most tokens that one will have."""
+
+    def __init__(
+        self, model: nn.Module, articles: int, capacity: int, device: torch.device
+    ) -> None:
+        self._model = model
+        self._branches = torch.full((articles, capacity), _EMPTY, device=device)
+        self._cache: dict[int, tuple[Tensor, Tensor]] = {}
+
+    def extend(self, tokens: Tokens) -> Tensor:
+        """The last layer's states for these new tokens: [tokens, width]."""
+        self._grid = grid = Grid(tokens.articles, len(self._branches))
+        self._columns = (self._branches != _EMPTY).sum(1)[grid.owners] + grid.slots
+        self._branches[grid.owners, self._columns] = tokens.branches
+        known = self._branches[:, None, : int(self._columns.max()) + 1]
+        steps = torch.arange(known.shape[2], device=known.device)
+        earlier = steps <= grid.spread(self._columns)[..., None]
+        # A padded query has column 0, so it sees one token of the trunk, and is never all masked.
+        self._mask = earlier & (
+            (known == TRUNK) | (known == grid.spread(tokens.branches)[..., None])
+        )
+        self._bias: Tensor | None = None
+        with steady_attention():
+            return self._model(
+                inputs_embeds=tokens.vectors[None],
+                position_ids=tokens.positions[None],
+                use_cache=False,
+                branches=self,
+            ).last_hidden_state[0]
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        """query: [tokens, heads, size]; key, value: [tokens, shared heads, size]."""
+        grid, shared, width = self._grid, key.shape[1], self._mask.shape[2]
+        group = query.shape[1] // shared
+        if layer not in self._cache:
+            shape = (len(self._branches), shared, self._branches.shape[1], key.shape[2])
+            self._cache[layer] = (value.new_zeros(shape), value.new_zeros(shape))
+        keys, values = self._cache[layer]
+        keys[grid.owners, :, self._columns] = key.to(keys.dtype)
+        values[grid.owners, :, self._columns] = value
+        if self._bias is None:
+            mask = self._mask.repeat_interleave(group, 1)[:, None]
+            self._bias = value.new_zeros(mask.shape).masked_fill_(~mask, -torch.inf)
+        # Heads that share a key become more queries of it, so the keys are never repeated.
+        queries = grid.spread(query.to(keys.dtype).unflatten(1, (shared, group)))
+        states = functional.scaled_dot_product_attention(
+            queries.transpose(1, 2).flatten(2, 3),
+            keys[:, :, :width],
+            values[:, :, :width],
+            self._bias,
+            scale=scale,
+        )
+        return grid.gather(states.unflatten(2, (-1, group)).transpose(1, 2)).flatten(1, 2)
+
+
+def attention(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, _mask: Any, **given: Any
+) -> tuple[Tensor, None]:
+    """In the form that transformers' AttentionInterface asks for."""
+    flat = (part[0].transpose(0, 1) for part in (query, key, value))
+    return given["branches"].attend(module.layer_idx, *flat, given["scaling"])[None], None

@@ -1,0 +1,49 @@
+"""Text as bags of hashed n-grams. They need no vocabulary, and serve both languages."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from zlib import crc32
+
+Bag = dict[int, float]  # from a bucket to its weight
+
+_TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W\d_\u3400-\u9fff]+")
+_PLACEHOLDER = re.compile(r"<[A-Z_]+>")
+_CHARACTERS_PER_TOKEN = 8
+_STEM = 5
+_LEAD_TOKENS = 50
+_BODY_WEIGHT, _LEAD_WEIGHT, _TITLE_WEIGHT = 1.0, 2.0, 3.0
+
+
+def article_bag(title: str, body: str, limit: int, buckets: int) -> Bag:
+    """The title and lead count most: they say what the story is, and the rest only mentions."""
+    tokens = _tokens(body, limit)
+    return (
+        _bag(_grams(tokens), _BODY_WEIGHT, buckets)
+        | _bag(_grams(tokens[:_LEAD_TOKENS]), _LEAD_WEIGHT, buckets)
+        | _bag(_grams(_tokens(title, _LEAD_TOKENS)), _TITLE_WEIGHT, buckets)
+    )
+
+
+def comment_bag(text: str, limit: int, buckets: int) -> Bag:
+    """Parts of words count too, since abuse is spelt in many ways."""
+    tokens = _tokens(text, limit)
+    spelt = [f"<{token}>" for token in tokens if len(token) > 2]
+    parts = (word[at : at + n] for word in spelt for n in (3, 4) for at in range(len(word) - n + 1))
+    return _bag((f"#{part}" for part in parts), 0.5, buckets) | _bag(_grams(tokens), 1.0, buckets)
+
+
+def _tokens(text: str, limit: int) -> list[str]:
+    text = _PLACEHOLDER.sub(" ", text[: limit * _CHARACTERS_PER_TOKEN])
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).lower())[:limit]
+
+
+def _grams(tokens: list[str]) -> Iterator[str]:
+    yield from tokens
+    yield from (f"{token[:_STEM]}-" for token in tokens if len(token) >= _STEM)
+    yield from map(" ".join, pairwise(tokens))
+
+
+def _bag(grams: Iterable[str], weight: float, buckets: int) -> Bag:
+    return {crc32(gram.encode()) % buckets: weight for gram in grams}

@@ -1,0 +1,51 @@
+"""The guard's two decisions: which articles get no comments, and which comments are dropped."""
+
+from collections.abc import Sequence
+
+from newsprism.models.article import Result
+from newsprism.models.guard.block_list import BlockList
+from newsprism.models.guard.corpus import Case
+from newsprism.models.guard.model import Guard
+from newsprism.models.guard.rules import breaks_rules, is_profane, tells_own_story
+
+_READ_SENTENCES = 60
+
+
+class Policy:
+    def __init__(
+        self, guard: Guard, allow_sensitive: bool = False, block_list: Sequence[str] = ()
+    ) -> None:
+        self._guard = guard
+        self._allow_sensitive, self._blocked = allow_sensitive, BlockList(block_list)
+
+    def withheld(self, results: Sequence[Result]) -> list[str | None]:
+        """For each profiled article, `political`, `tragedy` or None."""
+        if self._allow_sensitive:
+            return [None] * len(results)
+        cases = [Case(result.title, _story(result), result.lang, {}) for result in results]
+        worst = [
+            max((margins[reason], reason) for reason in ("political", "tragedy"))
+            for margins in self._guard.margins(cases)
+        ]
+        return [reason if margin > 0 else None for margin, reason in worst]
+
+    def allows(self, comments: Sequence[str], lang: str) -> list[bool]:
+        """Whether each comment may be shown. Nothing lifts these checks."""
+        return [
+            not (offends or breaks_rules(text) or tells_own_story(text) or self.blocks(text))
+            for text, offends in zip(comments, self.offends(comments, lang), strict=True)
+        ]
+
+    def offends(self, comments: Sequence[str], lang: str) -> list[bool]:
+        margins = self._guard.margins([Case(None, text, lang, {}) for text in comments])
+        pairs = zip(comments, margins, strict=True)
+        return [own["offensive"] > 0 or is_profane(text) for text, own in pairs]
+
+    def blocks(self, text: str) -> bool:
+        return self._blocked.matches(text)
+
+
+def _story(result: Result) -> str:
+    """Without bylines and menus, which tell the publisher and not the subject."""
+    sentences = (result.sentences or [])[:_READ_SENTENCES]
+    return " ".join(s.text for s in [s for s in sentences if s.role != "none"] or sentences)

@@ -1,0 +1,37 @@
+"""A rough part of speech for any word, which tells a model how to use one it has never seen."""
+
+from functools import cache, lru_cache
+
+from newsprism.models.text.words import segmenter
+
+# Trained models hold a vector for each position in these lists: add to the end of the last only.
+_SHAPES = ("other", "number", "capitals", "name", "owner", "han")
+_ENDINGS = ("ing", "ed", "ly", "tion", "ment", "ity", "ive", "al", "ic", "er", "est", "s", "y")
+_JIEBA_TAGS = ("nr", "ns", "nt", "nz", "vn", *"nvadmqrtfsilbjcpu")
+_CLASSES = {name: index for index, name in enumerate((*_SHAPES, *_ENDINGS))}
+_TAG_CLASSES = {tag: len(_CLASSES) + index for index, tag in enumerate(_JIEBA_TAGS)}
+
+WORD_CLASSES = len(_CLASSES) + len(_TAG_CLASSES)
+
+
+@lru_cache(maxsize=1 << 16)
+def word_class(word: str) -> int:
+    if "\u3400" <= word[0] <= "\u9fff":
+        return _chinese_classes().get(word, _CLASSES["han"])
+    if word.endswith("'s"):
+        return _CLASSES["owner"]
+    if word[0].isupper():
+        return _CLASSES["capitals" if word.isupper() else "name"]
+    if any(map(str.isdigit, word)):
+        return _CLASSES["number"]
+    return _CLASSES[next(filter(word.endswith, _ENDINGS), "other")]
+
+
+@cache
+def _chinese_classes() -> dict[str, int]:
+    with segmenter().get_dict_file() as file:
+        entries = (line.decode().split() for line in file)
+        found = (
+            (word, _TAG_CLASSES.get(tag[:2], _TAG_CLASSES.get(tag[0]))) for word, _, tag in entries
+        )
+        return {word: index for word, index in found if index is not None}

@@ -1,0 +1,50 @@
+"""The public corpora under DATA, and the model-made data in scripts/data/ that refers to them."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+Row = dict[str, Any]
+
+SPLITS = ("train", "validation", "test")
+NEWS = {"en": ("en-bbc", "en-allsides"), "zh": ("zh-thucnews",)}
+MADE = Path(__file__).parent / "data"
+
+
+def read(path: Path) -> list[Row]:
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return list(map(json.loads, lines))
+
+
+def write(path: Path, rows: Iterable[Row]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def split_of(key: str) -> str:
+    """For a corpus that has no splits of its own: a tenth each for test and for validation."""
+    return {0: "test", 1: "validation"}.get(zlib.crc32(key.encode()) % 10, "train")
+
+
+def news(data: Path, name: str) -> list[Row]:
+    return [row | {"split": split_of(row["id"])} for row in read(data / f"news/{name}.jsonl.gz")]
+
+
+def discussed(data: Path, lang: str) -> list[Row]:
+    """The articles that have readers' comments."""
+    files = {split: data / f"comments-{lang}/{split}.jsonl.gz" for split in SPLITS}
+    return [row | {"split": split} for split, path in files.items() for row in read(path)]
+
+
+def fiction() -> list[Row]:
+    rows = read(MADE / "fiction.jsonl.gz")
+    return [row | {"lang": "en", "split": split_of(row["title"])} for row in rows]
+
+
+def model_labels() -> dict[str, str]:
+    """By article id: P for political, T for a tragedy, both, or N for neither."""
+    return {row["id"]: row["label"] for row in read(MADE / "model-labels.jsonl.gz")}
