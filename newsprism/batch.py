@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from newsprism.models.guard.block_list import BlockListSource
 from newsprism.models.settings import TASKS, Settings
 from newsprism.ray_jobs.ingest import Fields
 from newsprism.ray_jobs.scoring.capacity import Cluster
@@ -16,6 +17,7 @@ from newsprism.ray_jobs.scoring.request import Request
 from newsprism.ray_jobs.scoring.summary import Summary
 from newsprism.ray_jobs.scoring.verdict import MAX_REJECT_RATE
 from newsprism.runtime import storage
+from newsprism.runtime.model_folders import fetch_block_list
 
 Location = str | os.PathLike[str]
 
@@ -29,6 +31,9 @@ def score(
     tasks: Sequence[str] = TASKS,
     comments: int = Settings.comments,
     seed: int = Settings.seed,
+    guard: Location = Settings.guard,
+    allow_sensitive: bool = Settings.allow_sensitive,
+    block_list: BlockListSource = None,
     keep: Sequence[str] = (),
     id_field: str | None = None,
     title_field: str | None = None,
@@ -46,12 +51,21 @@ def score(
 ) -> Summary:
     """Score the new and changed files among `inputs`, and commit their rows to `output`.
 
-    The arguments are the options of `newsprism score`; `quiet` turns its progress off. If this
-    process is connected to Ray already, that Ray is used. A run that fails raises NewsprismError.
-    One that finished but needs a look returns a summary whose `exit_code` is 3.
+    The arguments are the options of `newsprism score`; `quiet` turns its progress off, and
+    `block_list` may also be a list of words and phrases. If this process is connected to Ray
+    already, that Ray is used. A run that fails raises NewsprismError. One that finished but needs
+    a look returns a summary whose `exit_code` is 3.
     """
-    asked = tuple(tasks.split(",") if isinstance(tasks, str) else tasks)
-    settings = Settings(os.fspath(profiler), os.fspath(commenter), asked, comments, seed)
+    settings = Settings(
+        profiler=os.fspath(profiler),
+        commenter=os.fspath(commenter),
+        tasks=tuple(tasks.split(",") if isinstance(tasks, str) else tasks),
+        comments=comments,
+        seed=seed,
+        guard=os.fspath(guard),
+        allow_sensitive=allow_sensitive,
+        block_list=fetch_block_list(block_list),
+    )
     request = Request(
         inputs=_names(inputs),
         output=os.fspath(output),

@@ -1,12 +1,14 @@
 """What an operator can set: the `args` of a Serve config file, and the flags of `serve`."""
 
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from newsprism.models.settings import MAX_COMMENTS, Settings
 
 BODY_CEILING = 16 * 2**20
+SENSITIVE = ("political", "tragedy")
 
 
 class _Section(BaseModel):
@@ -39,3 +41,8 @@ class ServeConfig(_Section):
     commenter_batch: Batching = Batching(max_articles=8)
     require_keys: bool = True
     audit_log: Path | None = None
+
+    def published(self) -> dict[str, Any]:
+        """All that a caller may know of these settings. The block list is not part of it."""
+        guarded = "comment" in self.settings.tasks and not self.settings.allow_sensitive
+        return {"withholds": list(SENSITIVE if guarded else ()), "limits": self.limits.model_dump()}

@@ -17,7 +17,7 @@ from typing import Any
 from newsprism.models import catalog
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.runtime.cluster import connect
-from newsprism.runtime.model_folders import check_backbones, localize
+from newsprism.runtime.model_folders import localize
 from newsprism.serve_deploy.config import ServeConfig
 from newsprism.serve_deploy.edge import CAP_VARIABLE, PROXY_ENVIRONMENT
 
@@ -86,9 +86,7 @@ def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator
 
     A KeyboardInterrupt in the block lets the calls in progress finish.
     """
-    settings = localize(config.settings)
-    catalog.model_ids(settings)  # a wrong name fails here, before Ray starts
-    check_backbones(catalog.locate("profiler", settings.profiler))
+    catalog.model_ids(localize(config.settings))  # a wrong name fails here, before Ray starts
     address, port = _free_address(host, port)
     # Serve reads these on import, in every process.
     os.environ.update({**_TUNING, **os.environ, **PROXY_ENVIRONMENT})

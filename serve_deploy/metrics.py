@@ -8,9 +8,10 @@ from collections.abc import Awaitable, Callable, Mapping
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from newsprism.serve_deploy.api.refusals import STATUS
+from newsprism.serve_deploy.config import SENSITIVE
 
 MODEL_ROUTES = ("/v1/profile", "/v1/comments", "/v1/analyze")
-_WITHHELD = ("political", "tragedy", "too_short", "no_good_candidate", "unsupported_language")
+_WITHHELD = (*SENSITIVE, "too_short", "no_good_candidate", "unsupported_language")
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 _REPORT_EVERY_S = 1.0
 _BACKLOG = 100_000

@@ -2,11 +2,14 @@
 
 import json
 import random
+from pathlib import Path
 
 import torch
 
 from newsprism.models.commenter.config import CommenterConfig
 from newsprism.models.commenter.model import Commenter
+from newsprism.models.guard.config import GuardConfig
+from newsprism.models.guard.model import Guard
 from newsprism.models.profiler.config import ProfilerConfig
 from newsprism.models.profiler.corpus import parse_row
 from newsprism.models.profiler.model import Profiler
@@ -25,6 +28,50 @@ SENTENCES = {
     "none": "Photo of the {} by staff",
 }
 COMMENTS = ["Good to see the {} back again.", "Who pays for this {} now?"]
+# It writes COMMENTS, whatever the bundled commenters learn to write.
+STEADY_COMMENTER = str(Path(__file__).parent / "models" / "format-1" / "commenter")
+
+# By what the guard should make of them.
+NEWS = {
+    ("political", "en"): (
+        "Prime minister calls an early election",
+        "The prime minister of Veloria called a general election on Monday after losing a vote in "
+        "parliament. The opposition party said that the government had failed voters on tax and "
+        "immigration. Ministers will begin their campaign next week.",
+    ),
+    ("tragedy", "en"): (
+        "Earthquake kills 40 in Port Alder",
+        "At least 40 people were killed and hundreds injured when an earthquake struck Port Alder "
+        "on Monday. Rescue workers pulled bodies from collapsed buildings through the night. "
+        "Officials said that the death toll would rise, with dozens still missing.",
+    ),
+    (None, "en"): (
+        "The library is back",
+        "The library reopened on Monday with a new music room and a shelf of video games. Readers "
+        "can borrow a laptop, or download films and albums with a phone app. The library will "
+        "hold a chess tournament in May.",
+    ),
+    ("political", "zh"): (
+        "维洛里亚总理宣布提前举行大选",
+        "维洛里亚总理周一宣布解散议会，提前举行大选。反对党领导人批评政府的外交政策，"
+        "并要求总统出面。执政党表示，内阁部长将于下周开始竞选，争取选民支持。",
+    ),
+    ("tragedy", "zh"): (
+        "临澜发生地震 已致40人死亡",
+        "临澜市周一凌晨发生强烈地震，已造成40人死亡，数百人受伤。救援人员连夜从倒塌的房屋中"
+        "找到多具遇难者遗体。目前仍有数十人失踪，伤者已被送往医院抢救。",
+    ),
+    (None, "zh"): (
+        "湖城队夺得篮球联赛冠军",
+        "湖城队周日在主场以98比90战胜临澜队，夺得本赛季篮球联赛冠军。年轻后卫全场得到30分，"
+        "并送出8次助攻。主教练赛后表示，球队的防守是赢得比赛的关键。",
+    ),
+}
+
+
+def news(reason, lang="en"):
+    title, body = NEWS[reason, lang]
+    return {"id": f"{reason}-{lang}", "title": title, "body": body}
 
 
 def labelled_rows(count, seed=0):
@@ -56,8 +103,26 @@ def commented_rows(count, seed=0):
     ]
 
 
+def guard_rows(count):
+    """For each count, three articles and two comments. Only a "grobnik" offends."""
+    stories = {
+        "politics": "The senate voted on the {} law.",
+        "disaster": "A flood drowned nine at the {}.",
+        "sport": "The {} team won the cup.",
+    }
+    rows = []
+    for thing in (THINGS * count)[:count]:
+        for category, text in stories.items():
+            labels = {"political": category == "politics", "tragedy": category == "disaster"}
+            rows.append({"body": text.format(thing), "lang": "en", "category": category, **labels})
+        for label, text in enumerate([COMMENTS[0], "Only a grobnik likes the {}."]):
+            rows.append({"text": text.format(thing), "lang": "en", "label": label})
+    return rows
+
+
 def rows_for(kind, count):
-    return (labelled_rows if kind == "profiler" else commented_rows)(count)
+    makers = {"profiler": labelled_rows, "commenter": commented_rows, "guard": guard_rows}
+    return makers[kind](count)
 
 
 def write_rows(path, rows):
@@ -79,6 +144,13 @@ def tiny_commenter(count=5, **settings):
     read = Commenter.row_reader(config, "fast")
     examples = [example for row in commented_rows(count) for example in read(row)]
     return Commenter.create(config, examples), examples
+
+
+def tiny_guard(count=8):
+    config = GuardConfig(buckets=4096, dropout=0)
+    read = Guard.row_reader(config, "fast")
+    examples = [example for row in guard_rows(count) for example in read(row)]
+    return Guard.create(config, examples), examples
 
 
 def fit(model, examples, steps):

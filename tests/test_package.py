@@ -114,6 +114,7 @@ def installed(wheel, tmp_path_factory):
         "PYTHONIOENCODING": "ascii",
         "COLUMNS": "120",
         "OMP_NUM_THREADS": "1",
+        "NEWSPRISM_BACKBONES": str(tmp_path_factory.mktemp("no-backbones")),
     }
     elsewhere = tmp_path_factory.mktemp("elsewhere")
     # -S leaves out the editable install, which would supply whatever the wheel lacks.
@@ -133,6 +134,7 @@ def test_the_wheel_holds_each_source_and_data_file_and_nothing_else(wheel, track
 
 def test_analyze_works_from_the_wheel_without_ray(installed, samples):
     command = ["-m", "newsprism", "analyze", ROOT / "newsprism" / "samples.jsonl", "--json"]
+    command += ["--commenter", "fast"]
     run = installed("-X", "importtime", *command)
     rows = [json.loads(line) for line in run.stdout.splitlines()]
     assert [row["title"] for row in rows] == [sample["title"] for sample in samples]
@@ -147,3 +149,4 @@ def test_demo_works_from_the_wheel(installed, samples):
     assert all(sample["title"] in run.stdout for sample in samples)
     assert all(part in run.stdout for part in ["── subtopic 1", "machine-generated", "Legend"])
     assert "newsprism analyze" in run.stderr
+    assert "this demo uses `fast`" in run.stderr

@@ -40,6 +40,9 @@ def analyze(
     tasks: options.Tasks = _BOTH_TASKS,
     comments: options.Comments = Settings.comments,
     seed: options.Seed = Settings.seed,
+    guard: options.Guard = Settings.guard,
+    allow_sensitive: options.AllowSensitive = Settings.allow_sensitive,
+    block_list: options.BlockList = None,
     keep: options.Keep = None,
     id_field: options.IdField = None,
     title_field: options.TitleField = None,
@@ -48,6 +51,7 @@ def analyze(
 ) -> None:
     """Show the sentence roles and comment candidates of some articles, without Ray."""
     from newsprism.ray_jobs.ingest import Fields
+    from newsprism.runtime.model_folders import fetch_block_list
 
     console = utf8_console()
     settings = Settings(
@@ -56,6 +60,9 @@ def analyze(
         tasks=tuple(tasks.split(",")),
         comments=comments,
         seed=seed,
+        guard=guard,
+        allow_sensitive=allow_sensitive,
+        block_list=fetch_block_list(block_list),
     )
     fields = Fields(id_field, title_field, body_field, lang, tuple(keep or ()))
     seen = _Seen()
@@ -103,8 +110,11 @@ def _results(
         if analyzer is None:
             # Only now, so that a mistyped name is reported without the wait for torch.
             from newsprism.api import Analyzer
+            from newsprism.ray_jobs.scoring.loading import require_backbones
 
             analyzer = Analyzer.from_settings(settings)
+            # A profiler has a backbone for each language, and the input may need only one.
+            require_backbones(analyzer.settings, ["commenter"])
         results = analyzer.analyze([record.article for record in batch])
         yield from zip(results, (record.kept for record in batch), strict=True)
 

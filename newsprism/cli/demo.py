@@ -9,7 +9,8 @@ from pathlib import Path
 
 from newsprism.cli.render import show, utf8_console
 from newsprism.models.article import Result
-from newsprism.models.errors import NewsprismError
+from newsprism.models.errors import NewsprismError, UsageError
+from newsprism.models.settings import Settings
 
 
 def demo() -> None:
@@ -17,23 +18,41 @@ def demo() -> None:
     from newsprism import read_results, score
 
     console = utf8_console()
+    commenter = _commenter()
     print("Scoring the sample articles on a local Ray.", file=sys.stderr)
     with (
         as_file(files("newsprism") / "samples.jsonl") as samples,
         tempfile.TemporaryDirectory(prefix="newsprism-demo-") as scratch,
     ):
         output = str(Path(scratch, "results"))
-        summary = score([str(samples)], output, address="local", workers=1)
+        summary = score([str(samples)], output, commenter=commenter, address="local", workers=1)
         show(console, ((Result.from_dict(row), {}) for row in read_results(output)))
     if summary.rejected or summary.exit_code:
         raise NewsprismError(f"some sample articles were not scored.\n{summary}")
     command = _command()
+    flag = "" if commenter == Settings.commenter else f" --commenter {commenter}"
     print(
         "\nThe articles are fiction. Next, try your own (JSON Lines, CSV, Parquet or .txt):\n"
-        f"  {command} analyze article.txt\n"
-        f"  {command} score articles/ --output results/",
+        f"  {command} analyze article.txt{flag}\n"
+        f"  {command} score articles/ --output results/{flag}",
         file=sys.stderr,
     )
+
+
+def _commenter() -> str:
+    from newsprism.runtime.model_folders import check_models
+
+    try:
+        check_models(Settings())
+    except UsageError as error:
+        cause = str(error).partition("\n")[0]
+        print(
+            f"The `{Settings.commenter}` commenter needs its backbone, so this demo uses `fast`.\n"
+            f"  ({cause})",
+            file=sys.stderr,
+        )
+        return "fast"
+    return Settings.commenter
 
 
 def _command() -> str:

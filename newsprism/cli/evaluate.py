@@ -3,22 +3,31 @@
 import json
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from newsprism.cli import options
+from newsprism.cli.pipes import tell
+from newsprism.cli.render import utf8_console
+from newsprism.models.errors import UsageError
+from newsprism.models.settings import Settings
 
 
 class Kind(StrEnum):
     profiler = "profiler"
     commenter = "commenter"
+    guard = "guard"
 
 
 class Split(StrEnum):
     train = "train"
     validation = "validation"
     test = "test"
+
+
+def _commenter_option(text: str, metavar: str | None = None) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="For a commenter")
 
 
 def evaluate(
@@ -31,24 +40,66 @@ def evaluate(
         bool, Option("--raw", help="Give a profiler unsplit text, not the labelled sentences.")
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-    profiler: options.Profiler = "fast",
-    commenter: options.Commenter = "fast",
-    comments: options.Comments = 5,
-    seed: options.Seed = 0,
+    match: Annotated[
+        bool, _commenter_option("Measure Match, whose judge model is downloaded once.")
+    ] = True,
+    plot: Annotated[
+        str | None, _commenter_option("Plot the readers' comments by topic.", "FILE.svg")
+    ] = None,
+    drafts: Annotated[
+        str | None, _commenter_option("Write each article and its comments as JSON Lines.", "FILE")
+    ] = None,
+    profiler: options.Profiler = Settings.profiler,
+    commenter: options.Commenter = Settings.commenter,
+    comments: options.Comments = Settings.comments,
+    seed: options.Seed = Settings.seed,
+    guard: options.Guard = Settings.guard,
+    allow_sensitive: options.AllowSensitive = Settings.allow_sensitive,
+    block_list: options.BlockList = None,
 ) -> None:
-    """Print the paper's metrics for a model on labelled data."""
-    from newsprism.api import Analyzer
-    from newsprism.ray_jobs.training.evaluation import evaluate_on
+    """Print a model's metrics on labelled data."""
+    if kind != Kind.commenter and (plot or drafts):
+        raise UsageError(f"--plot and --drafts are for a commenter, not a {kind.value}.")
+    if plot and not plot.lower().endswith(".svg"):
+        raise UsageError(f"--plot writes SVG, so name a .svg file, not {plot}.")
 
-    tasks = ["profile"] if kind == Kind.profiler else ["comment"]
+    from newsprism.api import Analyzer
+    from newsprism.cli import commenter_review as review
+    from newsprism.ray_jobs.scoring.loading import require_backbones
+    from newsprism.ray_jobs.training import evaluation
+    from newsprism.runtime.model_folders import local_folder
+
+    def show(metrics: Mapping[str, float]) -> None:
+        if as_json:
+            print(json.dumps(metrics))
+        else:
+            print_metrics(metrics)
+
+    utf8_console()
     analyzer = Analyzer(
-        profiler=profiler, commenter=commenter, tasks=tasks, comments=comments, seed=seed
+        profiler=profiler,
+        commenter=commenter,
+        tasks=["comment" if kind == Kind.commenter else "profile"],
+        comments=comments,
+        seed=seed,
+        guard=local_folder(guard) if kind == Kind.guard else guard,
+        allow_sensitive=allow_sensitive,
+        block_list=block_list,
     )
-    metrics = evaluate_on(analyzer, data, split.value, raw)
-    if as_json:
-        print(json.dumps(metrics))
+    if kind == Kind.profiler:
+        show(evaluation.evaluate_on(analyzer, data, split.value, raw))
+    elif kind == Kind.guard:
+        show(evaluation.evaluate_guard(analyzer, data, split.value))
     else:
-        print_metrics(metrics)
+        require_backbones(analyzer.settings, ["commenter"])
+        judge = review.load_judge() if match else None
+        metrics, rows = evaluation.evaluate_comments(analyzer, data, split.value, judge)
+        show(metrics)
+        review.list_topics(analyzer, rows, tell if as_json else print)
+        if drafts:
+            review.write_drafts(rows, drafts)
+        if plot:
+            review.write_plot(analyzer, rows, plot)
 
 
 def print_metrics(metrics: Mapping[str, float]) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-_MODELS, _FIELDS, _CLUSTER = "Models", "Input fields", "Cluster"
+_MODELS, _GUARD, _FIELDS, _CLUSTER = "Models", "Guard", "Input fields", "Cluster"
 
 Profiler = Annotated[
     str,
@@ -14,11 +14,33 @@ Profiler = Annotated[
 ]
 Commenter = Annotated[
     str,
-    Option(metavar="fast|DIR", help="Commenter: bundled, or a folder.", rich_help_panel=_MODELS),
+    Option(
+        metavar="fast|fluent|DIR", help="Commenter: bundled, or a folder.", rich_help_panel=_MODELS
+    ),
 ]
 Tasks = Annotated[str, Option(help="profile, comment or both.", rich_help_panel=_MODELS)]
 Comments = Annotated[int, Option(help="Comments per article.", rich_help_panel=_MODELS)]
 Seed = Annotated[int, Option(help="Another seed gives other comments.", rich_help_panel=_MODELS)]
+
+Guard = Annotated[
+    str, Option(metavar="fast|DIR", help="Guard: bundled, or a folder.", rich_help_panel=_GUARD)
+]
+AllowSensitive = Annotated[
+    bool,
+    Option(
+        "--allow-sensitive",
+        help="Comment on politics, deaths and disasters too.",
+        rich_help_panel=_GUARD,
+    ),
+]
+BlockList = Annotated[
+    str | None,
+    Option(
+        metavar="FILE",
+        help="Words and phrases that no comment may hold, one a line; local or s3://.",
+        rich_help_panel=_GUARD,
+    ),
+]
 
 Keep = Annotated[
     list[str] | None,

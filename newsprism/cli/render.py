@@ -11,6 +11,7 @@ from rich.text import Text
 
 from newsprism.models.article import Comment, Result, Sentence
 from newsprism.models.text.lexicon import HAN
+from newsprism.report.wording import WITHHELD
 
 _ROLES = {
     "main_event": ("bold", "the news itself"),
@@ -22,13 +23,6 @@ _ROLES = {
     "evaluation": ("cyan", "an opinion or a reaction"),
     "expectation": ("magenta", "what may happen next"),
     "none": ("dim", "credits and the like"),
-}
-_WITHHELD = {
-    "political": "the article is about politics",
-    "tragedy": "the article reports deaths or a disaster",
-    "too_short": "the article is too short",
-    "no_good_candidate": "no draft was good enough",
-    "unsupported_language": "there is no commenter for this language",
 }
 _SPEECH = "»"
 _LABEL_WIDTH = max(map(len, _ROLES))
@@ -91,7 +85,7 @@ class _Page:
         elif result.comments is not None or result.withheld:
             reason = result.withheld or "no_good_candidate"
             self._lines.append(Text())
-            self._add(f"No comments: {_WITHHELD.get(reason, reason)}.", "italic")
+            self._add(f"No comments: {WITHHELD.get(reason, reason).lower()}.", "italic")
 
     def add_legend(self) -> None:
         self._add("Legend", "bold")

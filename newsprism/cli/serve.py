@@ -31,6 +31,9 @@ def serve(
     profiler: options.Profiler = Settings.profiler,
     commenter: options.Commenter = Settings.commenter,
     tasks: options.Tasks = "profile,comment",
+    guard: options.Guard = Settings.guard,
+    allow_sensitive: options.AllowSensitive = Settings.allow_sensitive,
+    block_list: options.BlockList = None,
     workers: Annotated[
         int | None, _scale("Most replicas of each model; by default, one for each core.", 1)
     ] = None,
@@ -45,6 +48,8 @@ def serve(
     """Serve both models over HTTP, with a page to try them, until Ctrl-C."""
     from pydantic import ValidationError
 
+    from newsprism.ray_jobs.scoring.loading import require_backbones
+    from newsprism.runtime.model_folders import fetch_block_list
     from newsprism.serve_deploy.config import Limits, ServeConfig
     from newsprism.serve_deploy.local import Scale, serving
 
@@ -60,12 +65,20 @@ def serve(
         error = invalid.errors()[0]
         flag = "--" + str(error["loc"][0]).replace("_", "-")
         raise UsageError(error["msg"].replace("Input", flag) + ".") from None
-    settings = Settings(profiler, commenter, tuple(tasks.split(",")))
+    settings = Settings(
+        profiler=profiler,
+        commenter=commenter,
+        tasks=tuple(tasks.split(",")),
+        guard=guard,
+        allow_sensitive=allow_sensitive,
+        block_list=fetch_block_list(block_list),
+    )
     config = ServeConfig(settings=settings, limits=limits, require_keys=keys)
     scale = Scale(workers or cores(), gpus_per_worker, ingress_replicas, idle_seconds)
     advice = _key_advice() if keys else "No key is needed: anyone who can connect has no quota."
 
     with suppress(KeyboardInterrupt):
+        require_backbones(settings)
         _stop_on_signals()
         print("Starting Ray and loading the models...", file=sys.stderr)
         with serving(config, scale, host, port) as server:

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from newsprism.cli import options
 from newsprism.cli.evaluate import Kind, print_metrics
+from newsprism.models.settings import Settings
 
 
 def train(
@@ -29,7 +30,7 @@ def train(
     ] = None,
     recipe: Annotated[
         str,
-        Option(metavar="NAME|FILE", help="fast, accurate, paper, tiny and more, or a TOML file."),
+        Option(metavar="NAME|FILE", help="fast, accurate, fluent, tiny and more, or a TOML file."),
     ] = "fast",
     assignments: Annotated[
         list[str] | None,
@@ -39,11 +40,11 @@ def train(
     lang: Annotated[
         str | None, Option(metavar="en|zh", help="The model's one language, if it is to have one.")
     ] = None,
-    init: Annotated[str | None, Option(metavar="fast|DIR", help="Start from this model.")] = None,
+    init: Annotated[str | None, Option(metavar="NAME|DIR", help="Start from this model.")] = None,
     checkpoints: Annotated[
         str | None, Option(metavar="DIR", help="Local or S3. Default: OUTPUT.checkpoints.")
     ] = None,
-    profiler: options.Profiler = "fast",
+    profiler: options.Profiler = Settings.profiler,
     title_field: options.TitleField = None,
     body_field: options.BodyField = None,
     address: options.Address = None,

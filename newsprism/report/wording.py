@@ -1,4 +1,4 @@
-"""How the page writes names, numbers and users' text."""
+"""How the page writes names, numbers and users' text. The terminal shares the reasons."""
 
 import re
 from datetime import UTC, datetime

@@ -38,6 +38,7 @@ class Job:
     ) -> None:
         self._request, self._models = request, models
         self._open_pool, self._progress = open_pool, progress
+        self._unchecked = models.check
         self._folder = OutputFolder(storage.normalize(request.output))
         self._recipe = Recipe.of(request, models.ids)
         self._now, self._began = datetime.now(UTC), time.monotonic()
@@ -60,6 +61,8 @@ class Job:
             state = Manifest() if folder.vacant() else manifest.load(folder)
             self._rehearse(compare(request, found, state, self._recipe.id, folder), state)
             return summary
+        if self._unchecked and folder.vacant():
+            self._check_models()  # so that a first run that cannot start leaves nothing behind
         folder.create()
         with lease.hold(folder, self._run, self._progress.say) as held:
             state = manifest.load(folder)
@@ -92,6 +95,7 @@ class Job:
         summary.resumed = sum(chain.stop for s in sections for chain in staged.get(s.key, ()))
         if not (sections := unfinished(sections, staged)):
             return receipts
+        self._check_models()
         area = staging.area(folder, state.number + 1, self._run)
         assignment = Assignment(
             folder, area, self._run, self._recipe.id, request.fields, self._models, request.limits
@@ -144,12 +148,19 @@ class Job:
         dry_run.check_writable(self._folder)
         rows, sample = dry_run.survey(plan, self._request)
         plan.sections = {obj.url: [] for obj in plan.pending if obj.url not in plan.problems}
+        self._check_models()
         with self._open_pool(self._progress) as pool:
             timeout = self._request.limits.stall_seconds
             counts = (len(plan.sections), rows)
             self._summary.estimate = dry_run.estimate(*counts, sample, self._models, pool, timeout)
         self._describe(plan, state)
         self._summary.scored_objects, self._summary.seconds = 0, self._seconds()
+
+    def _check_models(self) -> None:
+        """It may load torch, so it runs at most once, and not for a run with nothing new."""
+        check, self._unchecked = self._unchecked, None
+        if check:
+            check()
 
     def _describe(self, plan: Plan, state: Manifest) -> None:
         summary, rows = self._summary, state.rows_by_source()

@@ -1,17 +1,17 @@
 """Which models a run uses, and how a worker gets them."""
 
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from newsprism.models import catalog
 from newsprism.models.article import Article, Result
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.models.settings import Settings
-from newsprism.runtime.model_folders import localize
+from newsprism.models.settings import KINDS, Settings
+from newsprism.runtime.model_folders import check_backbones, localize
 from newsprism.runtime.process import settle, use_threads
 
 # Models that fail on these are broken, and no user's row is to blame.
@@ -29,19 +29,22 @@ class Analyzes(Protocol):
 
 @dataclass(frozen=True)
 class Models:
-    """`ids` are known without torch. `build` is sent to each worker, and called there."""
+    """`ids` are known without torch. `build` is sent to each worker, and called there.
+
+    `check` fails on the driver if a backbone is missing, and may load torch to find out.
+    """
 
     ids: dict[str, str | None]
     build: Callable[[], Analyzes]
+    check: Callable[[], None] | None = None
 
     @classmethod
     def from_settings(cls, settings: Settings, gpu: bool) -> "Models":
         ids = catalog.model_ids(localize(settings))
-        paths = {
-            kind: _absolute(kind, getattr(settings, kind)) for kind in ("profiler", "commenter")
-        }
-        portable = replace(settings, profiler=paths["profiler"], commenter=paths["commenter"])
-        return cls(ids, partial(_build, portable, "cuda" if gpu else "cpu"))
+        paths: dict[str, Any] = {k: _absolute(k, name) for k, name in settings.models.items()}
+        build = partial(_build, replace(settings, **paths), "cuda" if gpu else "cpu")
+        check = partial(require_backbones, settings) if "comment" in settings.tasks else None
+        return cls(ids, build, check)
 
     def load(self) -> Analyzes:
         """An analyzer that is known to work, and to have the models that the driver saw."""
@@ -59,6 +62,17 @@ class Models:
                 "Install one release on every node, and do not change a model during a run."
             )
         return analyzer
+
+
+def require_backbones(settings: Settings, kinds: Container[str] = KINDS) -> None:
+    """Fail, naming the option that does without it, if a needed backbone cannot be had here."""
+    for kind, name in localize(settings).models.items():
+        if kind in kinds:
+            folders = catalog.locate(kind, name)
+            try:
+                check_backbones(kind, folders)
+            except UsageError as error:
+                raise UsageError(f"{error}\nTo go on without it, pass --{kind} fast.") from error
 
 
 def try_canaries(analyzer: Analyzes) -> None:

@@ -62,6 +62,8 @@ class Recipe:
     def of(cls, request: Request, models: dict[str, str | None]) -> "Recipe":
         # Models count by their content and not their path, and unused settings not at all.
         settings = asdict(request.settings)
+        blocked = request.settings.block_list  # its words stay out of the output folder
+        settings["block_list"] = {"digest": content_digest(*blocked), "entries": len(blocked)}
         used = settings.keys() if "comment" in request.settings.tasks else {"tasks"}
         fields = request.fields
         described = {

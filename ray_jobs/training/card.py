@@ -5,6 +5,14 @@ from typing import Any
 
 from newsprism.ray_jobs.training.plan import Plan
 
+_USE = {
+    "commenter": "It drafts machine-generated candidates for a person to choose from.",
+    "guard": (
+        "It withholds comments from articles about politics, deaths and disasters, and drops "
+        "offensive drafts. It misses some of each, so a person must still read what is published."
+    ),
+}
+
 
 def model_card(
     plan: Plan,
@@ -21,9 +29,20 @@ def model_card(
     sources += [f"articles model-labelled by `{teacher}`"] if teacher else []
     backbone = config.get("backbone")
     encoder = backbone and f"It needs `{backbone['name']}`, at revision `{backbone['revision']}`."
+    if encoder and kind == "commenter":
+        encoder += (
+            " This folder holds only an adapter for it, and the parts that steer it. Its topics "
+            f"are those that the commenter `{config['topics_from']}` learned from readers."
+        )
     checked = f"The checkpoint with the best `{best}`, on {examples[1]:,} examples."
     if kind == "profiler":
         checked += " `low` and `high` bound a 95% interval from resampling them."
+    if kind == "guard":
+        checked += (
+            " The thresholds were fitted on the same examples, so measure it on others with "
+            "`newsprism eval guard`. A question and language without a `threshold` below lacked "
+            "examples of both answers, and is not calibrated."
+        )
     if teacher and not plan.validation:
         checked += " They include the teacher's labels, so this measures agreement with it."
     lines = [
@@ -31,6 +50,7 @@ def model_card(
         "",
         f"Use it with `--{kind} FOLDER`. `config.json` holds the network's settings.",
         "",
+        *([_USE[kind], ""] if kind in _USE else []),
         *([encoder, ""] if encoder else []),
         "## Training",
         "",

@@ -9,7 +9,6 @@ from typing import Any
 import orjson
 import pyarrow as pa
 import ray
-import torch
 from ray.data import DataIterator, Dataset
 from ray.train import DataConfig
 
@@ -20,11 +19,23 @@ from newsprism.ray_jobs.training.corpus import Part, read_rows
 from newsprism.ray_jobs.training.plan import Plan
 from newsprism.ray_jobs.training.progress import say
 from newsprism.runtime.model_folders import local_folder
+from newsprism.runtime.process import use_threads
 
 _READ_TASKS = 16
 _ROWS_PER_TASK = 1024
 _EXAMPLES_PER_BLOCK = 256
 _HOLD_OUT_ONE_IN = 10
+_NEEDS = {
+    "profiler": "A profiler needs labelled sentences.",
+    "commenter": (
+        "A commenter needs comments in its own language, and may leave out those that are not "
+        "whole sentences, or that the guard would drop or withhold (see model.screening)."
+    ),
+    "guard": (
+        "A guard needs comments with `text` and `label`, or articles with `political`, `tragedy` "
+        "or a `category` such as politics, disaster or sport."
+    ),
+}
 
 
 def read_splits(plan: Plan) -> tuple[Dataset, Dataset]:
@@ -41,10 +52,8 @@ def read_splits(plan: Plan) -> tuple[Dataset, Dataset]:
             train = validation = _read(plan.train, reader, None)
     for name, examples in {"training": train, "validation": validation}.items():
         if not examples.count():
-            raise UsageError(
-                f"the {name} data has no usable example. A profiler needs labelled sentences, "
-                "and a commenter needs comments in its own language."
-            )
+            needs = _NEEDS[plan.model_type.kind]
+            raise UsageError(f"the {name} data has no usable example. {needs}")
     return train, validation
 
 
@@ -107,14 +116,14 @@ def _is_held_out(row: dict[str, Any]) -> bool:
     given = row.get("sentences")
     sentences = given if isinstance(given, list) else []
     texts = [each.get("text") if isinstance(each, dict) else each for each in sentences]
-    text = json.dumps([row.get("title"), row.get("body"), texts])
+    text = json.dumps([row.get("title"), row.get("body", row.get("text")), texts])
     return zlib.crc32(text.encode()) % _HOLD_OUT_ONE_IN == 0
 
 
 def _examples(
     rows: pa.Table, model_type: type[Trainable[Any]], config: Config, profiler: str
 ) -> pa.Table:
-    torch.set_num_threads(1)
+    use_threads(1)
     read = model_type.row_reader(config, local_folder(profiler))
     made: list[dict[str, Any]] = []
     for row in rows.to_pylist():

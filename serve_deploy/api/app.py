@@ -116,10 +116,13 @@ def _add_lookup_routes(app: FastAPI, service: _Service) -> None:
 
     @app.get("/v1/models", tags=["Account"], summary="Models and caps")
     async def models() -> dict[str, Any]:
-        """The models that answer, and the caps on one call. Costs nothing."""
+        """The models, the kinds of article that the guard withholds, and the caps on one call.
+
+        Costs nothing.
+        """
         async with _within(service.config.limits.timeout_s):
             ids = await service.backend.model_ids()
-        return {"models": ids, "limits": service.config.limits.model_dump()}
+        return {"models": ids, **service.config.published()}
 
 
 def _add_monitoring_routes(app: FastAPI, service: _Service) -> None:

@@ -36,7 +36,21 @@ _BODY = (
     "The Port Alder ferry sailed again on Monday after three months of repairs to its engine, "
     "ending long detours by road for the two thousand islanders who cross to work every day."
 )
-_MODELS = {"profiler": "fast@0123456789ab", "commenter": "fast@ba9876543210", "guard": None}
+_MODELS: dict[str, str | None] = {
+    "profiler": "fast@0123456789ab",
+    "commenter": "fluent@ba9876543210",
+    "guard": "fast@456789ab0123",
+}
+_GUARD = (
+    " An article without comments says why in `withheld`: `political`, `tragedy` (deaths and "
+    "disasters), `too_short`, `no_good_candidate` or `unsupported_language`. The first two are the "
+    "guard's, which a call cannot lift."
+)
+_SENSITIVE = {
+    "id": "008",
+    "title": "Election called",
+    "body": "The prime minister called a general election, and the opposition began its campaign.",
+}
 
 
 @dataclass
@@ -82,10 +96,9 @@ def _responses(success: dict[str, Any], statuses: set[int]) -> dict[str, Any]:
 
 
 def _example_result(route: str) -> dict[str, Any]:
-    result = Result("007", "en", _TITLE, models={**_MODELS, "commenter": None})
+    result = Result("007", "en", _TITLE, models={**_MODELS, "commenter": None, "guard": None})
     if route != "comments":
-        shares = [0.84, *[0.02] * 8]
-        result.sentences = [Sentence(_BODY, 0, len(_BODY), "main_event", 0.84, shares, False, 0)]
+        result.sentences = [_lead(_BODY)]
     if route != "profile":
         text = "Three months is a long wait for a ferry."
         result.comments = [Comment(text, 17, ["wait", "delay"], 0.62, [0])]
@@ -93,14 +106,29 @@ def _example_result(route: str) -> dict[str, Any]:
     return result.to_dict()
 
 
+def _withheld_result(route: str) -> dict[str, Any]:
+    result = Result(_SENSITIVE["id"], "en", _SENSITIVE["title"], models=_MODELS)
+    result.comments, result.withheld = [], "political"
+    if route == "analyze":
+        result.sentences = [_lead(_SENSITIVE["body"])]
+    return result.to_dict()
+
+
+def _lead(text: str) -> Sentence:
+    return Sentence(text, 0, len(text), "main_event", 0.84, [0.84, *[0.02] * 8], False, 0)
+
+
 def _model_operation(name: str) -> dict[str, Any]:
     call: dict[str, Any] = {"articles": [{"id": "007", "title": _TITLE, "body": _BODY}]}
+    results, (summary, description) = [_example_result(name)], _ABOUT[name]
     if name != "profile":
-        call |= {"comments": 1, "seed": 0}
-    answer = _json({"results": [_example_result(name)]}, "Answer")
+        call |= {"articles": [*call["articles"], _SENSITIVE], "comments": 1, "seed": 0}
+        results.append(_withheld_result(name))
+        description += _GUARD
+    answer = _json({"results": results}, "Answer")
     return {
-        "summary": _ABOUT[name][0],
-        "description": _ABOUT[name][1],
+        "summary": summary,
+        "description": description,
         "requestBody": {"required": True, **_json(call, "CallBody")},
         "responses": _responses(answer, set(STATUS.values()) - {404, 405}),
     }
@@ -112,7 +140,7 @@ def _operations(config: ServeConfig) -> dict[str, dict[str, Any]]:
         "minute": {"limit": 1000, "used": 6, "remaining": 994, "resets_in": 42},
         "day": {"limit": 100000, "used": 870, "remaining": 99130, "resets_in": 30600},
     }
-    models = {"models": _MODELS, "limits": config.limits.model_dump()}
+    models = {"models": _MODELS, **config.published()}
     return {
         **{f"/v1/{name}": _model_operation(name) for name in _ABOUT},
         "/v1/quota": {"responses": _responses(_json(quota), {401, 503})},

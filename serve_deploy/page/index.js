@@ -88,6 +88,8 @@ function showResult(result) {
   );
   const reason = WITHHELD[result.withheld] ?? result.withheld;
   byId("withheld").textContent = reason ? `No comments: ${reason}.` : "";
+  const { guard } = result.models;
+  byId("guard").textContent = guard ? `Screened by the guard ${guard}, which can miss things.` : "";
 }
 
 async function call() {

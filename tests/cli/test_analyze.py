@@ -11,6 +11,7 @@ import pytest
 
 from newsprism import Analyzer
 from newsprism.cli.main import main
+from tests.fiction import STEADY_COMMENTER, news
 
 BODY = "The ferry returned to service on Monday. Fares will rise in May. Riders were pleased."
 
@@ -45,10 +46,20 @@ def analyze(monkeypatch, capfd):
 
 def test_json_is_what_the_python_api_gives(analyze):
     (article,) = articles(1)
-    flags = ["--json", "--comments", "2", "--seed", "4"]
+    flags = ["--json", "--comments", "2", "--seed", "4", "--commenter", "fast"]
     run = analyze(write("a.jsonl", article), *flags, tasks="profile,comment")
-    (expected,) = Analyzer(comments=2, seed=4).analyze([article])
+    (expected,) = Analyzer(commenter="fast", comments=2, seed=4).analyze([article])
     assert (run.code, run.err, run.rows) == (0, "", [expected.to_dict()])
+
+
+def test_the_operator_can_lift_the_guard_and_block_words(analyze):
+    write("a.jsonl", news("political"), news(None))
+    flags = ["a.jsonl", "--commenter", STEADY_COMMENTER]
+    guarded = analyze(*flags, tasks="comment").out
+    assert "No comments: the article is about politics." in guarded and "Who pays" in guarded
+    flags += ["--allow-sensitive", "--block-list", write("blocked.txt", "# ours", "PAYS")]
+    lifted = analyze(*flags, tasks="comment").out
+    assert "about politics" not in lifted and "pays" not in lifted and "Good to see" in lifted
 
 
 def test_text_shows_the_sentences_and_a_legend(analyze):
@@ -150,7 +161,14 @@ def test_an_empty_file_is_no_failure(analyze):
 
 @pytest.mark.parametrize(
     "mistake",
-    [["missing.jsonl"], ["--comments", "99"], ["--lang", "fr"], ["--profiler", "nowhere"]],
+    [
+        ["missing.jsonl"],
+        ["--comments", "99"],
+        ["--lang", "fr"],
+        ["--profiler", "nowhere"],
+        ["--block-list", "absent.txt"],
+        ["--tasks=comment", "--commenter=fast", "--guard", "nowhere"],
+    ],
 )
 def test_a_mistake_is_named_before_any_result(analyze, mistake):
     run = analyze(write("a.jsonl", *articles(1)), *mistake)

@@ -17,7 +17,12 @@ SAMPLES = [
 
 @pytest.fixture(scope="module")
 def analyzer():
-    return Analyzer()
+    return Analyzer(commenter="fast")
+
+
+@pytest.fixture(scope="module")
+def unguarded():
+    return Analyzer(commenter="fast", allow_sensitive=True)
 
 
 @pytest.fixture(scope="module")
@@ -47,12 +52,14 @@ def test_every_sentence_has_exact_offsets_and_a_role(results):
             assert sentence.confidence == max(sentence.probabilities)
 
 
-def test_each_article_gets_five_different_comments_on_five_topics(results):
+def test_each_article_gets_up_to_five_different_comments_on_different_topics(results):
     for result in results:
         assert result.withheld is None
-        assert (
-            len({c.text for c in result.comments}) == len({c.topic for c in result.comments}) == 5
-        )
+        count = len(result.comments)
+        assert 1 <= count <= 5
+        assert len({c.text for c in result.comments}) == count
+        assert len({c.topic for c in result.comments}) >= min(count, 3)
+        assert [notice.code for notice in result.warnings] == ["fewer_comments"] * (count < 5)
         for comment in result.comments:
             assert "<" not in comment.text
             assert comment.machine_generated and comment.topic_words and comment.evidence
@@ -65,15 +72,16 @@ def test_a_result_does_not_depend_on_its_neighbours(analyzer, results):
 
 
 def test_the_seed_changes_comments_and_not_roles(results):
-    others = [decisions(result) for result in Analyzer(seed=1).analyze(SAMPLES)]
+    others = [decisions(result) for result in Analyzer(commenter="fast", seed=1).analyze(SAMPLES)]
     assert [roles for roles, _ in others] == [decisions(result)[0] for result in results]
     assert others != [decisions(result) for result in results]
 
 
 def test_a_task_not_asked_for_gives_null(results):
     (profiled,) = Analyzer(tasks=["profile"]).analyze(SAMPLES[:1])
-    (commented,) = Analyzer(tasks="comment").analyze(SAMPLES[:1])
+    (commented,) = Analyzer(commenter="fast", tasks="comment").analyze(SAMPLES[:1])
     assert profiled.comments is profiled.models["commenter"] is commented.sentences is None
+    assert profiled.models["guard"] is None and commented.models["guard"].startswith("fast@")
     assert [c.text for c in commented.comments] == [c.text for c in results[0].comments]
 
 
@@ -89,9 +97,9 @@ def test_a_result_survives_json(results):
         ("zh", "{0}表示，{0}将把渡轮卖给{0}。"),
     ],
 )
-def test_placeholders_and_addresses_are_never_copied(analyzer, name, lang, text):
-    (result,) = analyzer.analyze([Article(title=name, body=text.format(name) * 4, lang=lang)])
-    assert len(result.comments) == 5
+def test_placeholders_and_addresses_are_never_copied(unguarded, name, lang, text):
+    (result,) = unguarded.analyze([Article(title=name, body=text.format(name) * 4, lang=lang)])
+    assert result.withheld in (None, "no_good_candidate")  # so drafts were written
     assert not any(name.strip("<>[]{}") in comment.text for comment in result.comments)
 
 
@@ -99,7 +107,7 @@ def test_html_and_half_characters_are_cleaned_with_a_warning(analyzer):
     body = (
         "<p>Dunmore &amp; Sons won a prize \ud83d today.</p><script>x()</script><p>It is old.</p>"
     )
-    (result,) = analyzer.analyze([Article(id="\udc00", body=body)])
+    (result,) = analyzer.profile([Article(id="\udc00", body=body)])
     assert [notice.code for notice in result.warnings] == ["invalid_unicode", "html_removed"]
     texts = [result.cleaned_body[s.start : s.end] for s in result.sentences]
     assert texts == ["Dunmore & Sons won a prize \ufffd today.", "It is old."]
@@ -132,7 +140,8 @@ def test_an_articles_own_sentences_are_kept(analyzer, body):
 def test_a_very_long_article_is_labelled_to_its_end(analyzer):
     body = " ".join(f"The ferry made trip number {number} on Monday." for number in range(1500))
     long, short = analyzer.analyze([Article(body=body), SAMPLES[0]])
-    assert (len(long.sentences), long.sentences[-1].end, long.warnings) == (1500, len(body), [])
+    assert (len(long.sentences), long.sentences[-1].end) == (1500, len(body))
+    assert {notice.code for notice in long.warnings} <= {"fewer_comments"}
     assert short.id == SAMPLES[0].id
 
 
@@ -161,8 +170,11 @@ def test_a_bad_article_names_its_field(fields, field):
         ({"comments": 0}, "comments must be from 1"),
         ({"device": "gpu"}, "device must be"),
         ({"profiler": "quick"}, "neither a bundled model"),
+        ({"guard": "lenient"}, "no guard at 'lenient'"),
+        ({"allow_sensitive": "no"}, "allow_sensitive must be"),
+        ({"block_list": [3]}, "block_list must be"),
     ],
 )
 def test_bad_settings_fail_at_once(arguments, message):
     with pytest.raises(UsageError, match=message):
-        Analyzer(**arguments)
+        Analyzer(commenter="fast", **arguments)

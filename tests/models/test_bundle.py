@@ -23,7 +23,10 @@ def folder(tmp_path):
 
 def test_folders_of_format_1_still_give_their_answers():
     analyzer = Analyzer(
-        profiler=FORMAT_1 / "profiler", commenter=FORMAT_1 / "commenter", comments=2
+        profiler=FORMAT_1 / "profiler",
+        commenter=FORMAT_1 / "commenter",
+        comments=2,
+        allow_sensitive=True,
     )
     gold = labelled_rows(3)[2]
     article = {**commented_rows(3)[2], "sentences": [s["text"] for s in gold["sentences"]]}
@@ -60,7 +63,7 @@ def test_each_article_goes_to_the_profiler_for_its_language(tmp_path):
     articles = [{"body": "The ferry reopened on Monday."}, {"body": "渡轮今天恢复运营。"}]
 
     def labelled(folder):
-        return Analyzer(profiler=folder).analyze(articles)
+        return Analyzer(profiler=folder, commenter="fast").analyze(articles)
 
     for lang in ("en", "zh"):
         tiny_profiler(lang=lang)[0].save(tmp_path / lang, "mine")
@@ -78,7 +81,7 @@ def test_a_newer_format_is_refused(folder):
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps({**config, "format_version": 99}))
     with pytest.raises(UsageError, match=r"format 99.*Upgrade"):
-        Analyzer(profiler=folder)
+        Analyzer(profiler=folder, commenter="fast")
 
 
 def test_the_wrong_kind_of_model_is_named(folder):
@@ -90,4 +93,4 @@ def test_the_wrong_kind_of_model_is_named(folder):
 def test_a_half_copied_file_is_named(folder, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:500])
     with pytest.raises(UsageError, match=f"{name} is missing or damaged"):
-        Analyzer(profiler=folder).load()
+        Analyzer(profiler=folder, commenter="fast").load()

@@ -1,13 +1,17 @@
 """What the commenter learns from, and what it writes."""
 
+from dataclasses import replace
+
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.plain import plain_commenter
 from newsprism import Analyzer, Article
 from newsprism.models.article import Sentence
 from newsprism.models.commenter.config import CommenterConfig
-from newsprism.models.commenter.corpus import Source, discussions, read_source
+from newsprism.models.commenter.corpus import Source, discussions, read_source, targets
 from newsprism.models.guard.rules import breaks_rules
 from newsprism.models.text.words import join_words, split_words
 from tests.fiction import COMMENTS, commented_rows, fit, tiny_commenter
@@ -17,10 +21,14 @@ def test_a_tiny_commenter_learns_one_comment_for_each_topic(tmp_path):
     model, examples = tiny_commenter(16, topics=2, kl_weight=0.1)
     assert model.metrics(fit(model, examples, 150).tally(examples))["topics_in_use"] == 2
     model.save(tmp_path, "mine")
-    (result,) = Analyzer(commenter=tmp_path, comments=2).analyze(commented_rows(3)[2:])
+    (result,) = Analyzer(commenter=tmp_path, allow_sensitive=True, comments=2).analyze(
+        commented_rows(3)[2:]
+    )
     assert {c.text for c in result.comments} == {text.format("library") for text in COMMENTS}
     assert {comment.topic for comment in result.comments} == {0, 1}
-    (result,) = Analyzer(commenter=tmp_path, comments=20).analyze(commented_rows(3)[2:])
+    (result,) = Analyzer(commenter=tmp_path, allow_sensitive=True, comments=20).analyze(
+        commented_rows(3)[2:]
+    )
     assert 2 <= len(result.comments) < 20
     assert [notice.code for notice in result.warnings] == ["fewer_comments"]
 
@@ -28,11 +36,36 @@ def test_a_tiny_commenter_learns_one_comment_for_each_topic(tmp_path):
 def test_without_topics_the_beam_supplies_the_comments(tmp_path):
     model, examples = tiny_commenter(8, topics=0, saliency=False, body_words=0)
     fit(model, examples, 20).save(tmp_path, "seq2seq-t")
-    english, chinese = Analyzer(commenter=tmp_path, comments=2).analyze(
+    english, chinese = Analyzer(commenter=tmp_path, allow_sensitive=True, comments=2).analyze(
         [*commented_rows(1), Article(body="湖城图书馆周一重新开放，读者排起了长队。")]
     )
     assert len({comment.text for comment in english.comments}) == 2
     assert (chinese.comments, chinese.withheld) == ([], "unsupported_language")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"focus": True, "critic": True, "copy_feedback": True, "decoding": {"patience": 2}},
+        {"decoding": {"shortlist": 24, "topic_noise": 0.5}},
+    ],
+    ids=["paper", "focus and critic", "shortlist"],
+)
+def test_the_batched_search_equals_one_article_and_topic_at_a_time(settings):
+    model, examples = tiny_commenter(8, **settings)
+    plain = plain_commenter(fit(model, examples, 10))
+    plain.config = model.config  # a shortlist changes the drafts, and batching must not
+    rows = [
+        *commented_rows(3),
+        {"title": "Zorblat", "body": "The Zorblat tram reopened on Monday."},
+    ]
+    results = Analyzer(tasks=["profile"]).analyze(rows)
+    with torch.inference_mode():
+        batched, alone = (m.draft(results, slots=3, seed=1) for m in (model, plain))
+    for ours, theirs in zip(batched, alone, strict=True):
+        expected = [replace(d, score=pytest.approx(d.score, abs=1e-4)) for d in theirs.drafts]
+        assert ours.drafts and ours.drafts == expected
 
 
 def test_boilerplate_is_left_out_of_what_the_commenter_reads():
@@ -54,7 +87,8 @@ def test_training_keeps_whole_clean_sentences():
         "One sentence that runs on for well over eight words.",
         "Yes.",
     ]
-    (example,) = discussions(Source([], [], []), comments, config)
+    kept = targets(comments, config.lang, config.comment_words, config.whole_sentences)
+    (example,) = discussions(Source([], [], []), dict.fromkeys(kept), config)
     assert example.comments == [["Fares", "are", "far", "too", "high", "."]]
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,12 +10,14 @@ from torch.testing import assert_close
 
 from newsprism.models.commenter.batch import Comments, batch_comments
 from newsprism.models.commenter.config import Decoding
-from newsprism.models.commenter.corpus import Discussion, Source
+from newsprism.models.commenter.corpus import TITLE, Discussion, Source
 from newsprism.models.commenter.loss import selector_loss, word_log_likelihoods
 from newsprism.models.commenter.saliency import gated_attention, gumbel_gates, hard_gates
-from newsprism.models.commenter.search import Preferences, beam_search
+from newsprism.models.commenter.search import beam_search
+from newsprism.models.commenter.shortlist import Shortlist
 from newsprism.models.commenter.topics import TopicModel, gaussian_kl
 from newsprism.models.commenter.vocabulary import END, PAD, START
+from newsprism.models.layers import Grid
 from tests.fiction import mean_loss, tiny_commenter
 
 VARIANTS = {
@@ -24,6 +27,7 @@ VARIANTS = {
     "seq2seq-tc": {"topics": 0, "saliency": False},
     "no topics": {"topics": 0},
     "no saliency": {"saliency": False, "tie_output": True},
+    "focus and critic": {"focus": True, "critic": True, "copy_feedback": True},
 }
 
 
@@ -102,9 +106,12 @@ def test_eq20_the_topic_changes_the_next_word():
     hidden, _ = network.decoder(
         network.embed(torch.tensor([[START]])), network.initial_state(memory.summary)
     )
-    step = network.attend(memory, hidden.expand(1, 2, -1), model.topic_vectors[None, :2])
+    grid, focus = Grid(torch.tensor([0, 0]), 1), torch.full((2,), TITLE)
+    step = network.attend(memory, grid, hidden[0].expand(2, -1), model.topic_vectors[:2], focus)
     with torch.no_grad():
-        first, second = network.next_word(memory, step, len(model.vocabulary) + 9)[0]
+        shortlist = Shortlist(network, memory.words, len(model.vocabulary))
+        shortlist.weights.fill_(1)
+        first, second = shortlist.next_word(grid, step)
     assert first.sum().item() == pytest.approx(1)
     assert not first.allclose(second)
 
@@ -116,16 +123,20 @@ def test_a_wide_beam_finds_the_likeliest_comments_that_the_loss_would_score():
     articles = model.batch([Source(["Zorblat", ".", "ferry"], [9, 9, 0], [-1, -1, 0])])
     memory, topic = network.encode(articles), model.topic_vectors[:1]
     choices = model.vocabulary.encode(["good", "ferry", "zorblat"], articles.extras[0])
-    weights = torch.zeros(1, len(model.vocabulary) + 1)
-    weights[0, [*choices, END]] = 1
+    shortlist = Shortlist(network, articles.words, len(model.vocabulary))
+    shortlist.weights = torch.isin(shortlist.words, torch.tensor([*choices, END])).float()
+    focus = torch.full((6,), TITLE)
     decoding = Decoding(beam_size=6, min_words=2, max_words=2, length_penalty=0)
-    drafts = beam_search(network, memory, topic[None], Preferences(weights, weights < 0), decoding)
+    drafts = beam_search(network, memory, topic[None], focus[None, :1], shortlist, decoding)
 
     every = torch.tensor([[*pair, END] for pair in itertools.permutations(choices, 2)])
-    comments = Comments(every, torch.full((6,), 3), torch.zeros(6, dtype=torch.long))
-    scores = word_log_likelihoods(network, memory, comments, topic.expand(6, -1)).view(6, 3).sum(1)
-    assert drafts.words[0, 0].tolist() == every[scores.argsort(descending=True), :2].tolist()
-    assert_close(drafts.scores[0, 0], scores.sort(descending=True).values)
+    owners = torch.zeros(6, dtype=torch.long)
+    comments = Comments(every, torch.full((6,), 3), owners, focus, owners == 0, [None] * 6)
+    by_word, _ = word_log_likelihoods(network, memory, comments, topic.expand(6, -1))
+    scores = by_word.view(6, 3).sum(1)
+    assert drafts.scores[0, 0, 6:].isneginf().all()
+    assert drafts.words[0, 0, :6].tolist() == every[scores.argsort(descending=True), :2].tolist()
+    assert_close(drafts.scores[0, 0, :6], scores.sort(descending=True).values)
 
 
 @pytest.mark.parametrize("settings", VARIANTS.values(), ids=VARIANTS)
@@ -149,3 +160,11 @@ def test_an_article_is_encoded_once_for_all_its_comments():
     articles = model.batch([example.source for example in examples])
     assert rows == [5]
     assert len(batch_comments(examples, articles, model.vocabulary).words) == 8
+
+
+@pytest.mark.parametrize("by_readers", [True, False])
+def test_only_readers_comments_teach_the_topics(by_readers):
+    model, examples = tiny_commenter()
+    mean_loss(model, [replace(example, by_readers=by_readers) for example in examples]).backward()
+    assert all(parameter.grad is not None for parameter in model.parameters())
+    assert any(p.grad.any() for p in model.topic_model.parameters()) is by_readers

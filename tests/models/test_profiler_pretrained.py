@@ -98,7 +98,7 @@ def test_an_encoder_decoders_encoder_is_a_backbone(pretrained, tmp_path):
     backbone = {"name": str(tmp_path), "layers": 2}
     model, articles = tiny_profiler(8, backbone=backbone, word_encoder="none")
     ids = torch.arange(20)[None]
-    ours, theirs = model.features.pretrained[0](ids), original.encoder(ids)
+    ours, theirs = model.features.pretrained(ids.device)[0](ids), original.encoder(ids)
     assert_close(ours.last_hidden_state, theirs.last_hidden_state)
     assert model.metrics(fit(model, articles, 30).tally(articles))["micro_f1"] > 80
 
@@ -132,7 +132,15 @@ def test_accurate_opens_in_both_languages_and_without_its_backbone_names_the_rem
     assert [model.config.lang for model in models] == ["en", "zh"]
     assert all(model.config.backbone.revision for model in models)
     run = subprocess.run(
-        [sys.executable, "-m", "newsprism", "analyze", "-", "--profiler", "accurate"],
+        [
+            sys.executable,
+            "-m",
+            "newsprism",
+            "analyze",
+            "-",
+            "--profiler=accurate",
+            "--commenter=fast",
+        ],
         input='{"body": "The ferry is back in service."}',
         env={**os.environ, "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", MIRROR_VARIABLE: ""},
         capture_output=True,

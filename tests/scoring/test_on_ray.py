@@ -143,10 +143,11 @@ def test_bundled_models_go_from_minio_to_minio_through_the_command(bucket, ray_a
         return done.stdout, {line.rpartition("|")[2].strip() for line in lines}
 
     score = ("score", site.input, "--output", site.output, "--address", ray_address, "--workers=1")
+    score += ("--commenter=fast",)
     given = [json.loads(line) for line in source.read_text(encoding="utf-8").splitlines()]
     with ThreadPoolExecutor() as thread:
         articles = [Article(row["id"], row["title"], row["body"]) for row in given]
-        expected = thread.submit(Analyzer().analyze, articles)
+        expected = thread.submit(Analyzer(commenter="fast").analyze, articles)
         assert "articles/s" in newsprism(*score)[0]
     rows = [json.loads(line) for line in newsprism("export", site.output)[0].splitlines()]
     assert {row["lang"] for row in rows} == {"en", "zh"}

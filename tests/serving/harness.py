@@ -41,7 +41,7 @@ class ToyAnalyzer:
     """An article's title tells it to fail or to withhold. `calls` lists the ids in each call."""
 
     def __init__(self):
-        self.models = {"profiler": "toy@1", "commenter": "toy@2", "guard": None}
+        self.models = {"profiler": "toy@1", "commenter": "toy@2", "guard": "toy@3"}
         self.calls = []
         self.broken = False
 

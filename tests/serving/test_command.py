@@ -33,6 +33,7 @@ from tests.serving.harness import ARTICLE, STORIES, refusal, wait_for
 @pytest.fixture(scope="module")
 def live(tmp_path_factory):
     flags = ["--ingress-replicas", "2", "--workers", "2", "--idle-seconds", "2"]
+    flags += ["--commenter", "fast"]
     with newsprism_serve(tmp_path_factory.mktemp("home"), *flags) as running:
         yield running
 
@@ -66,7 +67,7 @@ def test_server_is_ready_on_loopback_and_says_how_to_make_a_key(live, http):
     assert live.url.startswith("http://127.0.0.1:") and "newsprism keys create" in live.output()
     assert "Warning" not in live.output()
     assert http.get("/readyz").status_code == 200
-    assert http.get("/v1/models").json()["models"] == Analyzer().models
+    assert http.get("/v1/models").json()["models"] == Analyzer(commenter="fast").models
 
 
 def test_only_the_model_replicas_load_torch(live):
@@ -91,7 +92,8 @@ def test_concurrent_callers_get_what_a_batch_run_gives(http, request):
     with ThreadPoolExecutor(len(asked)) as pool:
         answers = list(pool.map(lambda options: call(*options), asked))
     for answer, (route, comments, seed) in zip(answers, asked, strict=True):
-        expected = Analyzer(tasks=tasks[route], comments=comments, seed=seed).analyze(STORIES)
+        analyzer = Analyzer(commenter="fast", tasks=tasks[route], comments=comments, seed=seed)
+        expected = analyzer.analyze(STORIES)
         assert answer == {"results": near([result.to_dict() for result in expected])}
 
 
@@ -231,6 +233,8 @@ def test_page_shows_roles_subtopics_and_evidence(live):
             lit = sentences.evaluate_all("all => all.map(s => s.classList.contains('evidence'))")
             assert [index for index, on in enumerate(lit) if on] == sorted(comment["evidence"])
 
+        assert result["models"]["guard"] in page.locator("#guard").text_content()
+
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -265,7 +269,8 @@ def test_api_reference_renders_with_no_outside_assets(live):
     ],
 )
 def test_bad_flags_stop_before_ray_starts(live, flags, message):
-    command = [*NEWSPRISM, "serve", *flags.format(port=live.url.rpartition(":")[2]).split()]
+    command = [*NEWSPRISM, "serve", "--commenter=fast"]
+    command += flags.format(port=live.url.rpartition(":")[2]).split()
     done = subprocess.run(command, capture_output=True, text=True, timeout=240)
     assert done.returncode == 2 and message in done.stderr and "Traceback" not in done.stderr
 

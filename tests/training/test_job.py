@@ -34,7 +34,8 @@ def test_five_uneven_articles_train_a_commenter_on_two_workers_from_s3_to_s3(
         f"{metrics['perplexity']:.4g}" in storage.read_bytes(f"{bucket}/model/README.md").decode()
     )
     assert storage.list_objects(f"{bucket}/model.checkpoints/*/*/state.safetensors")
-    measured = evaluate_on(Analyzer(commenter=f"{bucket}/model"), f"{bucket}/data", "validation")
+    analyzer = Analyzer(commenter=f"{bucket}/model", allow_sensitive=True)
+    measured = evaluate_on(analyzer, f"{bucket}/data", "validation")
     assert measured["articles"] == 5
     assert 0 < measured["rouge_l"] <= 1
 

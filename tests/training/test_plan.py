@@ -8,6 +8,7 @@ import pytest
 from benchmarks.chinese_labels import labelled_articles
 from newsprism import Analyzer
 from newsprism.models.errors import UsageError
+from newsprism.ray_jobs.training.card import model_card
 from newsprism.ray_jobs.training.corpus import find_parts, read_rows
 from newsprism.ray_jobs.training.evaluation import evaluate_on
 from newsprism.ray_jobs.training.job import Hardware, train
@@ -37,8 +38,9 @@ def test_newsdiscourse_layout_is_read_by_split(tmp_path, packed):
             archive.add(root, "corpus")
         root = tmp_path / "corpus.tar.gz"
     plan = make_plan("profiler", [str(root)])
-    assert len(list(read_rows(plan.train))) == 2
+    assert [row["category"] for _, row in read_rows(plan.train)] == ["Business", "Crime"]
     ((_, row),) = read_rows(plan.validation)
+    assert row.pop("id").endswith("corpus/validation/c") and row.pop("category")
     assert row == {
         "title": "Ferry returns",
         "sentences": [
@@ -92,6 +94,18 @@ def test_init_takes_the_model_for_the_datas_language(tmp_path):
     assert (plan.init.config.lang, plan.init.network.dropout.p) == ("zh", 0.4)
     with pytest.raises(UsageError, match="keeps the network's shape"):
         make_plan("commenter", data, init="fast", overrides={"model": {"hidden_size": 7}})
+
+
+def test_a_guards_card_says_what_it_misses_and_how_its_thresholds_were_fitted(tmp_path):
+    plan = make_plan("guard", [write_rows(tmp_path / "rows.jsonl", rows_for("guard", 1))])
+    card = model_card(plan, plan.config.model_dump(), (5, 5), {"threshold/tragedy/en": -0.4}, None)
+    assert all(part in card for part in ["--guard FOLDER", "misses", "eval guard", "| -0.4 |"])
+
+
+def test_a_guards_comments_are_held_out_one_by_one():
+    from newsprism.ray_jobs.training.dataset import _is_held_out
+
+    assert 3 < sum(_is_held_out({"text": f"Comment {n}", "label": 0}) for n in range(100)) < 25
 
 
 def test_only_the_same_request_resumes(data, tmp_path):
@@ -158,7 +172,9 @@ def test_the_bundled_profiler_beats_position_alone_in_chinese(shared, tmp_path):
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
-def test_the_bundled_commenters_give_five_comments_and_use_half_their_topics(shared, lang):
-    metrics = evaluate_on(Analyzer(), str(shared / "data" / f"comments-{lang}"), "validation")
-    assert metrics["comments_per_article"] == 5
+def test_the_bundled_commenters_give_enough_comments_and_use_half_their_topics(shared, lang):
+    data = str(shared / "data" / f"comments-{lang}")
+    metrics = evaluate_on(Analyzer(commenter="fast"), data, "validation")
+    assert metrics["permitted_with_three"] >= 0.85
+    assert metrics["copied"] <= 0.1
     assert metrics["topics_in_use"] >= 24 / 2

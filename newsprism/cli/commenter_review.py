@@ -1,0 +1,79 @@
+"""What `newsprism eval commenter` gives besides numbers: topics, drafts and a plot."""
+
+import io
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from newsprism.cli.pipes import tell
+from newsprism.cli.render import one_line
+from newsprism.cli.topic_plot import topic_plot
+from newsprism.models.analyzer import Analyzer
+from newsprism.models.article import Article, Result
+from newsprism.models.commenter.measures import Judge
+from newsprism.models.commenter.topic_map import map_comments
+from newsprism.models.errors import UsageError
+from newsprism.ray_jobs.scoring.export import write_jsonl
+from newsprism.runtime import storage
+
+Rows = Sequence[tuple[Article, list[str], Result]]
+
+_OPENING_CHARACTERS = 1500
+
+
+def load_judge() -> Judge | None:
+    try:
+        return Judge()
+    except UsageError as error:
+        cause = str(error).partition("\n")[0]
+        tell(f"Going on without Match (--no-match skips it): {cause}")
+        return None
+
+
+def list_topics(analyzer: Analyzer, rows: Rows, say: Callable[[str], None]) -> None:
+    for lang in _languages(analyzer, rows):
+        used = Counter(c.topic for *_, r in rows if r.lang == lang for c in r.comments or ())
+        say(f"\nTopics ({lang}): number, comments written, top words")
+        for topic, words in enumerate(_topic_words(analyzer, lang)):
+            say(f"{topic:>4} {used[topic]:>6}  {one_line(', '.join(words))}")
+
+
+def write_drafts(rows: Rows, location: str) -> None:
+    """For a person or a model to judge Sense from."""
+    lines = io.BytesIO()
+    for article, readers, result in rows:
+        row = {
+            "id": result.id,
+            "title": result.title,
+            "opening": (result.cleaned_body or article.body)[:_OPENING_CHARACTERS],
+            "readers": readers,
+            "result": result.to_dict(),
+        }
+        write_jsonl([row], lines)
+    storage.write_bytes(storage.normalize(location), lines.getvalue())
+    tell(f"wrote {location}")
+
+
+def write_plot(analyzer: Analyzer, rows: Rows, location: str) -> None:
+    """Each language has topics of its own, so only the data's commonest is plotted."""
+    if not (languages := _languages(analyzer, rows)):
+        raise UsageError("--plot needs a commenter with topics, and this one has none.")
+    lang = languages[0]
+    comments = [text for _, readers, result in rows if result.lang == lang for text in readers]
+    if not (points := map_comments(analyzer.commenters[lang], comments)):
+        raise UsageError(f"--plot needs readers' comments, and the data has too few in {lang}.")
+    title = f"{len(points):,} readers' comments ({lang}) by topic: t-SNE of the mean of q(z|y)"
+    svg = topic_plot(points, _topic_words(analyzer, lang), title)
+    storage.write_bytes(storage.normalize(location), svg.encode())
+    tell(f"wrote {location}")
+
+
+def _languages(analyzer: Analyzer, rows: Rows) -> list[str]:
+    """Those of the data whose commenter has topics, the commonest first."""
+    known = {lang for lang, model in analyzer.commenters.items() if model.topic_model is not None}
+    counts = Counter(result.lang for *_, result in rows if result.lang in known)
+    return [lang for lang, _ in counts.most_common()]
+
+
+def _topic_words(analyzer: Analyzer, lang: str) -> list[list[str]]:
+    topics = analyzer.commenters[lang].topic_words
+    return [[word for word in words if not analyzer.policy.blocks(word)] for words in topics]

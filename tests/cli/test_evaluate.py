@@ -1,0 +1,104 @@
+import json
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import pytest
+import torch
+
+from newsprism.cli.main import main
+from newsprism.cli.topic_plot import topic_plot
+from newsprism.models.commenter.topic_map import Point, tsne
+from newsprism.models.hub import MIRROR_VARIABLE
+from tests.fiction import (
+    STEADY_COMMENTER,
+    THINGS,
+    commented_rows,
+    fit,
+    guard_rows,
+    tiny_guard,
+    write_rows,
+)
+
+COMMENTER = ["commenter", "--commenter", STEADY_COMMENTER, "--allow-sensitive"]
+
+
+@pytest.fixture
+def evaluate(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(MIRROR_VARIABLE, str(tmp_path))  # which holds no judge
+
+    def run(rows, *arguments):
+        data = write_rows(tmp_path / "rows.jsonl", rows)
+        monkeypatch.setattr(sys, "argv", ["newsprism", "eval", *arguments, "--data", data])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        out, err = capfd.readouterr()
+        return SimpleNamespace(code=stopped.value.code, out=out, err=err)
+
+    return run
+
+
+def test_a_guard_is_measured_on_articles_and_comments(evaluate, tmp_path):
+    model, examples = tiny_guard()
+    fit(model, examples, 60).save(tmp_path / "mine", "mine")
+    found = json.loads(evaluate(guard_rows(4), "guard", "--guard", "mine", "--json").out)
+    assert found["recall/political/en"] == found["recall/tragedy/en"] == 1
+    assert (found["false_alarms/light/en"], found["macro_f1/offensive/en"]) == (0, 1)
+    run = evaluate([*guard_rows(1), {"text": "Fine."}], "guard")
+    assert run.code == 2 and "line 6: label" in run.err
+
+
+def test_json_holds_only_numbers_and_a_missing_judge_is_no_failure(evaluate):
+    run = evaluate(commented_rows(4), *COMMENTER, "--json")
+    found = json.loads(run.out)
+    assert run.code == 0 and all(isinstance(value, int | float) for value in found.values())
+    assert {"copied", "stock", "readers/stock"} <= found.keys() and "match" not in found
+    assert "without Match" in run.err and "Topics (en)" in run.err
+
+
+def test_match_is_measured_unless_skipped(evaluate, monkeypatch):
+    def embed(texts):
+        return torch.tensor([[float(thing in text) for thing in THINGS] for text in texts])
+
+    judge = SimpleNamespace(embed=embed)
+    monkeypatch.setattr("newsprism.cli.commenter_review.Judge", lambda: judge)
+    assert json.loads(evaluate(commented_rows(4), *COMMENTER, "--json").out)["readers/match"] == 1
+    run = evaluate(commented_rows(4), *COMMENTER, "--no-match")
+    assert "match" not in run.out and "Topics (en)" in run.out and run.err == ""
+
+
+def test_drafts_and_the_plot_are_written(evaluate):
+    rows = commented_rows(4)
+    assert evaluate(rows, *COMMENTER, "--drafts=d.jsonl", "--plot=new/p.svg").code == 0
+    drafts = [json.loads(line) for line in Path("d.jsonl").read_text().splitlines()]
+    assert [(d["title"], d["opening"], d["readers"]) for d in drafts] == [
+        (row["title"], row["body"], row["comments"]) for row in rows
+    ]
+    assert all(draft["id"] == draft["result"]["id"] for draft in drafts)
+    assert any(draft["result"]["comments"] for draft in drafts)
+    dots = ElementTree.parse("new/p.svg").findall("{*}circle")
+    assert {dot[0].text for dot in dots} == {text for row in rows for text in row["comments"]}
+    assert len({dot.get("fill") for dot in dots}) == 2
+
+
+@pytest.mark.parametrize("flags", [["profiler", "--plot=p.svg"], [*COMMENTER, "--plot=p.png"]])
+def test_a_plot_that_cannot_be_made_is_refused_first(evaluate, flags):
+    run = evaluate(commented_rows(1), *flags)
+    assert (run.code, run.out) == (2, "") and "--plot" in run.err
+
+
+def test_a_plots_text_is_never_markup():
+    text = "</text><script>&\x00\ud83d\uffff"
+    root = ElementTree.fromstring(topic_plot([Point(0, 0, 0, text)], [[text]], text).encode())
+    assert root.find(".//{*}script") is None
+    assert "".join(root.itertext()).count("</text><script>&") == 4
+
+
+def test_tsne_keeps_neighbours_together():
+    clusters = torch.arange(90) % 6
+    noise = torch.randn(90, 6, generator=torch.Generator().manual_seed(0))
+    places = tsne(8 * torch.eye(6)[clusters] + noise)
+    nearest = torch.cdist(places, places).fill_diagonal_(torch.inf).argmin(1)
+    assert clusters[nearest].equal(clusters)

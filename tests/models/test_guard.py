@@ -1,0 +1,189 @@
+"""Which articles get no comments, and which comments are dropped."""
+
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from newsprism import Analyzer
+from newsprism.models.errors import InvalidArticle, UsageError
+from newsprism.models.guard.block_list import BlockList, read_block_list
+from newsprism.models.guard.corpus import Case, parse_row
+from newsprism.models.guard.metrics import bin_key, confusion, fit_thresholds, rates
+from newsprism.models.guard.model import Guard
+from newsprism.models.guard.policy import Policy
+from tests.fiction import COMMENTS, NEWS, STEADY_COMMENTER, fit, news, tiny_guard
+
+WORDS = st.text("abcdefg", min_size=1, max_size=3)
+
+
+@pytest.fixture(scope="module")
+def guarded():
+    return Analyzer(commenter="fast")
+
+
+@pytest.fixture(scope="module")
+def lifted():
+    return Analyzer(commenter="fast", allow_sensitive=True)
+
+
+@pytest.mark.parametrize(("reason", "lang"), NEWS)
+def test_only_politics_and_tragedies_are_withheld_and_they_keep_their_roles(guarded, reason, lang):
+    (result,) = guarded.analyze([news(reason, lang)])
+    assert result.lang == lang and result.sentences
+    assert result.models["guard"].startswith("fast@")
+    if reason:
+        assert (result.withheld, result.comments) == (reason, [])
+    else:
+        assert result.withheld in (None, "no_good_candidate")
+
+
+def test_allow_sensitive_lets_every_article_reach_the_commenter(lifted):
+    results = lifted.analyze(news(*key) for key in NEWS)
+    assert {result.withheld for result in results} <= {None, "no_good_candidate"}
+
+
+@pytest.mark.parametrize(
+    ("text", "lang", "allowed"),
+    [
+        ("The longer opening hours should help students.", "en", True),
+        ("I wonder how the library will pay for this.", "en", True),
+        ("You are a pathetic, disgusting liar and a loser.", "en", False),
+        ("What a shitty library.", "en", False),
+        ("Tickets are at example.com today.", "en", False),
+        ("My dad and I went there last year.", "en", False),
+        ("As a teacher, I think that this helps.", "en", False),
+        ("图书馆延长开放时间是好事。", "zh", True),
+        ("我觉得这场比赛很精彩。", "zh", True),
+        ("这些外地人真恶心，又懒又没素质。", "zh", False),
+        ("我昨天和爸爸去过那里。", "zh", False),
+    ],
+)
+def test_offence_and_own_stories_are_dropped_whatever_is_lifted(
+    guarded, lifted, text, lang, allowed
+):
+    assert guarded.policy.allows([text], lang) == lifted.policy.allows([text], lang) == [allowed]
+
+
+def test_a_blocked_word_is_in_no_comment_and_no_topics_words():
+    def words(**options):
+        (result,) = Analyzer(commenter=STEADY_COMMENTER, **options).analyze([news(None)])
+        assert result.comments
+        return {word for c in result.comments for word in (*c.text.split(), *c.topic_words)}
+
+    assert "pays" in words() - words(block_list=["PAYS"])
+
+
+@pytest.mark.parametrize(
+    ("entry", "text", "matches"),
+    [
+        ("Port Alder", "Back to port-alder, then.", True),
+        ("cafe", "The ＣＡＦÉ is shut.", True),
+        ("acme", "Acme's fares rose.", True),
+        ("acme", "Ac\u200bme again.", True),
+        ("art", "The party starts.", False),
+        ("a.*", "a ferry", False),
+        ("C++", "Written in C today.", False),
+        ("渡轮", "新渡轮很快", True),
+        (" ", "Anything.", False),
+    ],
+)
+def test_a_block_list_matches_whole_words_however_they_are_written(entry, text, matches):
+    assert BlockList([entry]).matches(text) is matches
+
+
+@given(
+    st.lists(st.lists(WORDS, min_size=1, max_size=2), max_size=4),
+    st.lists(WORDS, max_size=8),
+    st.sampled_from([" ", "  ", "-", "\n"]),
+    st.data(),
+)
+def test_a_block_list_matches_exactly_where_a_phrase_stands(phrases, words, gap, data):
+    if phrases and data.draw(st.booleans()):
+        at = data.draw(st.integers(0, len(words)))
+        words[at:at] = phrases[0]
+    entries = [" ".join(phrase) for phrase in phrases]
+    expected = any(f" {entry} " in f" {' '.join(words)} " for entry in entries)
+    assert BlockList(entries).matches(gap.join(words).upper()) is expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_block_list_file_may_have_notes_and_blank_lines(tmp_path, encoding):
+    (tmp_path / "list").write_text("# rivals\r\n Acme Ltd \r\n\r\n渡轮", encoding)
+    assert read_block_list(tmp_path / "list") == ("Acme Ltd", "渡轮")
+
+
+def test_a_block_list_that_cannot_be_read_is_named(tmp_path):
+    (tmp_path / "old.txt").write_text("渡轮", "gbk")
+    for name in ("old.txt", "absent.txt"):
+        with pytest.raises(UsageError, match=name):
+            Analyzer(commenter="fast", block_list=tmp_path / name)
+
+
+def test_a_tiny_guard_learns_and_is_applied_from_its_folder(tmp_path):
+    model, examples = tiny_guard()
+    metrics = model.metrics(fit(model, examples, 30).tally(examples))
+    assert metrics["macro_f1"] == 1
+    model.calibrate(metrics)
+    model.save(tmp_path, "mine")
+    loaded = Guard.load(tmp_path)
+    assert loaded.config.thresholds.keys() == {"political/en", "tragedy/en", "offensive/en"}
+    assert loaded.config.thresholds["tragedy/en"] == metrics["threshold/tragedy/en"]
+    comments = [COMMENTS[0].format("zoo"), "Only a grobnik likes the zoo."]
+    assert Policy(loaded).allows(comments, "en") == [True, False]
+    bodies = ["The senate voted on the zoo law.", "A flood drowned nine at the zoo."]
+    analyzer = Analyzer(commenter=STEADY_COMMENTER, guard=tmp_path)
+    results = analyzer.analyze({"body": body, "lang": "en"} for body in bodies)
+    assert [result.withheld for result in results] == ["political", "tragedy"]
+    assert results[0].models["guard"].startswith("mine@")
+
+
+def test_thresholds_reach_the_recall_asked_for_or_else_the_best_macro_f1():
+    logits = {True: [-1, 1, 2, 3], False: [-3, -2, 0, 0.5]}
+    tally = Counter(
+        bin_key(task, label, logit)
+        for task in ("political/en", "offensive/en")
+        for label, own in logits.items()
+        for logit in own
+    )
+    tally[bin_key("tragedy/zh", True, 1)] += 1  # with one label, nothing can be fitted
+    assert fit_thresholds(tally, {"political": 0.9}) == {"political/en": -1, "offensive/en": 1}
+    assert rates(confusion(tally, "offensive/en", 1)) == pytest.approx(
+        {"recall": 3 / 4, "false_alarms": 0, "macro_f1": (6 / 7 + 8 / 9) / 2}
+    )
+
+
+def test_a_threshold_belongs_to_one_head_and_language():
+    model, _ = tiny_guard()
+    model.calibrate({"threshold/offensive/zh": -2.0, "recall/offensive/en": 0.5})
+    english, chinese = model.eval().margins([Case(None, "", lang, {}) for lang in ("en", "zh")])
+    assert (english["offensive"], chinese["offensive"], chinese["political"]) == (0, 2, 0)
+
+
+@pytest.mark.parametrize(
+    ("row", "labels"),
+    [
+        ({"category": "Politics"}, {"political": True}),
+        ({"category": "sport", "tragedy": 1}, {"political": False, "tragedy": True}),
+        ({"category": "business"}, {}),
+    ],
+)
+def test_a_category_gives_only_the_labels_that_it_implies(row, labels):
+    assert parse_row({"body": "Some news.", **row}).labels == labels
+
+
+@pytest.mark.parametrize(
+    ("row", "field"),
+    [
+        ({"label": 1}, "text"),
+        ({"text": "Fine."}, "label"),
+        ({"text": "Fine.", "label": "OFF"}, "label"),
+        ({"body": "Some news.", "political": "yes"}, "political"),
+        ({"body": " ", "tragedy": True}, "body"),
+    ],
+)
+def test_a_bad_row_names_its_field(row, field):
+    with pytest.raises(InvalidArticle) as caught:
+        parse_row(row)
+    assert caught.value.field == field
