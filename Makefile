@@ -4,13 +4,17 @@ SERVERS := $(CURDIR)/.venv/servers
 TYPED := build/typed/newsprism
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 
-.PHONY: demo test lint install servers
+.PHONY: demo test cluster lint install servers
 
 demo: install
 	$(BIN)/newsprism demo
 
 test: install servers
 	tests/offline.sh $(BIN)/python -m pytest $(ARGS)
+
+# Three Ray nodes on this machine; it takes root on Linux.
+cluster: install servers
+	tests/offline.sh $(BIN)/python -m benchmarks.cluster $(ARGS)
 
 # mypy does not follow setuptools' package-dir, so it reads links laid out as the wheel is.
 lint: install

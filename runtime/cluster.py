@@ -52,12 +52,15 @@ def is_private() -> bool:
     return host.startswith("127.") or host in ("localhost", "[::1]")
 
 
-def beside_driver() -> Any:
-    """Places a helper actor on this node, so that it outlives the loss of any other."""
-    import ray
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+def beside_driver() -> dict[str, Any]:
+    """Options that keep a helper actor on this node, so that it outlives the loss of any other.
 
-    return NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+    Soft node affinity would not do: Ray moves such an actor off a head that has no CPUs.
+    """
+    import ray
+
+    here = ray.get_runtime_context().get_node_id()
+    return {"num_cpus": 0, "label_selector": {"ray.io/node-id": here}}
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from newsprism.cli import analyze, demo, evaluate, export, keys, report, score, serve, train
+from newsprism.cli import analyze, demo, doctor, evaluate, export, keys, report, score, serve, train
 from newsprism.cli.pipes import discard
 from newsprism.models.errors import NewsprismError, UsageError
 
@@ -25,6 +25,7 @@ app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(serve.serve)
 app.add_typer(keys.app, name="keys")
+app.command()(doctor.doctor)
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from newsprism.ray_jobs.scoring.problems import Problem
 from newsprism.ray_jobs.scoring.progress import Progress
 from newsprism.ray_jobs.scoring.tasks import Task
 from newsprism.ray_jobs.scoring.worker import Assignment
-from newsprism.runtime.cluster import connect, cores
+from newsprism.runtime.cluster import connect, cores, is_private
 
 
 class Pool(Protocol):
@@ -70,21 +70,37 @@ class Cluster:
             present = ray.cluster_resources()
             if local and not self.workers:
                 present["CPU"] = cores()  # a local Ray declares spare CPUs
-            yield RayPool(self.fit(present, _ceiling(), progress.say), self.gpus_per_worker)
+            ceiling = {} if local or is_private() else _ceiling()
+            yield RayPool(self.fit(present, ceiling, progress.say), self.gpus_per_worker)
 
     def fit(
-        self, present: Mapping[str, float], ceiling: Mapping[str, float], say: Callable[[str], None]
+        self,
+        present: Mapping[str, float],
+        ceiling: Mapping[str, float] | None,
+        say: Callable[[str], None],
     ) -> int:
-        """The workers asked for, or all that fit. An autoscaler may go up to `ceiling`."""
+        """The workers asked for, or all that fit.
+
+        An autoscaler may go up to `ceiling`. None means that nodes may join, and Ray does not
+        know how many.
+        """
         gpus = self.gpus_per_worker
         now = self._room(present)
-        at_most = max(now, self._room(ceiling))
         need = "1 CPU" + (f" and {gpus:g} GPU" if gpus else "")
+        if ceiling is None and self.workers and self.workers > now:
+            plan = "starts with those, and waits" if now else "waits"
+            say(
+                f"Ray has room for {now} of the {self.workers} workers, at {need} each. "
+                f"The run {plan} for nodes to join."
+            )
+            return self.workers
+        at_most = max(now, self._room(ceiling or {}))
         if not at_most:
+            hint = " To wait for an autoscaler's nodes, give --workers." if ceiling is None else ""
             raise UsageError(
                 f"a worker needs {need}, and Ray has {present.get('CPU', 0):g} CPUs and "
                 f"{present.get('GPU', 0):g} GPUs.\n"
-                "Add nodes, or change --address or --gpus-per-worker."
+                f"Add nodes, or change --address or --gpus-per-worker.{hint}"
             )
         wanted = self.workers or now or 1
         if wanted > at_most:
@@ -100,11 +116,11 @@ class Cluster:
         return min(by_cpu, int(resources.get("GPU", 0)) * int(1 / self.gpus_per_worker + 1e-9))
 
 
-def _ceiling() -> Mapping[str, float]:
-    """What an autoscaler may grow to. Without this private name, only present nodes count."""
+def _ceiling() -> Mapping[str, float] | None:
+    """What an autoscaler may grow to, if it has told Ray and this private name still exists."""
     try:
         from ray._private.state import state
 
-        return state.get_max_resources_from_cluster_config() or {}
+        return state.get_max_resources_from_cluster_config() or None
     except (ImportError, AttributeError):
-        return {}
+        return None

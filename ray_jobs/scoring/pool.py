@@ -13,7 +13,6 @@ from typing import Any
 
 import ray
 import ray.data
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from newsprism.models.errors import NewsprismError
 from newsprism.ray_jobs.scoring.ledger import History, Ledger, Row
@@ -22,6 +21,7 @@ from newsprism.ray_jobs.scoring.progress import Progress, duration
 from newsprism.ray_jobs.scoring.quiet import quiet_ray, without_false_alarm
 from newsprism.ray_jobs.scoring.tasks import Task
 from newsprism.ray_jobs.scoring.worker import MAX_OTHER_DEATHS, Assignment, ModelBroken, Worker
+from newsprism.runtime.cluster import beside_driver
 
 _POLL_SECONDS = 0.5
 
@@ -115,9 +115,8 @@ def _run(
     progress: Progress,
     check: Callable[[], None],
 ) -> list[Problem]:
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
-    options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": -1}
-    ledger: Any = ray.remote(Ledger).options(**options, scheduling_strategy=here).remote()
+    options = {**beside_driver(), "max_restarts": -1, "max_task_retries": -1}
+    ledger: Any = ray.remote(Ledger).options(**options).remote()
     try:
         with quiet_ray():
             ray.data.DataContext.get_current().max_consecutive_actor_init_deaths = MAX_OTHER_DEATHS

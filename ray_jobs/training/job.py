@@ -1,7 +1,6 @@
 """The driver of a training run: data in, Ray Train, a model folder out."""
 
 import json
-import logging
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -67,10 +66,13 @@ def train(
     _check_writable(checkpoints)
     teacher = plan.lesson.teacher_id if plan.lesson else None
     with connect(hardware.address, workers=hardware.workers * hardware.threads):
+        from newsprism.ray_jobs.scoring.quiet import quiet_ray
+
         if plan.lesson:
             taught = plan.lesson.label(storage.join(checkpoints, "taught"), hardware.for_scoring())
             plan = replace(plan, train=plan.train + taught)
-        return _train(plan, output, hardware, checkpoints, teacher)
+        with quiet_ray():
+            return _train(plan, output, hardware, checkpoints, teacher)
 
 
 def _check_output(output: str, kind: str) -> None:
@@ -106,7 +108,6 @@ def _train(
     from newsprism.ray_jobs.training import dataset, loop
     from newsprism.ray_jobs.training.progress import say, showing_progress
 
-    _quieten()
     schedule, model_type, workers = plan.recipe.training, plan.model_type, hardware.workers
     say("reading the data")
     examples, validation = dataset.read_splits(plan)
@@ -159,13 +160,3 @@ def _train(
     card = model_card(plan, model.config.model_dump(), counts, metrics, teacher)
     storage.write_bytes(storage.join(output, catalog.CARD_FILE), card.encode())
     return metrics
-
-
-def _quieten() -> None:
-    import ray.data
-
-    context = ray.data.DataContext.get_current()
-    context.enable_progress_bars = False
-    context.print_on_execution_start = False
-    for name in ("ray.data", "ray.train"):
-        logging.getLogger(name).setLevel(logging.ERROR)

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import socket
 import tempfile
 import time
 from collections import Counter
@@ -22,6 +23,7 @@ from newsprism.ray_jobs.training.learner import Learner, total_over_workers
 from newsprism.ray_jobs.training.progress import Channel
 from newsprism.ray_jobs.training.recipe import Recipe
 from newsprism.runtime.home import newsprism_home
+from newsprism.runtime.process import use_threads
 
 MODEL_FOLDER = "model"
 _STATE_FILE = "state.safetensors"
@@ -44,13 +46,21 @@ def train_worker(config: dict[str, Assignment]) -> None:
     _Worker(config["assignment"]).run()
 
 
+def _from_every_worker(own: Any) -> list[Any]:
+    gathered: list[Any] = [None] * distributed.get_world_size()
+    distributed.all_gather_object(gathered, own)
+    return gathered
+
+
 class _Worker:
     def __init__(self, assignment: Assignment) -> None:
-        torch.set_num_threads(assignment.threads)
+        use_threads(assignment.threads)
         os.environ.setdefault(CACHE_VARIABLE, str(newsprism_home() / "features"))
         self.job, self.schedule = assignment, assignment.recipe.training
         self.rank = ray.train.get_context().get_world_rank()
         self.device = ray.train.torch.get_device()
+        hosts = Counter(_from_every_worker(socket.gethostname()))
+        self.tell("workers: " + ", ".join(f"{count} on {host}" for host, count in hosts.items()))
         model = ray.get(assignment.model)
         self.model_type = type(model)
         self.seen, self.total = 0, assignment.examples * self.schedule.epochs
@@ -119,10 +129,8 @@ class _Worker:
         tally: Tally = Counter()
         for batch in self.learner.batches(self.validation, self.random):
             tally.update(model.tally(batch))
-        tallies: list[Any] = [None] * distributed.get_world_size()
-        distributed.all_gather_object(tallies, tally)
         total: Tally = Counter()
-        for part in tallies:
+        for part in _from_every_worker(tally):
             total.update(part)
         return total
 

@@ -9,13 +9,15 @@ from datetime import timedelta
 
 from ray.util.queue import Queue
 
+from newsprism.runtime.cluster import beside_driver
+
 _STEP_SECONDS = 15
 _SILENCE_SECONDS = 120
 
 
 class Channel:
     def __init__(self, examples: int, epochs: int) -> None:
-        self.queue = Queue(actor_options={"num_cpus": 0})
+        self.queue = Queue(actor_options=beside_driver())
         self._examples, self._epochs = examples, epochs
         self._losses: list[float] = []
         self._mark: tuple[float, int] | None = None

@@ -1,0 +1,45 @@
+"""`newsprism doctor`"""
+
+import os
+import sys
+from typing import Annotated
+
+from typer import Exit, Option
+
+from newsprism.cli import options
+from newsprism.models.settings import TASKS, Settings
+from newsprism.ray_jobs.doctor.findings import Finding
+
+_BOTH_TASKS = ",".join(TASKS)
+
+
+def doctor(
+    storage: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="A folder or s3:// prefix that every node writes; repeatable."),
+    ] = None,
+    timeout: Annotated[int, Option(min=1, help="Seconds that each check may take.")] = 300,
+    profiler: options.Profiler = Settings.profiler,
+    commenter: options.Commenter = Settings.commenter,
+    guard: options.Guard = Settings.guard,
+    tasks: options.Tasks = _BOTH_TASKS,
+    address: options.Address = None,
+) -> None:
+    """Check a cluster: storage, models and GPUs on every node, and one DDP step across them."""
+    from newsprism.ray_jobs.doctor.job import examine
+
+    findings: list[Finding] = []
+
+    def show(finding: Finding) -> None:
+        findings.append(finding)
+        print(finding, flush=True)
+
+    def abort(finding: Finding) -> None:
+        show(finding)
+        os._exit(1)
+
+    settings = Settings(profiler, commenter, tuple(tasks.split(",")), guard=guard)
+    examine(address, storage or (), settings, timeout, show, abort)
+    if not storage:
+        print("Storage was not checked: name it with --storage URL.", file=sys.stderr)
+    raise Exit(0 if all(finding.ok for finding in findings) else 1)

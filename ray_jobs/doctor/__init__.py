@@ -1,0 +1,1 @@
+"""Checks that a cluster can run Newsprism, node by node."""

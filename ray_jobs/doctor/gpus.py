@@ -1,0 +1,40 @@
+"""Whether torch can use the GPUs that Ray hands out."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from newsprism.ray_jobs.doctor.findings import Failure, Finding, conclude, counted, listed
+from newsprism.ray_jobs.doctor.nodes import Node, ask
+
+
+def check_gpus(nodes: Sequence[Node], timeout: float) -> list[Finding]:
+    return compare_gpus(nodes, ask(nodes, _devices, timeout))
+
+
+def compare_gpus(nodes: Sequence[Node], seen: Mapping[str, list[str] | Failure]) -> list[Finding]:
+    """GPUs that Ray leaves out are no failure: they may be someone else's."""
+    answers, usable, spare = dict(seen), Counter[str](), []
+    for node in nodes:
+        if isinstance(devices := seen[node.name], Failure):
+            continue
+        usable.update(devices[: int(node.gpus)])
+        if len(devices) > node.gpus:
+            spare.append(node.name)
+        elif len(devices) < node.gpus:
+            answers[node.name] = Failure(
+                f"Ray has {counted(node.gpus, 'GPU')}, and torch finds {len(devices)}.",
+                "Use a CUDA build of torch that the NVIDIA driver supports, or correct --num-gpus.",
+            )
+    passed = ", ".join(f"{count} x {name}" for name, count in usable.items()) or "none"
+    passed += (
+        f"; torch finds more than Ray on {listed(spare)}" if spare else "; Ray and torch agree"
+    )
+    return conclude("gpus", answers, passed)
+
+
+def _devices() -> list[str]:
+    """Ray hides no device from a task that asks for none."""
+    import torch
+
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    return [torch.cuda.get_device_name(index) for index in range(count)]
