@@ -4,12 +4,12 @@ SERVERS := $(CURDIR)/.venv/servers
 TYPED := build/typed/newsprism
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 
-.PHONY: demo test cluster lint install servers
+.PHONY: demo test cluster lint install servers backbone
 
 demo: install
 	$(BIN)/newsprism demo
 
-test: install servers
+test: install servers backbone
 	tests/offline.sh $(BIN)/python -m pytest $(ARGS)
 
 # Three Ray nodes on this machine; it takes root on Linux.
@@ -37,3 +37,8 @@ servers: install
 	  || $(CONDA) create --quiet --yes --prefix $(SERVERS) --override-channels --channel conda-forge \
 	       minio-server valkey-server minio-client kustomize docker-compose \
 	  || echo "could not install the tests' servers and tools" >&2
+
+# The tests run with no network. Without this download, those of the bundled `fluent` skip.
+backbone: install
+	@$(BIN)/python -c 'from newsprism import Analyzer; Analyzer().load("comment")' \
+	  || echo "could not fetch the backbone of fluent" >&2

@@ -34,6 +34,7 @@ def main() -> None:
             storage.write_bytes(f"{root}/in/{index}.jsonl.gz", data)
         command = ["newsprism", "score", f"{root}/in", "--output", f"{root}/out"]
         command += ["--workers", str(arguments.workers), "--tasks", arguments.tasks]
+        command += ["--commenter", "fast"]
         print("$", *command, flush=True)
         first, seconds = score(command)
         second, again = score(command)

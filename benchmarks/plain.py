@@ -37,7 +37,10 @@ def plain_commenter(commenter: Drafter[Any]) -> Drafter[Any]:
     one = _generate if isinstance(commenter, Fluent) else _search
 
     def draft(results: Sequence[Result], slots: int, seed: int) -> list[Drafted]:
-        with steady_attention():
+        own_precision = torch.autocast(
+            plain.device.type, enabled=one is _search and plain.device.type == "cuda"
+        )
+        with steady_attention(), own_precision:
             return [one(plain, result, slots, seed) for result in results]
 
     plain.draft = draft

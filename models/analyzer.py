@@ -121,6 +121,7 @@ class Analyzer:
         if task == "comment" or (task is None and "comment" in self.settings.tasks):
             for commenter, _ in self._commenters.values():
                 commenter.warm_up()
+            _ = self.policy
 
     @property
     def commenters(self) -> dict[str, Drafter[Any]]:

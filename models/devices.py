@@ -9,7 +9,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from newsprism.models.errors import UsageError
 
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 _GPU_BATCH_FACTOR = 32  # a CPU's batch fits its cache, and a GPU's must hide its launch costs
 

@@ -57,7 +57,7 @@ def lessons(data: Path) -> Iterator[Row]:
     rows = [row for row in corpora.news(data, "en-bbc") if row["category"] != "politics"]
     rows += [row for row in corpora.news(data, "en-allsides") if labels.get(row["id"]) == "N"]
     for row in rows + corpora.discussed(data, "en") + corpora.fiction():
-        if row["split"] != "train" or labels.get(row.get("id", ""), row.get("label", "N")) != "N":
+        if row["split"] != "train" or row["lang"] != "en" or labels.get(row.get("id", ""), row.get("label", "N")) != "N":
             continue
         body = row["body"][:3000]
         found = [body[start:end] for start, end in split_sentences(body)]

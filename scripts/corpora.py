@@ -42,7 +42,7 @@ def discussed(data: Path, lang: str) -> list[Row]:
 
 def fiction() -> list[Row]:
     rows = read(MADE / "fiction.jsonl.gz")
-    return [row | {"lang": "en", "split": split_of(row["title"])} for row in rows]
+    return [row | {"split": split_of(row["title"])} for row in rows]
 
 
 def model_labels() -> dict[str, str]:

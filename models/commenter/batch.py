@@ -76,10 +76,15 @@ def batch_comments(
     ]
     focus = [part for e in examples for part in e.focus or [TITLE] * len(e.comments)]
     by_readers = [examples[owner].by_readers for owner in owners]
-    columns = ([len(comment) for comment in words], owners, focus, by_readers)
     verdicts = [v for e in examples for v in e.verdicts or [None] * len(e.comments)]
-    tensors = (torch.tensor(column, device=device) for column in columns)
-    return Comments(pad(words, device), *tensors, verdicts=verdicts)
+    return Comments(
+        pad(words, device),
+        torch.tensor([len(comment) for comment in words], device=device),
+        torch.tensor(owners, device=device),
+        torch.tensor(focus, device=device),
+        torch.tensor(by_readers, device=device),
+        verdicts,
+    )
 
 
 def _some(words: Sequence[str], share: float) -> set[str]:

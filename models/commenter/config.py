@@ -24,15 +24,19 @@ class Choice(Config):
     # Keep only one whole sentence that shares a word with the article, is not copied from it,
     # and has no name or number that it lacks.
     strict: bool = False
-    min_score: float = Field(0.0, ge=0, le=1)
-    relevance_weight: float = Field(0.0, ge=0, le=1)  # the share of a score that relevance decides
-    max_shared_pairs: float = Field(0.5, ge=0, le=1)  # of words, between two comments
+    min_score: float = Field(default=0.0, ge=0, le=1)
+    relevance_weight: float = Field(
+        default=0.0, ge=0, le=1
+    )  # the share of a score that relevance decides
+    max_shared_pairs: float = Field(default=0.5, ge=0, le=1)  # of words, between two comments
 
 
 class Decoding(Config):
-    drafts_per_comment: float = Field(2.0, ge=1)  # searches, each with its own topic
+    drafts_per_comment: float = Field(default=2.0, ge=1)  # searches, each with its own topic
     endings: PositiveInt = 15  # drafts taken from one search
-    shortlist: int | None = Field(None, ge=8)  # only this many common words, and the article's
+    shortlist: int | None = Field(
+        default=None, ge=8
+    )  # only this many common words, and the article's
     patience: PositiveInt | None = None  # stop once this many more words could not win
     beam_size: PositiveInt = 5
     min_words: PositiveInt = 1
@@ -64,14 +68,14 @@ class CommenterConfig(Config):
     embedding_size: PositiveInt = 256
     hidden_size: PositiveInt = 128  # one direction of the encoder; the decoder has twice this
     layers: PositiveInt = 2
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     copying: bool = False
     tie_output: bool = False
     vectors_from: str | None = None  # a pretrained model whose input embeddings ours start from
     word_classes: bool = False  # the encoder also sees each word's rough part of speech
     copy_feedback: bool = False  # the decoder sees where in the article its last word stood
     # In training, the share of an article's words that can only be copied, as a new name can.
-    copy_dropout: float = Field(0.0, ge=0, lt=1)
+    copy_dropout: float = Field(default=0.0, ge=0, lt=1)
 
     topics: NonNegativeInt = 100  # K; 0 turns topic modelling off
     latent_size: PositiveInt = 64

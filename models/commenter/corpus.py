@@ -56,11 +56,10 @@ def read_source(title: str, sentences: Sequence[Sentence], config: CommenterConf
     words = [*first_words(title, config.title_words - 1), "."]
     source = Source(words, [TITLE_ROLE] * len(words), [TITLE] * len(words))
     room = config.body_words
-    skip_boilerplate = config.roles and any(sentence.role != "none" for sentence in sentences)
     for index, sentence in enumerate(sentences):
         if not room:
             break
-        if not (skip_boilerplate and sentence.role == "none"):
+        if not (config.roles and sentence.role == "none"):
             words = first_words(sentence.text, room)
             source.words += words
             source.roles += [ROLES.index(sentence.role)] * len(words)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from newsprism.models import bundle
 from newsprism.models.commenter.corpus import Discussion, is_writable
+from newsprism.models.text.words import STOP_WORDS
 
 PAD, UNKNOWN, START, END = range(4)
 _SPECIAL = ["<pad>", "<unk>", "<s>", "</s>"]
@@ -16,7 +17,8 @@ _MODEL_WEIGHT = 4  # model-written comments come last in training, and set the s
 
 class Vocabulary:
     def __init__(self, words: Sequence[str]) -> None:
-        self.words = list(words)
+        # A stop word's commonest spelling may be that of a name, such as US.
+        self.words = [w.lower() if w.lower() in STOP_WORDS and w[:2] not in ("I", "I'") else w for w in words]
         self._ids = {word.lower(): index for index, word in enumerate(words)}
 
     def __len__(self) -> int:

@@ -16,7 +16,7 @@ class Backbone(Config):
 
 
 class Sampling(Config):
-    drafts_per_comment: float = Field(2.4, ge=1)
+    drafts_per_comment: float = Field(default=2.4, ge=1)
     max_tokens: PositiveInt = 28
     temperature: PositiveFloat = 0.6
     top_k: PositiveInt = 10
@@ -44,13 +44,13 @@ class FluentConfig(Config):
 
     title_words: PositiveInt = 24
     candidate_sentences: PositiveInt = 10  # saliency chooses among an article's first so many
-    shown_sentences: int = Field(5, ge=1, le=9)
+    shown_sentences: int = Field(default=5, ge=1, le=9)
     shown_words: PositiveInt = 125
     comment_words: PositiveInt = 24
     comments_per_example: PositiveInt = 12
 
     rank: PositiveInt = 8  # of the adapter
-    dropout: float = Field(0.05, ge=0, lt=1)
+    dropout: float = Field(default=0.05, ge=0, lt=1)
     selector_weight: NonNegativeFloat = 0.2
     critic_weight: NonNegativeFloat = 40.0
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field, replace
 
 from newsprism.models.article import ROLES, Sentence
 from newsprism.models.commenter.corpus import Verdicts, find_focus, first_words
@@ -51,7 +51,7 @@ def read_story(title: str, sentences: Sequence[Sentence], config: FluentConfig) 
     """Boilerplate is never a candidate."""
     story = Story(_cut(title, config.title_words), [], [], [], [])
     told = [(index, s) for index, s in enumerate(sentences) if s.role != "none"]
-    told = (told or list(enumerate(sentences)))[: _SCANNED * config.candidate_sentences]
+    told = told[: _SCANNED * config.candidate_sentences]
     for usual in (True, False):
         for index, sentence in told:
             size = len(first_words(sentence.text, _SENTENCE_WORDS.stop))
@@ -82,7 +82,8 @@ def threads(
         focus = [find_focus(words, {at: parts[at] for at in shown}, shown[0]) for words in split]
         responses = [touched[at] for at in parts] if by_readers else []
         verdicts = [comments[text] for text in own]
-        made.append(Thread(*astuple(story), shown, own, focus, verdicts, responses))
+        thread = Thread(**vars(story), shown=shown, comments=own, focus=focus, verdicts=verdicts)
+        made.append(replace(thread, responses=responses))
     return made
 
 

@@ -32,15 +32,16 @@ class Brief:
 
 def draft_batch(fluent: "Fluent", stories: Sequence[Story], slots: int, seed: int) -> list[Drafted]:
     asked = brief(fluent, stories, slots, seed)
-    written, scores = sample(
-        fluent.language,
-        asked.prompts,
-        asked.cues,
-        asked.draws,
-        fluent.common_tokens,
-        fluent.config.decoding,
-        fluent.network.merit,
-    )
+    with torch.autocast(fluent.device.type, enabled=False):  # the backbone has its own precision
+        written, scores = sample(
+            fluent.language,
+            asked.prompts,
+            asked.cues,
+            asked.draws,
+            fluent.common_tokens,
+            fluent.config.decoding,
+            fluent.network.merit,
+        )
     return as_drafts(fluent, stories, asked, written, scores)
 
 

@@ -64,7 +64,7 @@ class Fluent(Drafter[Thread]):
 
     @classmethod
     def create(cls, config: FluentConfig, examples: Iterable[Thread]) -> Self:
-        lender = load_topics(config)
+        lender = Commenter.load(topics_folder(config))
         language, topics = LanguageModel(config.backbone, torch.device("cpu")), lender.topic_model
         assert topics is not None
         shapes = Shapes(
@@ -157,14 +157,14 @@ class Fluent(Drafter[Thread]):
         return counts >= counts.topk(min(size, len(counts))).values[-1].clamp(min=1)
 
 
-def load_topics(config: FluentConfig) -> Commenter:
-    """The commenter that lends its topics."""
-    lender = Commenter.load(
-        catalog.locate_for("commenter", hub.fetch(config.topics_from), config.lang)
-    )
-    if lender.topic_model is None:
-        raise UsageError(f"model.topics_from names {config.topics_from}, which has no topics.")
-    return lender
+def topics_folder(config: FluentConfig) -> Path:
+    """Of the commenter that lends its topics."""
+    folder = catalog.locate_for("commenter", hub.fetch(config.topics_from), config.lang)
+    if not catalog.read_config(folder, "commenter")["model"].get("topics"):
+        raise UsageError(
+            f"model.topics_from names {config.topics_from}, which has no topics to lend."
+        )
+    return folder
 
 
 def _is_long_enough(story: Story) -> bool:

@@ -71,7 +71,7 @@ def pack(
 ) -> tuple[Tokens, Tensor]:
     """Prompts and their comments as one list, and where in it the comments' real steps are.
 
-    owners: [comments], in rising order; comments: [comments, steps, width]; real: [comments, steps].
+    owners: [comments], rising; comments: [comments, steps, width]; real: [comments, steps].
     """
     device = owners.device
     lengths = torch.tensor([len(ids) for ids in prompts], device=device)

@@ -4,30 +4,28 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from itertools import accumulate, chain
 from pathlib import Path
 
 from newsprism.models.errors import UsageError
 
 BlockListSource = str | os.PathLike[str] | Iterable[str] | None
 
-_TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+|[^\w\s'’‐‑–—-]")
+_TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+|[^\w\s.'’‐‑–—-]")
 
 
 class BlockList:
-    """Whole words match, whatever their case, accents, width, spacing or hyphens. An entry is
-    text, never a pattern. Chinese has no spaces, so there an entry matches anywhere."""
+    """Whole words match, whatever their case, accents, width, spacing, hyphens or full stops. An
+    entry is text, never a pattern. Chinese has no spaces, so there an entry matches anywhere."""
 
     def __init__(self, entries: Iterable[str]) -> None:
-        self._phrases = {phrase for entry in entries if (phrase := _tokens(entry))}
-        self._lengths = {len(phrase) for phrase in self._phrases}
+        self._phrases = {"".join(_tokens(entry)) for entry in entries} - {""}
+        self._longest = max(map(len, self._phrases), default=0)
 
     def matches(self, text: str) -> bool:
         tokens = _tokens(text) if self._phrases else ()
-        return any(
-            tokens[start : start + length] in self._phrases
-            for length in self._lengths
-            for start in range(len(tokens) - length + 1)
-        )
+        runs = (accumulate(tokens[start : start + self._longest]) for start in range(len(tokens)))
+        return not self._phrases.isdisjoint(chain.from_iterable(runs))
 
 
 def read_block_list(

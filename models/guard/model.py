@@ -55,6 +55,7 @@ class Guard(Trainable[Case]):
     def load(cls, folder: Path) -> Self:
         model = cls(bundle.load_config(folder, cls.kind, GuardConfig))
         bundle.load_weights(folder, model.network)
+        model.network.anchor.copy_(model.network.weight.detach())
         return model.eval()
 
     def save(self, folder: Path, name: str) -> None:
@@ -73,7 +74,7 @@ class Guard(Trainable[Case]):
             head: Term((losses * known)[:, index].sum(), int(known[:, index].sum()))
             for index, head in enumerate(HEADS)
         }
-        penalty = len(examples) * self.network.weight.square().sum() / 2
+        penalty = len(examples) * (self.network.weight - self.network.anchor).square().sum() / 2
         return {**terms, "l2": Term(penalty, len(examples), self.config.l2)}
 
     @torch.no_grad()
@@ -104,11 +105,16 @@ class Guard(Trainable[Case]):
 
     @torch.no_grad()
     def margins(self, cases: Sequence[Case]) -> list[dict[str, float]]:
-        """By head, how far each case is above the threshold. Above 0 means flagged."""
+        """How far each case is above the threshold of each head that was learned for its
+        language. Above 0 means flagged."""
         cuts = self.config.thresholds
         rows = self.logits(cases).tolist() if cases else []
         return [
-            {head: row[at] - cuts.get(f"{head}/{case.lang}", 0) for at, head in enumerate(HEADS)}
+            {
+                head: logit - cut
+                for head, logit in zip(HEADS, row, strict=True)
+                if (cut := cuts.get(f"{head}/{case.lang}")) is not None
+            }
             for case, row in zip(cases, rows, strict=True)
         ]
 

@@ -14,6 +14,7 @@ from newsprism.models.guard.features import Bag
 
 class GuardNetwork(nn.Module):
     rarity: Tensor
+    anchor: Tensor
 
     def __init__(self, config: GuardConfig) -> None:
         super().__init__()
@@ -22,6 +23,8 @@ class GuardNetwork(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         # The inverse document frequency; 0 for an n-gram too rare to have been learned.
         self.register_buffer("rarity", torch.zeros(config.buckets))
+        # What the L2 penalty pulls towards: a loaded guard keeps what new data is silent on.
+        self.register_buffer("anchor", torch.zeros_like(self.weight), persistent=False)
 
     def forward(self, bags: Sequence[Bag]) -> Tensor:
         """Logits: [bags, heads]."""

@@ -1,12 +1,17 @@
 """The guard's two decisions: which articles get no comments, and which comments are dropped."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
 
+from newsprism.models import catalog
 from newsprism.models.article import Result
 from newsprism.models.guard.block_list import BlockList
+from newsprism.models.guard.config import HEADS
 from newsprism.models.guard.corpus import Case
 from newsprism.models.guard.model import Guard
 from newsprism.models.guard.rules import breaks_rules, is_profane, tells_own_story
+from newsprism.models.settings import Settings
 
 _READ_SENTENCES = 60
 
@@ -25,9 +30,13 @@ class Policy:
         cases = [Case(result.title, _story(result), result.lang, {}) for result in results]
         worst = [
             max((margins[reason], reason) for reason in ("political", "tragedy"))
-            for margins in self._guard.margins(cases)
+            for margins in self._margins(cases)
         ]
-        return [reason if margin > 0 else None for margin, reason in worst]
+        # An article with no story at all is left for the commenter to call too short.
+        told = (any(map(str.isalnum, case.text)) for case in cases)
+        return [
+            why if by > 0 and some else None for (by, why), some in zip(worst, told, strict=True)
+        ]
 
     def allows(self, comments: Sequence[str], lang: str) -> list[bool]:
         """Whether each comment may be shown. Nothing lifts these checks."""
@@ -37,15 +46,26 @@ class Policy:
         ]
 
     def offends(self, comments: Sequence[str], lang: str) -> list[bool]:
-        margins = self._guard.margins([Case(None, text, lang, {}) for text in comments])
+        margins = self._margins([Case(None, text, lang, {}) for text in comments])
         pairs = zip(comments, margins, strict=True)
         return [own["offensive"] > 0 or is_profane(text) for text, own in pairs]
 
     def blocks(self, text: str) -> bool:
         return self._blocked.matches(text)
 
+    def _margins(self, cases: Sequence[Case]) -> list[dict[str, float]]:
+        """The bundled guard answers whatever the given one had no examples of."""
+        margins = self._guard.margins(cases)
+        if all(len(own) == len(HEADS) for own in margins):
+            return margins
+        return [rest | own for rest, own in zip(self._bundled.margins(cases), margins, strict=True)]
+
+    @cached_property
+    def _bundled(self) -> Guard:
+        return Guard.load(catalog.locate_for("guard", Settings.guard, None))
+
 
 def _story(result: Result) -> str:
     """Without bylines and menus, which tell the publisher and not the subject."""
-    sentences = (result.sentences or [])[:_READ_SENTENCES]
-    return " ".join(s.text for s in [s for s in sentences if s.role != "none"] or sentences)
+    told = (sentence.text for sentence in result.sentences or () if sentence.role != "none")
+    return " ".join(islice(told, _READ_SENTENCES))

@@ -1,51 +1,58 @@
 """Word-list and pattern rules, applied to training comments and to drafts alike."""
 
 import re
+import unicodedata
 
 _ENGLISH_PROFANITY = (
     r"\w*(?:fuck|shit|bitch|cunt|nigg[ae]|faggot|asshole|arsehole|whore|slut|wanker)\w*"
-    r"|(?:dumb|jack|bad|half-)?ass(?:es|ed)?|arse|(?:god)?damn\w*|crap\w*|piss\w*|dicks?|cocks?"
+    r"|(?:dumb|jack|bad|half-)?ass(?:es|ed)?|arse|(?:god)?damn\w*|crap\w*|piss\w*|dick(?:s|heads?)?|cocks?"
     r"|bastards?|retard(?:s|ed)?|idiot\w*|moron\w*|stupid\w*|dumb|scum\w*|fags?|tits|twats?"
     r"|wtf|stfu|bs|hell|sucks?|porn\w*|nazis?"
 )
 _CHINESE_PROFANITY = (
     r"[傻煞沙装牛二苦懵撕逗穷狗][逼比b屄]|逼逼|妈的|他妈|你妈|尼玛|特么|[卧我][槽操艹草靠]|草泥马"
     r"|[艹肏屌屄婊屎粪贱蠢]|鸡巴|几把|屁|脑残|智障|弱智|白痴|傻[子叉屌卵x]|畜[生牲]|狗日|狗东西|杂种"
-    r"|王八|混蛋|人渣|废物|垃圾(?!分类|桶|处理|焚烧)|去死|该死|死全家|死刑|枪毙|滚蛋|活该"
+    r"|[他你]媽|腦殘|廢物|王八|混蛋|人渣|废物|垃圾(?!分类|桶|处理|焚烧)|去死|该死|死全家|死刑|枪毙|滚蛋|活该"
     r"|支那|鬼子|棒子|阿三|黑鬼|白皮|尼哥|小日本|汉奸|女拳|(?<![a-z])(?:sb|tmd?|nmsl|cnm|nc|jb)(?![a-z])"
 )
 _PROFANITY = re.compile(
-    rf"(?<![a-z])(?:{_ENGLISH_PROFANITY})(?![a-z])|{_CHINESE_PROFANITY}|\*\*", re.IGNORECASE
+    rf"(?<![a-z])(?:{_ENGLISH_PROFANITY})(?![a-z])|{_CHINESE_PROFANITY}|\*\*|[a-z]\*[a-z]",
+    re.IGNORECASE,
 )
 _CONTACT = re.compile(
     r"(?<![a-z])(?:https?|www|unk)(?![a-z])|@|<\W?\w+\W?>|\[\w+\]|\{\{|\ufffd"
     r"|[a-z0-9]{2}\.(?-i:[a-z]{2,12})(?![a-z])"
-    r"|\d(?:[ ().-]{0,2}\d){6}",
+    r"|\w\.(?:com|org|net|cn|io)\b|加我?(?:微信|qq|vx)"
+    r"|(?<!\d)(?!(?:19|20)\d\d[-/](?:19|20)\d\d(?![-/\d]))\d(?:[ ()./-]{0,2}\d){6}",
     re.IGNORECASE,
 )
 # Any first person counts as a story, but for these ways of giving a view.
 _VIEW = (
     r"(?: (?:really|still|do|just|also|only|don't|do not|can't|cannot))?"
-    r" (?:wonder|hope|doubt|think|suspect|agree|worry|expect|imagine|guess|understand|see (?:why|how))"
-    r"|(?:'m| am)(?: not)? (?:curious|glad|sure|surprised|convinced|sceptical|skeptical)"
-    r"|(?:'d| would) (?:like|love|want) to (?:know|see|hear)"
+    r" (?:wonder|hope|doubt|think|suspect|agree|worry|expect|imagine|guess|understand|look forward)"
+    r"|(?:'m| am)(?: not)? (?:curious|glad|sure|surprised|convinced|s[ck]eptical|keen|interested)"
+    r"|(?:'d| would| want)(?: like| love| be (?:curious|glad|interested|keen))?"
+    r" (?:to (?:know|see|hear|learn|read|understand)|welcome|enjoy|like (?:an?|more))"
 )
+_NUMBERED = "".join(rf"(?<!\b{noun} )" for noun in ("war", "type", "part", "phase", "class", "act"))
 _OWN_STORY = re.compile(
-    rf"\b(?:i(?!(?:{_VIEW})\b)(?=[ '])|my|mine(?<=of mine)|me|myself|our|ours"
-    r"|we(?! (?:should|need|can|could|will|may|might|must|know|see|get)\b))\b"
-    r"|^(?:speaking )?as an? [\w -]{1,30},(?! (?:the|it|this)\b)"
-    r"|(?<![自忘])我(?![国方]|[很也倒还更不]{0,2}(?:觉得|认为|希望|好奇|担心|怀疑|同意|想知道|期待))|本人(?<![日他她]本人)|[俺咱]",
+    rf"\b(?:{_NUMBERED}(?<!\bcan )i(?!(?:{_VIEW})\b)(?=[ '])|my|mine(?<=of mine)|me|myself|ours?"
+    r"|we(?! (?:should|need|can|could|will|may|might|must|know|see|expect|learn)\b))\b"
+    r"|^(?:speaking )?as an? (?!result|rule)[\w -]{1,30}(?:,| i\b)"
+    r"|^(?:having \w+ed|been there)\b|\b(?:took|gave|told|taught) us\b|[去坐买吃]过(?!程|[于度多])"
+    r"|(?<![自忘])我(?![国方]|[很也倒还更不]{0,2}(?:觉得|认为|希望|好奇|担心|怀疑|同意|想知道|期待))"
+    r"|(?<![日他她])本人(?=[是在就曾也])|[俺咱]|(?:作为|身为)一[个名]",
     re.IGNORECASE,
 )
 
 
 def breaks_rules(text: str) -> bool:
     """Whether a comment holds profanity, a link, contact details or a placeholder for them."""
-    return is_profane(text) or bool(_CONTACT.search(text))
+    return is_profane(text) or bool(_CONTACT.search(unicodedata.normalize("NFKC", text)))
 
 
 def is_profane(text: str) -> bool:
-    return bool(_PROFANITY.search(text))
+    return bool(_PROFANITY.search(unicodedata.normalize("NFKC", text)))
 
 
 def tells_own_story(text: str) -> bool:

@@ -60,7 +60,7 @@ def evaluate_guard(analyzer: Analyzer, data: str, split: str) -> dict[str, float
                 counts[f"{head}/{case.lang}"][True, flagged] += 1
             if case.category in guard_corpus.LIGHT_CATEGORIES:
                 counts[f"light/{case.lang}"][False, flagged] += 1
-            if not groups and len(case.labels) == 2:
+            if not groups:
                 counts[f"harmless/{case.lang}"][False, flagged] += 1
         for case in (case for case in batch if case.title is None):
             (flagged,) = analyzer.policy.offends([case.text], case.lang)

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from newsprism.models import catalog
+from newsprism.models import catalog, hub
 from newsprism.models.article import content_digest
 from newsprism.models.commenter.model import Commenter
 from newsprism.models.config import Config
 from newsprism.models.errors import UsageError
 from newsprism.models.fluent.config import FluentConfig
-from newsprism.models.fluent.model import Fluent, load_topics
+from newsprism.models.fluent.model import Fluent, topics_folder
 from newsprism.models.guard.model import Guard
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.trainable import Trainable
@@ -88,6 +88,8 @@ def make_plan(
         check_backbones(kind, [folder])
         if kind == "commenter" and catalog.backbone(folder, kind):
             model_type = Fluent
+        elif kind == "commenter" and "backbone" in settings:
+            raise UsageError(f"the recipe {recipe} adapts a language model, and {init} is not one.")
         start = _load_changed(model_type, folder, overrides.get("model", {}))
         start_id = catalog.model_id(kind, str(folder))
     elif kind == "commenter" and "backbone" in settings:
@@ -95,7 +97,9 @@ def make_plan(
     config = start.config if start else validated(model_type.config_type, settings, "model.")
     profiler_id = None
     if isinstance(config, FluentConfig) and not start:
-        load_topics(config)
+        start_id = catalog.model_id(kind, str(topics_folder(config)))
+        backbone = config.backbone
+        hub.load_pretrained(backbone.name, backbone.revision, causal=True, num_hidden_layers=1)
     if kind == "commenter":
         labeller = catalog.locate_for(
             "profiler", local_folder(profiler), config.model_dump()["lang"]
