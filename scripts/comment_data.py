@@ -5,24 +5,20 @@ usage: python -m scripts.comment_data DATA FOLDER
 written-LANG        Excerpts, with the comments that a language model wrote for them
 simple-LANG         The same, with plainer comments that each take up one phrase
 judged-WRITER-LANG  Excerpts, with drafts by our commenters that it accepted or rejected
-lessons.jsonl       English excerpts, for `fluent` to write comments that `fast` learns from
+news-en             The English articles with readers' comments that are news, and not blogs
 bbc                 BBC business, sport and entertainment articles, held out, to measure on
 """
 
-import random
 import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from newsprism.models.text.sentences import split_sentences
 from scripts import corpora
 from scripts.corpora import Row
 
 _VALIDATION_ONE_IN = 25
-_LESSON_SENTENCES, _SCANNED_SENTENCES = 4, 16
-_LESSONS_PER_ARTICLE = {"blog": 2, "news": 3, "science": 2}  # and 6 for any other category
 
 
 def parts(data: Path) -> Iterator[tuple[str, Row]]:
@@ -51,26 +47,6 @@ def parts(data: Path) -> Iterator[tuple[str, Row]]:
         yield f"judged-{made['writer']}-{row['lang']}", row
 
 
-def lessons(data: Path) -> Iterator[Row]:
-    """Each article's lead, with other sentences of it each time."""
-    generator, labels = random.Random(0), corpora.model_labels()
-    rows = [row for row in corpora.news(data, "en-bbc") if row["category"] != "politics"]
-    rows += [row for row in corpora.news(data, "en-allsides") if labels.get(row["id"]) == "N"]
-    for row in rows + corpora.discussed(data, "en") + corpora.fiction():
-        if row["split"] != "train" or row["lang"] != "en" or labels.get(row.get("id", ""), row.get("label", "N")) != "N":
-            continue
-        body = row["body"][:3000]
-        found = [body[start:end] for start, end in split_sentences(body)]
-        usable = [text for text in found if 6 <= len(text.split()) <= 48][:_SCANNED_SENTENCES]
-        if len(usable) < 2:
-            continue
-        yield _excerpt(row, usable[: _LESSON_SENTENCES + 1])
-        more = _LESSONS_PER_ARTICLE.get(row.get("category", ""), 6) - 1
-        for _ in range(min(more, len(usable) - _LESSON_SENTENCES - 1)):
-            others = sorted(generator.sample(range(1, len(usable)), _LESSON_SENTENCES))
-            yield _excerpt(row, [usable[at] for at in (0, *others)])
-
-
 def _excerpt(row: Row, sentences: list[str]) -> Row:
     return {"lang": row["lang"], "title": row["title"], "sentences": sentences}
 
@@ -82,7 +58,9 @@ def main(data: Path, folder: Path) -> None:
         files[f"{part}/{'validation' if held else 'train'}.jsonl"].append(row)
     for name, rows in files.items():
         corpora.write(folder / name, rows)
-    corpora.write(folder / "lessons.jsonl", lessons(data))
+    news = [row for row in corpora.discussed(data, "en") if row["category"] == "news"]
+    for split in ("train", "validation"):
+        corpora.write(folder / f"news-en/{split}.jsonl", (r for r in news if r["split"] == split))
     light = [r for r in corpora.news(data, "en-bbc") if r["category"] not in ("politics", "tech")]
     for split in ("validation", "test"):
         corpora.write(
