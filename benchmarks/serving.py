@@ -151,7 +151,9 @@ def scale_up(target: Target, url: str, batches: list[bytes]) -> None:
 def measure_serve(singles: list[bytes], batches: list[bytes], seconds: float, calls: int) -> float:
     with (
         tempfile.TemporaryDirectory() as home,
-        newsprism_serve(Path(home), "--idle-seconds", IDLE_SECONDS, "--commenter", "fast") as server,
+        newsprism_serve(
+            Path(home), "--idle-seconds", IDLE_SECONDS, "--commenter", "fast"
+        ) as server,
     ):
         target = Target([int(server.url.rpartition(":")[2])], server.key("benchmark"))
         idle(target, singles, calls)

@@ -18,7 +18,9 @@ _MODEL_WEIGHT = 4  # model-written comments come last in training, and set the s
 class Vocabulary:
     def __init__(self, words: Sequence[str]) -> None:
         # A stop word's commonest spelling may be that of a name, such as US.
-        self.words = [w.lower() if w.lower() in STOP_WORDS and w[:2] not in ("I", "I'") else w for w in words]
+        self.words = [
+            w.lower() if w.lower() in STOP_WORDS and w[:2] not in ("I", "I'") else w for w in words
+        ]
         self._ids = {word.lower(): index for index, word in enumerate(words)}
 
     def __len__(self) -> int:

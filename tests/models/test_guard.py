@@ -158,7 +158,7 @@ def test_a_threshold_belongs_to_one_head_and_language():
     model, _ = tiny_guard()
     model.calibrate({"threshold/offensive/zh": -2.0, "recall/offensive/en": 0.5})
     english, chinese = model.eval().margins([Case(None, "", lang, {}) for lang in ("en", "zh")])
-    assert (english["offensive"], chinese["offensive"], chinese["political"]) == (0, 2, 0)
+    assert (english, chinese) == ({}, {"offensive": 2})
 
 
 @pytest.mark.parametrize(
