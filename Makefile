@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 SERVERS := $(CURDIR)/.venv/servers
 TYPED := build/typed/newsprism
+PYTEST := tests/offline.sh $(BIN)/python -m pytest
+# These start no Ray, so they run on the CPU time that the other tests leave.
+LIGHT := $(addprefix tests/,cli ingest models report text)
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 
 .PHONY: demo test cluster lint install servers backbone
@@ -10,7 +13,13 @@ demo: install
 	$(BIN)/newsprism demo
 
 test: install servers backbone
-	tests/offline.sh $(BIN)/python -m pytest $(ARGS)
+ifdef ARGS
+	$(PYTEST) $(ARGS)
+else
+	nice -n 19 $(PYTEST) -p no:cacheprovider $(LIGHT) > .venv/light.log 2>&1 & \
+	  $(PYTEST) $(addprefix --ignore=,$(LIGHT)); rest=$$?; \
+	  wait $$!; light=$$?; cat .venv/light.log; exit $$((rest | light))
+endif
 
 # Three Ray nodes on this machine; it takes root on Linux.
 cluster: install servers

@@ -22,6 +22,8 @@ from newsprism.models.devices import predicting
 from newsprism.models.preparation import prepare
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.profiler.predictor import label_articles
+from newsprism.models.text.sentences import split_sentences
+from newsprism.models.text.words import split_words
 from newsprism.runtime.process import settle, use_threads
 
 
@@ -36,6 +38,9 @@ class Case(NamedTuple):
 
 
 CASES = {
+    "split": Case("text", "sentences", "en", 1024, 1024, 0),
+    "split-zh": Case("text", "sentences", "zh", 1024, 1024, 0),
+    "jieba": Case("text", "words", "zh", 256, 256, 0),
     "profile": Case("profiler", "fast", "en", 512, 1024, 0),
     "profile-zh": Case("profiler", "fast", "zh", 512, 1024, 0),
     "accurate": Case("profiler", "accurate", "en", 2, 128, 2),
@@ -57,7 +62,10 @@ def measure(case: Case, corpus: Path | None, device: torch.device, runs: int) ->
     size = case.on_gpu if device.type == "cuda" else case.on_cpu
     rows = repeated(sized(corpus, case.lang, case.kind == "commenter"), 2 * size * (runs + 1))
     items: Sequence[Any] = [Article.from_fields(row) for row in rows]
-    if case.kind == "profiler":
+    if case.kind == "text":
+        split = split_sentences if case.name == "sentences" else split_words
+        versions: list[Run] = [lambda articles: [split(each.body) for each in articles]]
+    elif case.kind == "profiler":
         versions = list(_profilers(case, device))
     else:
         analyzer = Analyzer(commenter=case.name)

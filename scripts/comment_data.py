@@ -5,7 +5,7 @@ usage: python -m scripts.comment_data DATA FOLDER
 written-LANG        Excerpts, with the comments that a language model wrote for them
 simple-LANG         The same, with plainer comments that each take up one phrase
 judged-WRITER-LANG  Excerpts, with drafts by our commenters that it accepted or rejected
-news-en             The English articles with readers' comments that are news, and not blogs
+blend-en            A sample of the English parts, which is all that `fluent` needs of them
 bbc                 BBC business, sport and entertainment articles, held out, to measure on
 """
 
@@ -19,6 +19,7 @@ from scripts import corpora
 from scripts.corpora import Row
 
 _VALIDATION_ONE_IN = 25
+_BLEND_PERCENT = {"simple-en": 30, "written-en": 4, "judged-fast-en": 14}
 
 
 def parts(data: Path) -> Iterator[tuple[str, Row]]:
@@ -55,12 +56,12 @@ def main(data: Path, folder: Path) -> None:
     files = defaultdict(list)
     for part, row in parts(data):
         held = zlib.crc32(row["title"].encode()) % _VALIDATION_ONE_IN == 0
-        files[f"{part}/{'validation' if held else 'train'}.jsonl"].append(row)
+        name = "validation.jsonl" if held else "train.jsonl"
+        files[f"{part}/{name}"].append(row)
+        if zlib.adler32(row["title"].encode()) % 100 < _BLEND_PERCENT.get(part, 0):
+            files[f"blend-en/{name}"].append(row)
     for name, rows in files.items():
         corpora.write(folder / name, rows)
-    news = [row for row in corpora.discussed(data, "en") if row["category"] == "news"]
-    for split in ("train", "validation"):
-        corpora.write(folder / f"news-en/{split}.jsonl", (r for r in news if r["split"] == split))
     light = [r for r in corpora.news(data, "en-bbc") if r["category"] not in ("politics", "tech")]
     for split in ("validation", "test"):
         corpora.write(

@@ -53,6 +53,8 @@ class FluentConfig(Config):
     dropout: float = Field(default=0.05, ge=0, lt=1)
     selector_weight: NonNegativeFloat = 0.2
     critic_weight: NonNegativeFloat = 40.0
+    # Train saliency and the topic selector alone. The backbone is not run, so it takes seconds.
+    steering_only: bool = False
 
     decoding: Sampling = Sampling()
     choice: Choice = Choice(strict=True)

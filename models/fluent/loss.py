@@ -1,8 +1,10 @@
 """What `fluent` minimises: the terms of Wang et al. (2021), eq. 21, under fixed topics."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from newsprism.models.commenter.critic import judged_terms
@@ -14,7 +16,7 @@ from newsprism.models.fluent.branches import Branches
 from newsprism.models.fluent.config import FluentConfig
 from newsprism.models.fluent.corpus import Thread
 from newsprism.models.fluent.network import CUE_VECTORS, FluentNetwork
-from newsprism.models.fluent.prompt import markers, pack, prompt, steer
+from newsprism.models.fluent.prompt import Steered, markers, pack, prompt, steer
 from newsprism.models.layers import length_mask, pad
 from newsprism.models.text.words import split_words
 from newsprism.models.trainable import Tally, Term
@@ -31,13 +33,42 @@ def fluent_loss(
     device, steered = language.inputs.device, steer(network, language, examples)
     texts = [text for example in examples for text in example.comments]
     owners = torch.repeat_interleave(torch.tensor([len(e.comments) for e in examples])).to(device)
-    places = owners.new_tensor([e.shown.index(part) for e in examples for part in e.focus])
     words = pad(([*vocabulary.encode(split_words(text)), END] for text in texts), device)
     log_posterior = network.topics.eval()(words).log_posterior
 
+    # Saliency is the chance that a reader's comment responds to each sentence.
+    responses = pad((e.responses or [0] * len(e.sentences) for e in examples), device)
+    saliency = -(responses * steered.saliency.log_softmax(1)).sum()
+    selector = selector_loss(log_posterior, steered.topics.log_softmax(1)[owners])
+    terms = {
+        "selector": Term(selector, len(texts), config.selector_weight),
+        "saliency": Term(saliency, int(responses.sum())),
+    }
+    if config.steering_only:
+        totals = {name: term.total.item() for name, term in terms.items()}
+        return terms, Counter(totals, comments=len(texts), responses=terms["saliency"].items)
+
+    topics = log_posterior.exp() @ network.topics.means
+    likelihoods, lengths, merit = _read(network, language, examples, steered, owners, topics)
+    verdicts = [v for e in examples for v in e.verdicts]
+    terms |= judged_terms(likelihoods, lengths, merit, verdicts, config.critic_weight)
+    return terms, tally_terms(terms, lengths, verdicts)
+
+
+def _read(
+    network: FluentNetwork,
+    language: LanguageModel,
+    examples: Sequence[Thread],
+    steered: Steered,
+    owners: Tensor,
+    topics: Tensor,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Each comment's log-likelihood, length in tokens and merit. topics: [comments, latent]."""
+    device, texts = owners.device, [text for example in examples for text in example.comments]
+    places = owners.new_tensor([e.shown.index(part) for e in examples for part in e.focus])
     written = [[*ids, language.end] for ids in language.encode([f" {text}" for text in texts])]
     targets, lengths = pad(written, device), owners.new_tensor([len(ids) for ids in written])
-    cues = network.cues(markers(language, places), log_posterior.exp() @ network.topics.means)
+    cues = network.cues(markers(language, places), topics)
     inputs = torch.cat([cues, language.inputs[targets[:, :-1]]], 1)
     real = length_mask(lengths + CUE_VECTORS - 1, inputs.shape[1])
     prompts = [
@@ -56,15 +87,4 @@ def fluent_loss(
     likelihoods = losses.new_zeros(len(texts)).index_add(0, writers, -losses)
     sums = losses.new_zeros(len(texts), states.shape[1]).index_add(0, writers, states.float())
     merit = network.merit(sums / lengths[:, None], states[lengths.cumsum(0) - 1])
-    verdicts = [v for e in examples for v in e.verdicts]
-
-    # Saliency is the chance that a reader's comment responds to each sentence.
-    responses = pad((e.responses or [0] * len(e.sentences) for e in examples), device)
-    saliency = -(responses * steered.saliency.log_softmax(1)).sum()
-    selector = selector_loss(log_posterior, steered.topics.log_softmax(1)[owners])
-    terms = {
-        **judged_terms(likelihoods, lengths, merit, verdicts, config.critic_weight),
-        "selector": Term(selector, len(texts), config.selector_weight),
-        "saliency": Term(saliency, int(responses.sum())),
-    }
-    return terms, tally_terms(terms, lengths, verdicts)
+    return likelihoods, lengths, merit

@@ -110,6 +110,15 @@ class Fluent(Drafter[Thread]):
     def tally(self, examples: Sequence[Thread]) -> Tally:
         return fluent_loss(self.network, self.language, self.vocabulary, self.config, examples)[1]
 
+    def metrics(self, tally: Tally) -> dict[str, float]:
+        if not self.config.steering_only:
+            return super().metrics(tally)
+        losses = {
+            "saliency_loss": tally["saliency"] / max(tally["responses"], 1),
+            "selector_loss": tally["selector"] / tally["comments"],
+        }
+        return losses | {"objective": -sum(losses.values())}
+
     def for_prediction(self) -> Self:
         self.__dict__.pop("language", None)
         self._merges = True

@@ -36,6 +36,8 @@ class FluentNetwork(nn.Module):
         self.critic = nn.Sequential(nn.LayerNorm(2 * shapes.width), nn.Linear(2 * shapes.width, 1))
         for parameter in self.critic[-1].parameters():
             nn.init.zeros_(parameter)
+        for part in (self.adapter, self.topic_cue, self.critic):
+            part.requires_grad_(not config.steering_only)
         self.register_buffer("token_counts", torch.zeros(shapes.tokens, dtype=torch.int32))
 
     def steer(self, texts: Tensor, roles: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:

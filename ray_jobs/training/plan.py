@@ -17,6 +17,7 @@ from newsprism.models.fluent.config import FluentConfig
 from newsprism.models.fluent.model import Fluent, topics_folder
 from newsprism.models.guard.model import Guard
 from newsprism.models.profiler.model import Profiler
+from newsprism.models.settings import Settings
 from newsprism.models.trainable import Trainable
 from newsprism.ray_jobs.training.corpus import Part, find_parts, read_rows
 from newsprism.ray_jobs.training.distillation import Lesson
@@ -39,7 +40,7 @@ class Plan:
     validation: list[Part]  # empty if part of `train` is to be held out
     data_names: list[str]
     profiler: str
-    profiler_id: str | None
+    reader_ids: list[str]  # of the profiler and the guard that a commenter's data goes through
     init: Trainable[Any] | None
     init_id: str | None
     lesson: Lesson | None = None  # its articles join `train` once they are labelled
@@ -48,7 +49,7 @@ class Plan:
     def run_name(self) -> str:
         """Equal for two requests exactly when one may resume from the other's checkpoints."""
         facts = (self.recipe, self.config, self.train, self.validation)
-        models = (self.profiler_id, self.init_id)
+        models = (self.reader_ids, self.init_id)
         return f"{self.model_type.kind}-{content_digest(repr((facts, models)))}"
 
 
@@ -86,16 +87,18 @@ def make_plan(
     if init:
         folder = catalog.locate_for(kind, local_folder(init), settings.get("lang"))
         check_backbones(kind, [folder])
+        changes = overrides.get("model", {})
         if kind == "commenter" and catalog.backbone(folder, kind):
-            model_type = Fluent
+            # It says what one run trains, so the next run does not inherit it.
+            model_type, changes = Fluent, {"steering_only": False, **changes}
         elif kind == "commenter" and "backbone" in settings:
             raise UsageError(f"the recipe {recipe} adapts a language model, and {init} is not one.")
-        start = _load_changed(model_type, folder, overrides.get("model", {}))
+        start = _load_changed(model_type, folder, changes)
         start_id = catalog.model_id(kind, str(folder))
     elif kind == "commenter" and "backbone" in settings:
         model_type = Fluent
     config = start.config if start else validated(model_type.config_type, settings, "model.")
-    profiler_id = None
+    reader_ids = []
     if isinstance(config, FluentConfig) and not start:
         start_id = catalog.model_id(kind, str(topics_folder(config)))
         backbone = config.backbone
@@ -105,7 +108,8 @@ def make_plan(
             "profiler", local_folder(profiler), config.model_dump()["lang"]
         )
         Profiler.load(labeller).warm_up()  # damage or a missing backbone shows now
-        profiler_id = catalog.model_id("profiler", str(labeller))
+        readers = {"profiler": str(labeller), "guard": Settings.guard}
+        reader_ids = [catalog.model_id(*reader) for reader in readers.items()]
     names = list(dict.fromkeys(Path(place).name for place in data))
     return Plan(
         model_type,
@@ -115,7 +119,7 @@ def make_plan(
         held_out,
         names,
         profiler=profiler,
-        profiler_id=profiler_id,
+        reader_ids=reader_ids,
         init=start,
         init_id=start_id,
         lesson=lesson,

@@ -223,6 +223,36 @@ def test_the_critic_learns_to_rank_accepted_above_rejected_drafts(backbones):
     assert chance(GOOD.format("ferry")) > 0.8 > 0.2 > chance(BAD.format("ferry"))
 
 
+def test_steering_only_learns_saliency_and_leaves_the_writer_as_it_was(trained, tmp_path):
+    folder, examples = trained["Llama"]
+    data = [write_rows(tmp_path / "rows.jsonl", commented_rows(1))]
+    only = {"model": {"steering_only": True}}
+    model = make_plan("commenter", data, recipe="fluent", init=str(folder), overrides=only).init
+    examples = [replace(e, responses=[0] * (len(e.sentences) - 1) + [3]) for e in examples]
+    before = model.metrics(model.tally(examples))["saliency_loss"]
+    fit(model, examples, 20).save(tmp_path / "steered", "mine")
+    assert model.metrics(model.tally(examples))["saliency_loss"] < before / 2
+    old, new = (load_file(f / "model.safetensors") for f in (folder, tmp_path / "steered"))
+    changed = {name.partition(".")[0] for name in old if not old[name].equal(new[name])}
+    assert changed == {"reader", "roles", "places", "saliency", "selector"}
+    again = make_plan("commenter", data, recipe="fluent", init=str(tmp_path / "steered")).init
+    assert all(parameter.requires_grad for parameter in again.network.adapter.parameters())
+
+
+def test_the_bundled_model_writes_different_comments_about_its_article():
+    try:
+        Analyzer().load("comment")
+    except UsageError:
+        pytest.skip("needs the backbone: run `make backbone`")
+    article = news(None)
+    (result,) = Analyzer().analyze([article])
+    assert result.models["commenter"].startswith("fluent@")
+    assert len({comment.text for comment in result.comments}) == len(result.comments) > 1
+    for comment in result.comments:
+        assert comment.evidence and comment.topic_words and comment.machine_generated
+        assert all(result.sentences[at].role != "none" for at in comment.evidence)
+
+
 def test_its_card_names_its_backbone_and_its_topics(trained, backbones, tmp_path):
     data = [write_rows(tmp_path / "rows.jsonl", commented_rows(1))]
     plan = make_plan("commenter", data, recipe="fluent", init=str(trained["Llama"][0]))
