@@ -36,7 +36,7 @@ from benchmarks.cluster_nodes import (
     cluster,
     wait_for,
 )
-from benchmarks.scoring_setup import as_lines
+from benchmarks.corpus import as_lines
 from newsprism import read_results
 from newsprism.models import catalog
 from newsprism.runtime import storage

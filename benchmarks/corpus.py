@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from itertools import count, islice
 from pathlib import Path
@@ -42,6 +42,10 @@ def repeated(rows: list[Row], total: int) -> Iterator[Row]:
         for row in rows
     )
     return islice(laps, total)
+
+
+def as_lines(rows: Iterable[Row]) -> Iterator[bytes]:
+    return (json.dumps(row, ensure_ascii=False).encode() + b"\n" for row in rows)
 
 
 def _fits(row: Row, lang: str, harmless: bool) -> bool:

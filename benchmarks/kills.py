@@ -24,7 +24,8 @@ from typing import Any
 import psutil
 import pyarrow.parquet as pq
 
-from benchmarks.scoring_setup import CORPUS_HELP, articles, as_lines, bucket
+from benchmarks.bucket import bucket
+from benchmarks.corpus import CORPUS_HELP, as_lines, repeated, sized
 from newsprism import read_results
 from newsprism.runtime import storage
 from newsprism.runtime.cluster import connect
@@ -160,7 +161,8 @@ def main() -> None:
     parser.add_argument("--articles", type=int, default=4000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    rows = list(articles(arguments.corpus, arguments.articles, chars=1000))
+    whole = repeated(sized(arguments.corpus, "en"), arguments.articles)
+    rows = [row | {"body": row["body"][:1000]} for row in whole]
     began, kills = time.monotonic(), Counter[str]()
     with bucket() as s3, tempfile.TemporaryDirectory() as folder, connect("local", workers=6):
         import ray

@@ -21,8 +21,8 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.corpus import CORPUS_HELP, Row, repeated, sized
-from benchmarks.scoring_setup import as_lines, bucket
+from benchmarks.bucket import bucket
+from benchmarks.corpus import CORPUS_HELP, Row, as_lines, repeated, sized
 from newsprism.ray_jobs.scoring.folder import OutputFolder
 from newsprism.ray_jobs.scoring.reader import committed, open_file
 from newsprism.runtime import storage
@@ -100,7 +100,10 @@ def main() -> None:
                     timing = case.run(f"{root}/in/{name}", f"{root}/{name}-{turn}", case.articles)
                     timings[name].append(timing)
                     print(name, *(f"{value:.1f}" for value in timing), file=sys.stderr, flush=True)
-    _report(timings)
+        _report(timings)
+        if "million" in cases:
+            _, seconds, peak = _watch(["newsprism", "report", f"{root}/million-0", "--by", "lang"])
+            print(f"`newsprism report` on the million rows: {seconds:.0f} s, {peak:,.0f} MiB")
     if "models" in given.only:
         command = ["benchmarks.models", str(given.corpus), "--runs", str(given.runs)]
         subprocess.run([sys.executable, "-m", *command], check=True)

@@ -25,6 +25,7 @@ class Settings:
     def __post_init__(self) -> None:
         given = self.tasks.split(",") if isinstance(self.tasks, str) else self.tasks
         asked = {task.strip() for task in given}
+        asked = set(TASKS) if asked == {"both"} else asked
         if not asked or not asked <= set(TASKS):
             raise UsageError(f"tasks must be profile, comment or both, not {','.join(given)!r}.")
         if not 1 <= self.comments <= MAX_COMMENTS:

@@ -3,7 +3,7 @@
 import fcntl
 import hashlib
 import shutil
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from newsprism.models import catalog, hub
 from newsprism.models.errors import UsageError
 from newsprism.models.guard.block_list import BlockListSource, read_block_list
-from newsprism.models.settings import Settings
+from newsprism.models.settings import KINDS, Settings
 from newsprism.runtime import storage
 from newsprism.runtime.home import newsprism_home
 from newsprism.runtime.storage.local import explained
@@ -26,7 +26,9 @@ def local_folder(name_or_url: str) -> str:
     if not storage.is_s3(name_or_url):
         return name_or_url
     url = storage.normalize(name_or_url)
-    objects = [obj for obj in storage.list_objects(url) if obj.url.startswith(f"{url}/")]
+    inside = (obj for obj in storage.list_objects(url) if obj.url.startswith(f"{url}/"))
+    # Training leaves LANG.checkpoints beside each model of a folder that holds several.
+    objects = [obj for obj in inside if ".checkpoints/" not in obj.url.removeprefix(url)]
     if not objects:
         raise UsageError(f"no model at {url}: it is not a folder with files in it.")
     listing = [(obj.url, obj.size, obj.version) for obj in objects]
@@ -53,10 +55,15 @@ def check_backbones(kind: str, folders: Iterable[Path]) -> None:
             hub.load_pretrained(name, revision, causal=kind == "commenter", num_hidden_layers=1)
 
 
-def check_models(settings: Settings) -> None:
-    """Fail if a model that the tasks need, or its backbone, cannot be had on this machine."""
+def require_backbones(settings: Settings, kinds: Container[str] = KINDS) -> None:
+    """Fail, naming the option that does without it, if a needed backbone cannot be had here."""
     for kind, name in localize(settings).models.items():
-        check_backbones(kind, catalog.locate(kind, name))
+        if kind in kinds:
+            folders = catalog.locate(kind, name)
+            try:
+                check_backbones(kind, folders)
+            except UsageError as error:
+                raise UsageError(f"{error}\nTo go on without it, pass --{kind} fast.") from error
 
 
 def localize(settings: Settings) -> Settings:

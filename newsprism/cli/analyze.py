@@ -9,17 +9,17 @@ from typer import Argument, Exit, Option
 
 from newsprism.cli import options
 from newsprism.cli.pipes import piped_output, tell
-from newsprism.cli.render import one_line, show, utf8_console
+from newsprism.cli.render import show, utf8_console
 from newsprism.models.article import Result
 from newsprism.models.errors import UsageError
-from newsprism.models.settings import TASKS, Settings
+from newsprism.models.settings import Settings
 from newsprism.ray_jobs.scoring import verdict
+from newsprism.report.wording import one_line
 
 if TYPE_CHECKING:
     from newsprism.ray_jobs.ingest import Fields, Record
 
 _BATCH_ARTICLES, _BATCH_CHARACTERS = 32, 200_000
-_BOTH_TASKS = ",".join(TASKS)
 
 
 @dataclass
@@ -37,7 +37,7 @@ def analyze(
     json: Annotated[bool, Option("--json", help="Print one JSON result a line.")] = False,
     profiler: options.Profiler = Settings.profiler,
     commenter: options.Commenter = Settings.commenter,
-    tasks: options.Tasks = _BOTH_TASKS,
+    tasks: options.Tasks = options.BOTH_TASKS,
     comments: options.Comments = Settings.comments,
     seed: options.Seed = Settings.seed,
     guard: options.Guard = Settings.guard,
@@ -110,7 +110,7 @@ def _results(
         if analyzer is None:
             # Only now, so that a mistyped name is reported without the wait for torch.
             from newsprism.api import Analyzer
-            from newsprism.ray_jobs.scoring.loading import require_backbones
+            from newsprism.runtime.model_folders import require_backbones
 
             analyzer = Analyzer.from_settings(settings)
             # A profiler has a backbone for each language, and the input may need only one.

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from newsprism.cli.pipes import tell
-from newsprism.cli.render import one_line
 from newsprism.cli.topic_plot import topic_plot
 from newsprism.models.analyzer import Analyzer
 from newsprism.models.article import Article, Result
@@ -13,6 +12,7 @@ from newsprism.models.commenter.measures import Judge
 from newsprism.models.commenter.topic_map import map_comments
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.scoring.export import write_jsonl
+from newsprism.report.wording import one_line
 from newsprism.runtime import storage
 
 Rows = Sequence[tuple[Article, list[str], Result]]

@@ -40,10 +40,10 @@ def demo() -> None:
 
 
 def _commenter() -> str:
-    from newsprism.runtime.model_folders import check_models
+    from newsprism.runtime.model_folders import require_backbones
 
     try:
-        check_models(Settings())
+        require_backbones(Settings())
     except UsageError as error:
         cause = str(error).partition("\n")[0]
         print(

@@ -7,10 +7,8 @@ from typing import Annotated
 from typer import Exit, Option
 
 from newsprism.cli import options
-from newsprism.models.settings import TASKS, Settings
+from newsprism.models.settings import Settings
 from newsprism.ray_jobs.doctor.findings import Finding
-
-_BOTH_TASKS = ",".join(TASKS)
 
 
 def doctor(
@@ -22,7 +20,7 @@ def doctor(
     profiler: options.Profiler = Settings.profiler,
     commenter: options.Commenter = Settings.commenter,
     guard: options.Guard = Settings.guard,
-    tasks: options.Tasks = _BOTH_TASKS,
+    tasks: options.Tasks = options.BOTH_TASKS,
     address: options.Address = None,
 ) -> None:
     """Check a cluster: storage, models and GPUs on every node, and one DDP step across them."""

@@ -65,9 +65,8 @@ def evaluate(
 
     from newsprism.api import Analyzer
     from newsprism.cli import commenter_review as review
-    from newsprism.ray_jobs.scoring.loading import require_backbones
     from newsprism.ray_jobs.training import evaluation
-    from newsprism.runtime.model_folders import local_folder
+    from newsprism.runtime.model_folders import local_folder, require_backbones
 
     def show(metrics: Mapping[str, float]) -> None:
         if as_json:

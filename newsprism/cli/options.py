@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+BOTH_TASKS = "profile,comment"
 _MODELS, _GUARD, _FIELDS, _CLUSTER = "Models", "Guard", "Input fields", "Cluster"
 
 Profiler = Annotated[

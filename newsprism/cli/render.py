@@ -11,7 +11,7 @@ from rich.text import Text
 
 from newsprism.models.article import Comment, Result, Sentence
 from newsprism.models.text.lexicon import HAN
-from newsprism.report.wording import WITHHELD
+from newsprism.report.wording import WITHHELD, one_line
 
 _ROLES = {
     "main_event": ("bold", "the news itself"),
@@ -27,8 +27,6 @@ _ROLES = {
 _SPEECH = "»"
 _LABEL_WIDTH = max(map(len, _ROLES))
 _WIDEST_PAGE, _NARROWEST_COLUMN = 120, 20
-# Control characters drive a terminal, bidirectional ones reorder it, and surrogates cannot be sent.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # A line may break after a space, or between Chinese characters, but not before a closing mark.
 _UNBREAKABLE = re.compile(f"[“（《「]*(?:[{HAN}][，。、；：！？”）》」]*|[^ {HAN}]+) ?")
 
@@ -39,11 +37,6 @@ def utf8_console() -> Console:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     return Console(markup=False, emoji=False, highlight=False)
-
-
-def one_line(text: str) -> str:
-    """A user's text with nothing left in it that a terminal would act on."""
-    return _UNSAFE.sub("\ufffd", " ".join(text.split()))
 
 
 def show(console: Console, results: Iterable[tuple[Result, dict[str, str | None]]]) -> None:

@@ -6,10 +6,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from newsprism.cli import options
-from newsprism.models.settings import TASKS, Settings
+from newsprism.models.settings import Settings
 from newsprism.ray_jobs.scoring.verdict import MAX_REJECT_RATE
 
-_BOTH_TASKS = ",".join(TASKS)
 _INTERRUPTED = 130
 
 
@@ -34,7 +33,7 @@ def score(
     json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
     profiler: options.Profiler = Settings.profiler,
     commenter: options.Commenter = Settings.commenter,
-    tasks: options.Tasks = _BOTH_TASKS,
+    tasks: options.Tasks = options.BOTH_TASKS,
     comments: options.Comments = Settings.comments,
     seed: options.Seed = Settings.seed,
     guard: options.Guard = Settings.guard,

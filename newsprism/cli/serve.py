@@ -30,7 +30,7 @@ def serve(
     keys: Annotated[bool, Option(help="Require a key, and hold it to its quota.")] = True,
     profiler: options.Profiler = Settings.profiler,
     commenter: options.Commenter = Settings.commenter,
-    tasks: options.Tasks = "profile,comment",
+    tasks: options.Tasks = options.BOTH_TASKS,
     guard: options.Guard = Settings.guard,
     allow_sensitive: options.AllowSensitive = Settings.allow_sensitive,
     block_list: options.BlockList = None,
@@ -48,8 +48,7 @@ def serve(
     """Serve both models over HTTP, with a page to try them, until Ctrl-C."""
     from pydantic import ValidationError
 
-    from newsprism.ray_jobs.scoring.loading import require_backbones
-    from newsprism.runtime.model_folders import fetch_block_list
+    from newsprism.runtime.model_folders import fetch_block_list, require_backbones
     from newsprism.serve_deploy.config import Limits, ServeConfig
     from newsprism.serve_deploy.local import Scale, serving
 

@@ -7,8 +7,8 @@ from statistics import median
 
 from rich.cells import cell_len
 
-from newsprism.cli.render import one_line
 from newsprism.models.commenter.topic_map import Point
+from newsprism.report.wording import one_line
 
 _WIDTH, _HEIGHT, _MARGIN = 1100, 820, 70
 _LINE, _CELL = 15, 7  # of a label's text, in pixels

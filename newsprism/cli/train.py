@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from newsprism.cli import options
 from newsprism.cli.evaluate import Kind, print_metrics
+from newsprism.cli.pipes import tell
 from newsprism.models.settings import Settings
 
 
@@ -55,6 +56,9 @@ def train(
     ] = None,
 ) -> None:
     """Train a model with Ray Train. The same command resumes a run that was stopped."""
+    if (title_field or body_field) and not unlabelled:
+        tell("--title-field and --body-field apply only to --unlabelled, and are ignored.")
+
     from newsprism.ray_jobs.ingest import Fields
     from newsprism.ray_jobs.training import job
     from newsprism.ray_jobs.training.distillation import Lesson

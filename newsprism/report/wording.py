@@ -26,9 +26,14 @@ NOTHING = "–"
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def one_line(text: str) -> str:
+    """A user's text with nothing left in it that a terminal or a browser would act on."""
+    return _UNSAFE.sub("\ufffd", " ".join(text.split()))
+
+
 def clip(text: str, limit: int) -> str:
     """A user's text on one line, and short enough that one row cannot swell the page."""
-    shown = _UNSAFE.sub("\ufffd", " ".join(text[:limit].split()))
+    shown = one_line(text[:limit])
     return shown + "…" if len(text) > limit else shown
 
 

@@ -1,7 +1,7 @@
 """Which models a run uses, and how a worker gets them."""
 
 import socket
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,8 @@ from typing import Any, Protocol
 from newsprism.models import catalog
 from newsprism.models.article import Article, Result
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.models.settings import KINDS, Settings
-from newsprism.runtime.model_folders import check_backbones, localize
+from newsprism.models.settings import Settings
+from newsprism.runtime.model_folders import localize, require_backbones
 from newsprism.runtime.process import settle, use_threads
 
 # Models that fail on these are broken, and no user's row is to blame.
@@ -62,17 +62,6 @@ class Models:
                 "Install one release on every node, and do not change a model during a run."
             )
         return analyzer
-
-
-def require_backbones(settings: Settings, kinds: Container[str] = KINDS) -> None:
-    """Fail, naming the option that does without it, if a needed backbone cannot be had here."""
-    for kind, name in localize(settings).models.items():
-        if kind in kinds:
-            folders = catalog.locate(kind, name)
-            try:
-                check_backbones(kind, folders)
-            except UsageError as error:
-                raise UsageError(f"{error}\nTo go on without it, pass --{kind} fast.") from error
 
 
 def try_canaries(analyzer: Analyzes) -> None:

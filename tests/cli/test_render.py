@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.console import Console
 
-from newsprism.cli.render import one_line, show
+from newsprism.cli.render import show
 from newsprism.models.article import ROLES, Comment, Notice, Result, Sentence
+from newsprism.report.wording import one_line
 
 
 def sentence(text, role="main_event", speech=False, subtopic=0):

@@ -23,6 +23,7 @@ RIGHTS = {
     f"{INPUT}/other/file": ("", "", ""),
     f"{OUTPUT}/old/articles/part.parquet": ("rwd", "", ""),
     f"{OUTPUT}/old/_newsprism/manifests/00000001.json": ("rw", "", ""),
+    f"{OUTPUT}/_newsprism/manifests/00000001.json": ("rw", "", ""),
     f"{MODELS}/released/profiler/config.json": ("r", "r", "r"),
     f"{MODELS}/candidates/profiler/config.json": ("", "rwd", ""),
 }

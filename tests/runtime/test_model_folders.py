@@ -41,6 +41,12 @@ def test_a_changed_model_gets_a_new_folder_and_the_old_one_stays(model):
     assert files(old)["en/config.json"] == "{}"
 
 
+def test_checkpoints_beside_a_model_are_not_fetched(model):
+    before = local_folder(model)
+    storage.write_bytes(f"{model}/en.checkpoints/run/position.json", b"{}")
+    assert local_folder(model) == before
+
+
 def test_an_interrupted_download_is_done_again(model, monkeypatch):
     def interrupted(url, folder, objects):
         storage.write_bytes(folder / "half.json", b"")

@@ -106,7 +106,15 @@ spec:
               - &audit
                 name: audit
                 image: newsprism-cpu
-                args: [tail, --lines=+1, -F, /audit/audit.jsonl]
+                args:
+                  - sh
+                  - -c
+                  - |
+                    cd /audit
+                    while sleep 1; do
+                      if [ -e batch ]; then cat batch && rm batch; fi
+                      if [ -e audit.jsonl ]; then mv -n audit.jsonl batch; fi
+                    done
                 securityContext: *confined
                 volumeMounts: *mounts
                 resources:
