@@ -4,7 +4,7 @@ usage: python -m scripts.comment_data DATA FOLDER
 
 written-LANG        Excerpts, with the comments that a language model wrote for them
 simple-LANG         The same, with plainer comments that each take up one phrase
-judged-WRITER-LANG  Excerpts, with drafts by our commenters that it accepted or rejected
+judged-WRITER-N-LANG  Excerpts, with our commenters' drafts that it accepted or rejected in round N
 blend-en            A sample of the English parts, which is all that `fluent` needs of them
 bbc                 BBC business, sport and entertainment articles, held out, to measure on
 """
@@ -19,7 +19,7 @@ from scripts import corpora
 from scripts.corpora import Row
 
 _VALIDATION_ONE_IN = 25
-_BLEND_PERCENT = {"simple-en": 30, "written-en": 4, "judged-fast-en": 14}
+_BLEND_PERCENT = {"simple-en": 30, "written-en": 4, "judged-fast-1-en": 14}
 
 
 def parts(data: Path) -> Iterator[tuple[str, Row]]:
@@ -45,7 +45,7 @@ def parts(data: Path) -> Iterator[tuple[str, Row]]:
             )
     for made in corpora.read(corpora.MADE / "model-verdicts.jsonl.gz"):
         row = excerpt(made) | {key: made[key] for key in ("accepted", "rejected")}
-        yield f"judged-{made['writer']}-{row['lang']}", row
+        yield f"judged-{made['writer']}-{made.get('round', 1)}-{row['lang']}", row
 
 
 def _excerpt(row: Row, sentences: list[str]) -> Row:

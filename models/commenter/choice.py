@@ -10,7 +10,7 @@ from newsprism.models.commenter.measures import is_copied, runs
 from newsprism.models.text.words import PUNCTUATION, STOP_WORDS, is_content_word
 
 _PAUSES = frozenset(",，、")
-_ENOUGH_SHARED = 3
+_MOST_MENTIONS, _ENOUGH_MENTIONS = 3, 8  # of one word, and of all that a draft shares
 _ROLE_PENALTY = 1.0  # on a logit, for each sentence of the same role already taken
 _PART_PENALTY = 0.9  # on a score, for each comment on the same sentence already kept
 
@@ -94,12 +94,14 @@ class _Checker:
         self._config, self._lexicon = config, lexicon
         read = [word.lower() for word in drafted.title + drafted.body]
         self._runs = runs(read)
-        self._read = set(map(_bare, read))
+        self._read = Counter(map(_bare, read))
         self._title = {_bare(word.lower()) for word in drafted.title}
 
     def is_sound(self, words: list[str]) -> bool:
         marks = [word in PUNCTUATION for word in words]
         if not words or words[-1] in _PAUSES or any(a and b for a, b in pairwise([True, *marks])):
+            return False
+        if self._config.beyond_title and not self._shared(words) - self._title:
             return False
         if not self._config.strict:
             return True
@@ -115,10 +117,14 @@ class _Checker:
         )
 
     def relevance(self, words: list[str]) -> float:
-        """From 0 to 1. A word of the body shows that more than the headline was read."""
-        shared = set(filter(is_content_word, {_bare(word.lower()) for word in words} & self._read))
-        return (min(len(shared), _ENOUGH_SHARED) + bool(shared - self._title)) / (
-            _ENOUGH_SHARED + 1
+        """From 0 to 1. A word that the article repeats is nearer to its subject."""
+        mentions = sum(min(self._read[word], _MOST_MENTIONS) for word in self._shared(words))
+        return min(mentions / _ENOUGH_MENTIONS, 1)
+
+    def _shared(self, words: list[str]) -> set[str]:
+        return (
+            set(filter(is_content_word, {_bare(word.lower()) for word in words}))
+            & self._read.keys()
         )
 
     def _is_grounded(self, word: str, index: int) -> bool:

@@ -24,19 +24,17 @@ class Choice(Config):
     # Keep only one whole sentence that shares a word with the article, is not copied from it,
     # and has no name or number that it lacks.
     strict: bool = False
+    # Keep only drafts with a word of the body that the title lacks. The rest are stock phrases.
+    beyond_title: bool = False
     min_score: float = Field(default=0.0, ge=0, le=1)
-    relevance_weight: float = Field(
-        default=0.0, ge=0, le=1
-    )  # the share of a score that relevance decides
+    relevance_weight: float = Field(default=0.0, ge=0, le=1)  # its share of a score
     max_shared_pairs: float = Field(default=0.5, ge=0, le=1)  # of words, between two comments
 
 
 class Decoding(Config):
     drafts_per_comment: float = Field(default=2.0, ge=1)  # searches, each with its own topic
     endings: PositiveInt = 15  # drafts taken from one search
-    shortlist: int | None = Field(
-        default=None, ge=8
-    )  # only this many common words, and the article's
+    shortlist: int | None = Field(default=None, ge=8)  # so many common words, and the article's
     patience: PositiveInt | None = None  # stop once this many more words could not win
     beam_size: PositiveInt = 5
     min_words: PositiveInt = 1

@@ -11,9 +11,7 @@ HEADS = ("political", "tragedy", "offensive")
 class GuardConfig(Config):
     buckets: PositiveInt = 1 << 18  # n-grams are hashed into these
     article_tokens: PositiveInt = 300  # words, or Chinese characters, read after the title
-    dropout: float = Field(
-        default=0.2, ge=0, lt=1
-    )  # of n-grams, so that no single one is relied on
+    dropout: float = Field(default=0.2, ge=0, lt=1)  # of n-grams, so that none is relied on
     l2: float = Field(default=1e-5, ge=0)  # the weight of the penalty on large weights
 
     # The share of sensitive validation articles that each threshold must catch, by head. Any

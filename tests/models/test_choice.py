@@ -66,10 +66,20 @@ def test_a_new_part_of_the_story_wins_a_close_call():
     assert kept(first, same_part, other_part, count=2) == ["Good news.", "Late ferry."]
 
 
-@pytest.mark.parametrize(("weight", "best"), [(0, "Nice weather."), (0.5, "High fares.")])
+@pytest.mark.parametrize(("weight", "best"), [(0, "Nice weather."), (0.8, "High fares.")])
 def test_relevance_counts_as_much_as_its_weight(weight, best):
     drafts = [draft("Nice weather.", 0.6), draft("High fares.", 0.5)]
     assert kept(*drafts, count=1, relevance_weight=weight) == [best]
+
+
+def test_a_word_that_the_article_repeats_is_more_relevant():
+    drafts = [draft("Late repairs.", 0.55), draft("Late ferry.", 0.5)]
+    assert kept(*drafts, count=1, relevance_weight=0.9) == ["Late ferry."]
+
+
+def test_beyond_title_drops_a_draft_that_needed_only_the_headline():
+    drafts = [draft("Late ferry.", 0.9), draft("High fares.", 0.5)]
+    assert kept(*drafts, beyond_title=True) == ["High fares."]
 
 
 def test_a_draft_that_the_guard_drops_is_replaced_by_the_next():
