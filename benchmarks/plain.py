@@ -11,7 +11,6 @@ from torch import Tensor
 from newsprism.models.article import Result
 from newsprism.models.commenter import drafting as fast
 from newsprism.models.commenter.choice import Drafted
-from newsprism.models.commenter.corpus import read_source
 from newsprism.models.commenter.model import Commenter
 from newsprism.models.commenter.predictor import Drafter
 from newsprism.models.commenter.search import Found, beam_search
@@ -50,7 +49,7 @@ def plain_commenter(commenter: Drafter[Any]) -> Drafter[Any]:
 def _search(commenter: Commenter, result: Result, slots: int, seed: int) -> Drafted:
     """One article and topic at a time."""
     network, decoding = commenter.network, commenter.config.decoding
-    sources = [read_source(result.title, result.sentences or [], commenter.config)]
+    sources = [commenter.source(result)]
     batch = commenter.batch(sources)
     memory, shortlist = network.encode(batch), fast.shortlist_for(commenter, batch)
     topics, focus = fast.steer(commenter, sources, memory, slots, seed)

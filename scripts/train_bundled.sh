@@ -1,45 +1,81 @@
 #!/usr/bin/env bash
 # Rebuilds models/weights/ from the corpora in DATA (see docs/models.md), keeping scratch in WORK.
 # usage, from the repository's root:
-#   scripts/train_bundled.sh DATA WORK [sample|accurate-en|accurate-zh|fast|roles|en|zh]...
+#   scripts/train_bundled.sh DATA WORK [sample|accurate-en|accurate-zh|fast|guard|en|zh|fluent]...
 set -euo pipefail
 data=$1 work=$2
 shift 2
 weights=models/weights
 corpus=$data/newsdiscourse.tar.gz
+made=$work/comments
 export NEWSPRISM_FEATURE_CACHE=${NEWSPRISM_FEATURE_CACHE:-$work/features}
 mkdir -p "$work"
 
-train() { newsprism train "$@" --cpus-per-worker 1 --checkpoints "$work/checkpoints"; }
+train() {
+  newsprism train "$@" --cpus-per-worker 1 --checkpoints "$work/checkpoints" \
+    --set about="$(cat "scripts/cards/$step.md")"
+}
 
-for step in ${@:-sample accurate-en accurate-zh fast roles en zh}; do
-  about=
-  [[ $step == sample || $step == roles ]] || about=$(cat "scripts/cards/$step.md")
+# stage OUTPUT INIT "DATA..." SETTING...; INIT may be empty.
+stage() {
+  local options=(--output "$1" ${2:+--init "$2"} --set training.precision=bfloat16)
+  for place in $3; do options+=(--data "$place"); done
+  for setting in "${@:4}"; do options+=(--set "$setting"); done
+  train commenter --lang "$lang" --recipe "$recipe" "${options[@]}"
+}
+
+# Topics and saliency come from readers, then the style from simple comments, then the critic.
+fast_commenter() {
+  lang=$1 recipe=fast
+  local simple=$made/simple-$lang
+  local late=(training.{weight_decay=0,learning_rate=2e-3} model.{dropout=0.3,copy_dropout=0.2})
+  stage "$work/$lang-1" "" "$data/comments-$lang $made/written-$lang $simple"
+  stage "$work/$lang-2" "$work/$lang-1" "$simple" "${late[@]}" training.epochs=4
+  stage "$weights/commenter-fast/$lang" "$work/$lang-2" "$simple $made/judged-fast-*-$lang" \
+    "${late[@]}" training.epochs=2 model.critic_weight=40
+}
+
+# Each round's verdicts are on drafts by the stage before it.
+fluent_commenter() {
+  lang=en recipe=fluent
+  local late=(training.{batch_size=4,learning_rate=1e-3,average=0.95})
+  stage "$work/fluent-1" "" "$made/written-en"
+  stage "$work/fluent-2" "$work/fluent-1" "$made/blend-en" "${late[@]}" training.average=0.97
+  for round in 2 3; do
+    stage "$work/fluent-$((round + 1))" "$work/fluent-$round" "$made/judged-fluent-$round-en" \
+      "${late[@]}" model.critic_weight=60
+  done
+  stage "$weights/commenter-fluent/en" "$work/fluent-4" "$data/comments-en $made/simple-en" \
+    model.steering_only=true training.epochs=3
+}
+
+for step in ${@:-sample accurate-en accurate-zh fast guard en zh fluent}; do
   case $step in
     sample)
       python -m scripts.sample_unlabelled "$data" "$work/unlabelled"
       ;;
     accurate-en)
-      train profiler --recipe accurate --data "$corpus" \
-        --output "$weights/profiler-accurate/en" --set about="$about"
+      train profiler --recipe accurate --data "$corpus" --output "$weights/profiler-accurate/en"
       ;;
     accurate-zh)
       train profiler --recipe multilingual --lang zh --data "$corpus" --set name=accurate \
-        --output "$weights/profiler-accurate/zh" --set about="$about"
+        --output "$weights/profiler-accurate/zh"
       ;;
     fast)
       train profiler --data "$corpus" --unlabelled "$work/unlabelled" \
-        --output "$weights/profiler-fast" --set about="$about"
+        --output "$weights/profiler-fast"
       ;;
-    roles) # the commenters learn under this rough profiler, so that they need not wait for `fast`
-      train profiler --data "$corpus" --output "$work/roles" \
-        --recipe scripts/roles.toml
+    guard)
+      python -m scripts.guard_data "$data" "$work/guard"
+      train guard --data "$work/guard" --output "$weights/guard-fast"
       ;;
     en | zh)
-      epochs=$([ "$step" = zh ] && echo 4 || echo 6) # Chinese has three times the comments
-      train commenter --data "$data/comments-$step" --lang "$step" --epochs "$epochs" \
-        --profiler "$work/roles" --output "$weights/commenter-fast/$step" \
-        --set about="$about"
+      python -m scripts.comment_data "$data" "$made"
+      fast_commenter "$step"
+      ;;
+    fluent)
+      python -m scripts.comment_data "$data" "$made"
+      fluent_commenter
       ;;
     *)
       echo "unknown step: $step" >&2

@@ -33,6 +33,7 @@ class Choice(Config):
 
 class Decoding(Config):
     drafts_per_comment: float = Field(default=2.0, ge=1)  # searches, each with its own topic
+    body_words: PositiveInt | None = None  # read at most so many, to stay near the story's lead
     endings: PositiveInt = 15  # drafts taken from one search
     shortlist: int | None = Field(default=None, ge=8)  # so many common words, and the article's
     patience: PositiveInt | None = None  # stop once this many more words could not win

@@ -51,11 +51,13 @@ class Discussion:
         return Source(self.words, self.roles, self.sentences)
 
 
-def read_source(title: str, sentences: Sequence[Sentence], config: CommenterConfig) -> Source:
+def read_source(
+    title: str, sentences: Sequence[Sentence], config: CommenterConfig, most: int | None = None
+) -> Source:
     # The full stop closes the title, and gives an article without one a title to encode.
     words = [*first_words(title, config.title_words - 1), "."]
     source = Source(words, [TITLE_ROLE] * len(words), [TITLE] * len(words))
-    room = config.body_words
+    room = min(config.body_words, most or config.body_words)
     for index, sentence in enumerate(sentences):
         if not room:
             break

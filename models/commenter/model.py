@@ -129,8 +129,13 @@ class Commenter(Drafter[Discussion]):
         (word,) = split_words("新闻" if self.config.lang == "zh" else "news")
         _ = self.topic_words, self.config.word_classes and word_class(word)
 
+    def source(self, result: Result) -> Source:
+        """What is read of an article to draft its comments."""
+        most = self.config.decoding.body_words
+        return read_source(result.title, result.sentences or [], self.config, most)
+
     def draft(self, results: Sequence[Result], slots: int, seed: int) -> list[Drafted | None]:
-        sources = [read_source(r.title, r.sentences or [], self.config) for r in results]
+        sources = list(map(self.source, results))
         ready = [index for index, source in enumerate(sources) if self._is_long_enough(source)]
         decoding = self.config.decoding
         written = slots * decoding.beam_size * decoding.max_words
