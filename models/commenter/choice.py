@@ -1,7 +1,7 @@
 """Choosing among an article's drafts: sound, relevant, allowed, and unlike each other."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -48,12 +48,12 @@ def choose(
     drafted: Drafted,
     count: int,
     config: Choice,
-    lexicon: Container[str],
+    lexicon: Mapping[str, int],
     allows: Callable[[Sequence[str]], list[bool]],
 ) -> list[Draft]:
     """Up to `count` drafts, best first, with relevance counted in their scores.
 
-    `lexicon` holds the lower-case words that need not come from the article.
+    `lexicon` ranks, from the commonest, the lower-case words that need not come from the article.
     """
     checker = _Checker(drafted, config, lexicon)
     waiting = [draft for draft in drafted.drafts if draft.score >= config.min_score]
@@ -90,7 +90,7 @@ def _pairs(draft: Draft) -> set[tuple[str, str]]:
 
 
 class _Checker:
-    def __init__(self, drafted: Drafted, config: Choice, lexicon: Container[str]) -> None:
+    def __init__(self, drafted: Drafted, config: Choice, lexicon: Mapping[str, int]) -> None:
         self._config, self._lexicon = config, lexicon
         read = [word.lower() for word in drafted.title + drafted.body]
         self._runs = runs(read)
@@ -101,7 +101,7 @@ class _Checker:
         marks = [word in PUNCTUATION for word in words]
         if not words or words[-1] in _PAUSES or any(a and b for a, b in pairwise([True, *marks])):
             return False
-        if self._config.beyond_title and not self._shared(words) - self._title:
+        if self._config.beyond_title and not any(map(self._is_detail, self._shared(words))):
             return False
         if not self._config.strict:
             return True
@@ -126,6 +126,10 @@ class _Checker:
             set(filter(is_content_word, {_bare(word.lower()) for word in words}))
             & self._read.keys()
         )
+
+    def _is_detail(self, word: str) -> bool:
+        frames = self._config.frame_words
+        return word not in self._title and self._lexicon.get(word, frames) >= frames
 
     def _is_grounded(self, word: str, index: int) -> bool:
         """A name or a number that the article lacks is an invented fact."""

@@ -24,8 +24,10 @@ class Choice(Config):
     # Keep only one whole sentence that shares a word with the article, is not copied from it,
     # and has no name or number that it lacks.
     strict: bool = False
-    # Keep only drafts with a word of the body that the title lacks. The rest are stock phrases.
+    # Keep only drafts with a word of the body that the title lacks, and that is not one of the
+    # `frame_words` commonest in comments. The rest are stock phrases.
     beyond_title: bool = False
+    frame_words: NonNegativeInt = 0
     min_score: float = Field(default=0.0, ge=0, le=1)
     relevance_weight: float = Field(default=0.0, ge=0, le=1)  # its share of a score
     max_shared_pairs: float = Field(default=0.5, ge=0, le=1)  # of words, between two comments

@@ -104,7 +104,9 @@ def draft_comments(
     answers: list[tuple[list[Comment], str | None]] = []
     for drafted in commenter.draft(results, slots, seed):
         kept = (
-            choose(drafted, count, config.choice, commenter.vocabulary, allows) if drafted else []
+            choose(drafted, count, config.choice, commenter.vocabulary.ids, allows)
+            if drafted
+            else []
         )
         comments = [
             Comment(

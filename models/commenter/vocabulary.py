@@ -21,13 +21,10 @@ class Vocabulary:
         self.words = [
             w.lower() if w.lower() in STOP_WORDS and w[:2] not in ("I", "I'") else w for w in words
         ]
-        self._ids = {word.lower(): index for index, word in enumerate(words)}
+        self.ids = {word.lower(): index for index, word in enumerate(words)}
 
     def __len__(self) -> int:
         return len(self.words)
-
-    def __contains__(self, word: object) -> bool:
-        return word in self._ids
 
     @classmethod
     def load(cls, folder: Path) -> "Vocabulary":
@@ -69,10 +66,10 @@ class Vocabulary:
     def encode(self, words: Iterable[str], extra: dict[str, int] | None = None) -> list[int]:
         """Ids, where `extra` gives those of one article's own words."""
         extra = extra or {}
-        return [extra.get(word) or self._ids.get(word, UNKNOWN) for word in map(str.lower, words)]
+        return [extra.get(word) or self.ids.get(word, UNKNOWN) for word in map(str.lower, words)]
 
     def extend(self, source: Iterable[str], hidden: Container[str] = ()) -> dict[str, int]:
         """Ids past the vocabulary's end for the words of an article that only copying can write."""
-        unseen = (w for w in map(str.lower, source) if w not in self._ids or w in hidden)
+        unseen = (w for w in map(str.lower, source) if w not in self.ids or w in hidden)
         own = filter(is_writable, dict.fromkeys(unseen))
         return {word: len(self) + index for index, word in enumerate(own)}

@@ -8,7 +8,8 @@ from newsprism.models.text.words import split_words
 
 TITLE = "Ferry returns"
 BODY = "The Alder ferry sailed again on Monday after repairs, and fares rose by 5 percent."
-LEXICON = {"good", "news", "seem", "high", "weather", "nice", "late", "paris", "7"}
+WORDS = ["repairs", "good", "news", "seem", "high", "weather", "nice", "late", "paris", "7"]
+LEXICON = {word: rank for rank, word in enumerate(WORDS)}
 
 
 def draft(text, score=0.5, topic=0, focus=0):
@@ -79,7 +80,9 @@ def test_a_word_that_the_article_repeats_is_more_relevant():
 
 def test_beyond_title_drops_a_draft_that_needed_only_the_headline():
     drafts = [draft("Late ferry.", 0.9), draft("High fares.", 0.5)]
-    assert kept(*drafts, beyond_title=True) == ["High fares."]
+    drafts.append(draft("Good repairs.", 0.4))
+    assert kept(*drafts, beyond_title=True) == ["High fares.", "Good repairs."]
+    assert kept(*drafts, beyond_title=True, frame_words=1) == ["High fares."]
 
 
 def test_a_draft_that_the_guard_drops_is_replaced_by_the_next():
