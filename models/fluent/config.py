@@ -21,6 +21,7 @@ class Sampling(Config):
     temperature: PositiveFloat = 0.6
     top_k: PositiveInt = 10
     shortlist: PositiveInt | None = 6000  # only this many common tokens, and the article's
+    article_token_bonus: NonNegativeFloat = 0.0  # in nats, for the prompt's rarer tokens
     topic_noise: NonNegativeFloat = 0.5  # scale of the seeded Gumbel noise on log p(c|X)
 
 

@@ -39,6 +39,7 @@ def draft_batch(fluent: "Fluent", stories: Sequence[Story], slots: int, seed: in
             asked.cues,
             asked.draws,
             fluent.common_tokens,
+            fluent.rare_tokens,
             fluent.config.decoding,
             fluent.network.merit,
         )

@@ -30,6 +30,7 @@ from newsprism.models.text.words import split_words
 from newsprism.models.trainable import RowReader, Tally, Term
 
 _BATCH_TOKENS = 8192
+_FRAME_TOKENS = 200
 _MODEL_WEIGHT = 4  # model-written comments come last in training, and set the style
 
 
@@ -164,6 +165,12 @@ class Fluent(Drafter[Thread]):
         if size is None:
             return torch.ones_like(counts, dtype=torch.bool)
         return counts >= counts.topk(min(size, len(counts))).values[-1].clamp(min=1)
+
+    @cached_property
+    def rare_tokens(self) -> Tensor:
+        """[tokens], false for those that frame a comment, whatever it is about."""
+        counts = self.network.token_counts
+        return counts < counts.topk(min(_FRAME_TOKENS, len(counts))).values[-1]
 
 
 def topics_folder(config: FluentConfig) -> Path:

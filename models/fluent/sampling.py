@@ -19,22 +19,27 @@ def sample(
     cues: Tensor,
     draws: Tensor,
     common: Tensor,
+    rare: Tensor,
     settings: Sampling,
     merit: Callable[[Tensor, Tensor], Tensor],
 ) -> tuple[list[list[int]], list[float]]:
     """Each draft's tokens, and the chance that it makes sense; 0 if it never ended.
 
     cues: [drafts, steps, width], as many for each prompt; draws: [drafts, max_tokens], uniform;
-    common: [tokens], true for those that any article's comments may use.
+    common: [tokens], true for those that any article's comments may use; rare: [tokens], true for
+    those that get a bonus where the prompt has them.
     """
     device, (drafts, opening, _) = cues.device, cues.shape
     slots, rows = drafts // len(prompts), torch.arange(drafts, device=device)
     # One product serves the batch's shortlists, and each article's mask keeps it to its own.
-    allowed = common.repeat(len(prompts), 1).scatter_(1, pad(prompts, device, language.end), True)
+    read = common.new_zeros(len(prompts), len(common))
+    read.scatter_(1, pad(prompts, device, language.end), True)[:, language.end] = False
+    allowed = common | read
     allowed[:, [language.start, language.line_break]] = False
     allowed[:, language.end] = True
     columns = allowed.any(0).nonzero()[:, 0]
     outputs, forbidden = language.outputs[columns].T, ~allowed[:, columns]
+    bonus = settings.article_token_bonus * (read & rare)[:, columns]
 
     capacity = max(map(len, prompts)) + slots * (opening + settings.max_tokens)
     branches = Branches(language.model.base_model, len(prompts), capacity, device)
@@ -50,12 +55,15 @@ def sample(
         sums[rows] += states
         latest[rows] = states.float()
         logits = (states @ outputs).float().masked_fill_(forbidden[rows // slots], -torch.inf)
-        likeliest, candidates = logits.log_softmax(1).topk(min(settings.top_k, len(columns)))
+        chances = logits.log_softmax(1)
+        favoured = chances + bonus[rows // slots]
+        likeliest, candidates = favoured.topk(min(settings.top_k, len(columns)))
         cumulative = (likeliest / settings.temperature).softmax(1).cumsum(1)
         picks = (cumulative[:, :-1] < draws[rows, step, None]).sum(1, keepdim=True)
-        chosen = columns[candidates.gather(1, picks)[:, 0]]
+        picked = candidates.gather(1, picks)
+        chosen = columns[picked[:, 0]]
         written[rows, step] = chosen
-        totals[rows] += likeliest.gather(1, picks)[:, 0]
+        totals[rows] += chances.gather(1, picked)[:, 0]
         going = chosen != language.end
         lengths[rows[~going]] = step + 1
         rows, chosen = rows[going], chosen[going]
