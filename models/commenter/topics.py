@@ -58,7 +58,7 @@ class TopicModel(nn.Module):
     def distinctive_words(self) -> Tensor:
         """How much each word sets each topic apart from the rest: [topics, vocabulary]."""
         shares = self.decoder(self.means).softmax(1)
-        return shares * (shares / shares.mean(0)).log()
+        return shares.sqrt() * (shares / shares.mean(0)).log()
 
 
 def gaussian_kl(mean: Tensor, log_sigma: Tensor, means: Tensor) -> Tensor:
