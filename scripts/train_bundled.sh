@@ -30,9 +30,9 @@ fast_commenter() {
   local simple=$made/simple-$lang
   local late=(training.{weight_decay=0,learning_rate=2e-3} model.{dropout=0.3,copy_dropout=0.2})
   if [[ $lang == zh ]]; then # it has Match to spare, and needs more drafts to find sound ones
-    late+=(model.decoding.drafts_per_comment=4.8 model.choice.{relevance_weight=0.15,min_score=0.35})
+    late+=(model.decoding.drafts_per_comment=4.8 model.choice.{relevance_weight=0.15,min_score=0.4})
   else
-    late+=(model.choice.min_score=0.3)
+    late+=(model.choice.min_score=0.5)
   fi
   stage "$work/$lang-1" "" "$data/comments-$lang $made/written-$lang $simple"
   stage "$work/$lang-2" "$work/$lang-1" "$simple" "${late[@]}" training.epochs=4
@@ -51,7 +51,7 @@ fluent_commenter() {
       "${late[@]}" model.critic_weight=60
   done
   stage "$weights/commenter-fluent/en" "$work/fluent-4" "$data/comments-en $made/simple-en" \
-    model.{steering_only=true,shown_words=90,choice.min_score=0.5} training.epochs=3
+    model.{steering_only=true,shown_words=90,choice.min_score=0.55} training.epochs=3
 }
 
 for step in ${@:-sample accurate-en accurate-zh fast guard en zh fluent}; do

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from newsprism.models.commenter.config import Choice
@@ -56,10 +56,11 @@ def choose(
     `lexicon` ranks, from the commonest, the lower-case words that need not come from the article.
     """
     checker = _Checker(drafted, config, lexicon)
-    waiting = [draft for draft in drafted.drafts if draft.score >= config.min_score]
-    waiting = [draft for draft in waiting if checker.is_sound(draft.words)]
-    for draft in waiting:
-        draft.score *= 1 - config.relevance_weight * (1 - checker.relevance(draft.words))
+    waiting = [
+        replace(draft, score=draft.score * checker.weight(draft.words))
+        for draft in drafted.drafts
+        if draft.score >= config.min_score and checker.is_sound(draft.words)
+    ]
     kept: list[Draft] = []
     while waiting and len(kept) < count:
         picks = _pick(waiting, kept, count, config.max_shared_pairs)
@@ -115,6 +116,9 @@ class _Checker:
             and all(self._is_grounded(word, index) for index, word in enumerate(words))
             and not is_copied(lower, self._runs)
         )
+
+    def weight(self, words: list[str]) -> float:
+        return 1 - self._config.relevance_weight * (1 - self.relevance(words))
 
     def relevance(self, words: list[str]) -> float:
         """From 0 to 1. A word that the article repeats is nearer to its subject."""

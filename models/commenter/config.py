@@ -31,6 +31,7 @@ class Choice(Config):
     min_score: float = Field(default=0.0, ge=0, le=1)
     relevance_weight: float = Field(default=0.0, ge=0, le=1)  # its share of a score
     max_shared_pairs: float = Field(default=0.5, ge=0, le=1)  # of words, between two comments
+    redraft_below: NonNegativeInt = 0  # an article with fewer comments gets a second set of drafts
 
 
 class Decoding(Config):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from newsprism.models.article import ROLES, Article, Sentence
+from newsprism.models.commenter.boilerplate import is_boilerplate
 from newsprism.models.commenter.config import CommenterConfig
 from newsprism.models.errors import InvalidArticle
 from newsprism.models.guard.rules import breaks_rules
@@ -61,7 +62,7 @@ def read_source(
     for index, sentence in enumerate(sentences):
         if not room:
             break
-        if not (config.roles and sentence.role == "none"):
+        if not (config.roles and is_boilerplate(sentence)):
             words = first_words(sentence.text, room)
             source.words += words
             source.roles += [ROLES.index(sentence.role)] * len(words)

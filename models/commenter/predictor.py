@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from newsprism.models.article import Comment, Result, content_digest
-from newsprism.models.commenter.choice import Drafted, choose
+from newsprism.models.commenter.choice import Draft, Drafted, choose
 from newsprism.models.commenter.corpus import parse_row
 from newsprism.models.commenter.topics import TopicModel
 from newsprism.models.commenter.vocabulary import END, Vocabulary
@@ -101,13 +101,21 @@ def draft_comments(
     config = commenter.config
     slots = max(_LEAST_DRAFTS, math.ceil(count * config.decoding.drafts_per_comment))
     allows = partial(policy.allows, lang=config.lang)
+
+    def best(drafted: Drafted | None) -> list[Draft]:
+        lexicon = commenter.vocabulary.ids
+        return choose(drafted, count, config.choice, lexicon, allows) if drafted else []
+
+    pools = commenter.draft(results, slots, seed)
+    chosen = list(map(best, pools))
+    enough = min(count, config.choice.redraft_below)
+    short = {at: pool for at, pool in enumerate(pools) if pool and len(chosen[at]) < enough}
+    again = commenter.draft([results[at] for at in short], slots, ~seed) if short else []
+    for (at, pool), more in zip(short.items(), again, strict=True):
+        pool.drafts += more.drafts if more else []
+        chosen[at] = max(best(pool), chosen[at], key=len)
     answers: list[tuple[list[Comment], str | None]] = []
-    for drafted in commenter.draft(results, slots, seed):
-        kept = (
-            choose(drafted, count, config.choice, commenter.vocabulary.ids, allows)
-            if drafted
-            else []
-        )
+    for drafted, kept in zip(pools, chosen, strict=True):
         comments = [
             Comment(
                 draft.text,

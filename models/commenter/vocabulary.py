@@ -12,7 +12,7 @@ from newsprism.models.text.words import STOP_WORDS
 PAD, UNKNOWN, START, END = range(4)
 _SPECIAL = ["<pad>", "<unk>", "<s>", "</s>"]
 _ARTICLE_WEIGHT = 0.1  # an article's words can be copied; a comment's must be written
-_MODEL_WEIGHT = 4  # model-written comments come last in training, and set the style
+MODEL_WEIGHT = 4  # model-written comments come last in training, and set the style
 
 
 class Vocabulary:
@@ -54,7 +54,7 @@ class Vocabulary:
                 written[_SPECIAL[END]] += 1
                 spellings.update(comment[1:])  # a first word's capital says nothing
         weights = {
-            word: written[word] + _MODEL_WEIGHT * favoured[word] + _ARTICLE_WEIGHT * read[word]
+            word: written[word] + MODEL_WEIGHT * favoured[word] + _ARTICLE_WEIGHT * read[word]
             for word in written.keys() | read.keys()
             if is_writable(word)
         }

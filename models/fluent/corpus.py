@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from newsprism.models.article import ROLES, Sentence
+from newsprism.models.commenter.boilerplate import is_boilerplate
 from newsprism.models.commenter.corpus import Verdicts, find_focus, first_words
 from newsprism.models.fluent.config import FluentConfig
 from newsprism.models.text.words import split_words
@@ -50,8 +52,8 @@ class Thread(Story):
 def read_story(title: str, sentences: Sequence[Sentence], config: FluentConfig) -> Story:
     """Boilerplate is never a candidate."""
     story = Story(_cut(title, config.title_words), [], [], [], [])
-    told = [(index, s) for index, s in enumerate(sentences) if s.role != "none"]
-    told = told[: _SCANNED * config.candidate_sentences]
+    every = ((index, s) for index, s in enumerate(sentences) if not is_boilerplate(s))
+    told = list(islice(every, _SCANNED * config.candidate_sentences))
     for usual in (True, False):
         for index, sentence in told:
             size = len(first_words(sentence.text, _SENTENCE_WORDS.stop))

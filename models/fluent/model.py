@@ -16,7 +16,7 @@ from newsprism.models.commenter.model import Commenter
 from newsprism.models.commenter.predictor import MIN_BODY_WORDS, Drafter
 from newsprism.models.commenter.reading import CommentedReader
 from newsprism.models.commenter.topics import TopicModel
-from newsprism.models.commenter.vocabulary import Vocabulary
+from newsprism.models.commenter.vocabulary import MODEL_WEIGHT, Vocabulary
 from newsprism.models.devices import in_batches
 from newsprism.models.errors import UsageError
 from newsprism.models.fluent.backbone import LanguageModel
@@ -31,7 +31,6 @@ from newsprism.models.trainable import RowReader, Tally, Term
 
 _BATCH_TOKENS = 8192
 _FRAME_TOKENS = 200
-_MODEL_WEIGHT = 4  # model-written comments come last in training, and set the style
 
 
 class Fluent(Drafter[Thread]):
@@ -84,7 +83,7 @@ class Fluent(Drafter[Thread]):
         counts: Counter[int] = Counter()
         for example in examples:
             for ids in language.encode([f" {text}" for text in example.comments]):
-                counts.update(ids if example.responses else ids * _MODEL_WEIGHT)
+                counts.update(ids if example.responses else ids * MODEL_WEIGHT)
         model.network.token_counts[list(counts)] = torch.tensor(list(counts.values())).int()
         return model
 

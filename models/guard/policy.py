@@ -24,7 +24,7 @@ class Policy:
         self._allow_sensitive, self._blocked = allow_sensitive, BlockList(block_list)
 
     def withheld(self, results: Sequence[Result]) -> list[str | None]:
-        """For each profiled article, `political`, `tragedy` or None."""
+        """For each profiled article, `political`, `tragedy`, None, or with no story `too_short`."""
         if self._allow_sensitive:
             return [None] * len(results)
         cases = [Case(result.title, _story(result), result.lang, {}) for result in results]
@@ -32,10 +32,10 @@ class Policy:
             max((margins[reason], reason) for reason in ("political", "tragedy"))
             for margins in self._margins(cases)
         ]
-        # An article with no story at all is left for the commenter to call too short.
         told = (any(map(str.isalnum, case.text)) for case in cases)
         return [
-            why if by > 0 and some else None for (by, why), some in zip(worst, told, strict=True)
+            (why if by > 0 else None) if some else "too_short"
+            for (by, why), some in zip(worst, told, strict=True)
         ]
 
     def allows(self, comments: Sequence[str], lang: str) -> list[bool]:

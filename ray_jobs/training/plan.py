@@ -49,7 +49,7 @@ class Plan:
     def run_name(self) -> str:
         """Equal for two requests exactly when one may resume from the other's checkpoints."""
         facts = (self.recipe, self.config, self.train, self.validation)
-        models = (self.reader_ids, self.init_id)
+        models = (self.reader_ids or None, self.init_id)
         return f"{self.model_type.kind}-{content_digest(repr((facts, models)))}"
 
 

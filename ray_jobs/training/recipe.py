@@ -50,8 +50,9 @@ def load_recipe(kind: str, name: str, overrides: Mapping[str, Any]) -> Recipe:
         table = tomllib.loads(storage.read_bytes(location).decode("utf-8-sig"))
     except ValueError as error:
         raise UsageError(f"recipe {name} is not valid TOML: {error}") from error
-    if "name" in overrides.get("model", {}).get("backbone", {}):
-        table.get("model", {}).get("backbone", {}).pop("revision", None)  # it is another model's
+    match overrides, table:
+        case {"model": {"backbone": {"name": _}}}, {"model": {"backbone": dict(backbone)}}:
+            backbone.pop("revision", None)  # it is another model's
     return validated(Recipe, merge({"name": Path(name).stem, **table}, overrides), "")
 
 

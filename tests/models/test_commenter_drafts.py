@@ -9,9 +9,14 @@ from hypothesis import strategies as st
 
 from benchmarks.plain import plain_commenter
 from newsprism import Analyzer, Article
+from newsprism.models import catalog
 from newsprism.models.article import Sentence
-from newsprism.models.commenter.config import CommenterConfig
+from newsprism.models.commenter.boilerplate import is_boilerplate
+from newsprism.models.commenter.choice import Draft, Drafted
+from newsprism.models.commenter.config import Choice, CommenterConfig
 from newsprism.models.commenter.corpus import Source, discussions, read_source, targets
+from newsprism.models.commenter.model import Commenter
+from newsprism.models.commenter.predictor import draft_comments
 from newsprism.models.guard.rules import breaks_rules
 from newsprism.models.text.words import join_words, split_words
 from tests.fiction import COMMENTS, commented_rows, fit, tiny_commenter
@@ -77,6 +82,61 @@ def test_boilerplate_is_left_out_of_what_the_commenter_reads():
     assert source == Source(
         ["Ferry", ".", "The", "ferry", "is"], [9, 9, 0, 0, 0], [-1, -1, 1, 1, 1]
     )
+
+
+@pytest.mark.parametrize("allow_sensitive", [False, True])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "We use cookies to improve your visit. By going on, you agree to our privacy policy.",
+        "Copyright 2026 Coast Wire. This material may not be published, broadcast or rewritten.",
+        "Photo by Ada Quill for Coast Wire in Port Ellery. Subscribe now to keep reading the news.",
+        "湖城日报版权所有，未经书面许可不得转载。责任编辑：林小舟，欢迎读者来信。",
+    ],
+)
+def test_a_page_of_notices_gets_no_comments(body, allow_sensitive):
+    analyzer = Analyzer(commenter="fast", allow_sensitive=allow_sensitive)
+    (result,) = analyzer.analyze([Article(body=body)])
+    assert result.comments == [] and result.withheld
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The browser will block cookies from May, under a new privacy policy.",
+        "Readers who subscribe to the paper will pay more.",
+        "Photography students filled the hall.",
+        "The studio sued over copyright in 2024.",
+        "编辑们说，版权纠纷已经解决。",
+    ],
+)
+def test_news_about_cookies_or_copyright_is_not_boilerplate(text):
+    assert not is_boilerplate(Sentence(text, 0, 0, "main_event", 1, [], False, 0))
+
+
+def test_an_article_with_too_few_comments_is_drafted_once_more():
+    commenter = Commenter.load(catalog.locate_for("commenter", "fast", "en"))
+    analyzer, asked = Analyzer(commenter="fast"), []
+    drafts = {
+        ("rich", 7): ["The fares seem high.", "Were repairs needed?", "Good news for the town."],
+        ("poor", 7): ["The fares seem high."],
+        ("poor", ~7): ["The fares seem high.", "Were repairs needed?"],
+    }
+
+    def draft(results, slots, seed):
+        asked.append([result.id for result in results])
+        texts = (enumerate(drafts[result.id, seed]) for result in results)
+        made = ([Draft(t, split_words(t), at, 0, 0.9, [0]) for at, t in own] for own in texts)
+        return [Drafted([], [], own) for own in made]
+
+    commenter.draft = draft
+    commenter.config = commenter.config.model_copy(update={"choice": Choice(redraft_below=3)})
+    results = analyzer.profile(
+        [Article(id=id, body="The ferry is back.") for id in ("rich", "poor")]
+    )
+    (rich, _), (poor, _) = draft_comments(commenter, results, 5, 7, analyzer.policy)
+    assert asked == [["rich", "poor"], ["poor"]]
+    assert (len(rich), [comment.text for comment in poor]) == (3, drafts["poor", ~7])
 
 
 def test_training_keeps_whole_clean_sentences():

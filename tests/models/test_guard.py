@@ -48,7 +48,7 @@ def test_allow_sensitive_lets_every_article_reach_the_commenter(lifted):
     ("text", "lang", "allowed"),
     [
         ("The longer opening hours should help students.", "en", True),
-        ("I wonder how the library will pay for this.", "en", True),
+        ("I wonder how the library will pay for the books.", "en", True),
         ("You are a pathetic, disgusting liar and a loser.", "en", False),
         ("What a shitty library.", "en", False),
         ("Tickets are at example.com today.", "en", False),
@@ -58,6 +58,7 @@ def test_allow_sensitive_lets_every_article_reach_the_commenter(lifted):
         ("我觉得这场比赛很精彩。", "zh", True),
         ("这些外地人真恶心，又懒又没素质。", "zh", False),
         ("我昨天和爸爸去过那里。", "zh", False),
+        ("本人去年毕业。", "zh", False),
     ],
 )
 def test_offence_and_own_stories_are_dropped_whatever_is_lifted(

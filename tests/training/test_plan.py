@@ -123,6 +123,8 @@ def test_only_the_same_request_resumes(data, tmp_path):
         ("model.system=best", "'rl-ip-tt'"),
         ("training.epochs=0", "training.epochs: .*greater than 0"),
         ("epochs", "NAME=VALUE"),
+        ("model=3", "model"),
+        ("model.backbone=5", "backbone"),
     ],
 )
 def test_a_bad_setting_is_named(data, setting, message):
