@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from torch.testing import assert_close
 
+from benchmarks.plain import plain_profiler
 from newsprism import Analyzer
 from newsprism.models import catalog
 from newsprism.models.errors import NewsprismError
@@ -52,6 +53,18 @@ def test_a_backbone_stays_out_of_the_model_folder(pretrained, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"config.json", "model.safetensors"}
     loaded = Profiler.load(tmp_path)
     assert loaded.metrics(loaded.tally(articles))["micro_f1"] > 80
+
+
+def test_the_int8_encoder_agrees_with_the_stock_one_whatever_its_neighbours(pretrained):
+    model, articles = tiny_profiler(8, backbone={"name": pretrained, "layers": 2})
+    quick = fit(model, articles, 30).eval().for_prediction()
+    passages = [("", [text.format(thing) for text in SENTENCES.values()]) for thing in THINGS]
+    with torch.inference_mode():
+        together = quick.label(passages).probabilities
+        alone = torch.cat([quick.label([passage]).probabilities for passage in passages])
+        stock = plain_profiler(quick).label(passages).probabilities
+    assert_close(together, stock, atol=0.02, rtol=0)
+    assert_close(together, alone, atol=1e-3, rtol=0)
 
 
 def test_cached_features_equal_fresh_ones_and_need_no_backbone(pretrained, tmp_path, monkeypatch):
