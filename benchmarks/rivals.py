@@ -127,9 +127,9 @@ class _Classifier:
 
         use_threads(1)
         model = transformers.AutoModelForSequenceClassification.from_pretrained(
-            _STOCK_MODEL, num_labels=9
+            _STOCK_MODEL, num_labels=9, local_files_only=True
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(_STOCK_MODEL)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(_STOCK_MODEL, local_files_only=True)
         self._pipeline = transformers.pipeline("text-classification", model, tokenizer=tokenizer)
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:

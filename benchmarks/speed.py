@@ -144,7 +144,8 @@ def _check_rows(output: str, articles: int) -> None:
     folder = OutputFolder(output)
     ids: Counter[str] = Counter()
     for path in committed(folder).files:
-        ids.update(open_file(folder.at(path)).read(["id"])["id"].to_pylist())
+        if path.startswith("articles"):
+            ids.update(open_file(folder.at(path)).read(["id"])["id"].to_pylist())
     assert len(ids) == ids.total() == articles, f"{ids.total()} rows and {len(ids)} ids in {output}"
 
 
