@@ -99,7 +99,7 @@ def main() -> None:
                 if turn == 0 or not case.once:
                     timing = case.run(f"{root}/in/{name}", f"{root}/{name}-{turn}", case.articles)
                     timings[name].append(timing)
-                    print(name, *(f"{value:.1f}" for value in timing), file=sys.stderr, flush=True)
+                    print(name, *(f"{value:.2f}" for value in timing), file=sys.stderr, flush=True)
         _report(timings)
         if "million" in cases:
             _, seconds, peak = _watch(["newsprism", "report", f"{root}/million-0", "--by", "lang"])

@@ -6,7 +6,7 @@ import secrets
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -67,14 +67,28 @@ def beside_driver() -> dict[str, Any]:
 def _session(**options: Any) -> Iterator[None]:
     import ray
 
-    try:
-        ray.init(**{"logging_level": logging.ERROR, "log_to_driver": False, **options})
-    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
-        raise NewsprismError(f"could not reach Ray at {options['address']}: {error}") from error
-    try:
+    with _notices_on_stderr():
+        try:
+            ray.init(**{"logging_level": logging.ERROR, "log_to_driver": False, **options})
+        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+            message = f"could not reach Ray at {options['address']}: {error}"
+            raise NewsprismError(message) from error
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _notices_on_stderr() -> Iterator[None]:
+    """Ray prints its nodes' notices on standard output, which belongs to a command's results."""
+    # There is no public switch. If this name goes, they are merely printed there again.
+    worker: Any = sys.modules.get("ray._private.worker")
+    with ExitStack() as stack:
+        if printer := getattr(worker, "print_to_stdstream", None):
+            worker.print_to_stdstream = lambda data, **how: printer(data | {"is_err": True}, **how)
+            stack.callback(setattr, worker, "print_to_stdstream", printer)
         yield
-    finally:
-        ray.shutdown()
 
 
 @contextmanager

@@ -181,6 +181,7 @@ def _watch(
             )
     for _ in range(2):  # the first answer predates the last rows
         listen(5)
+    ray.wait([asked], timeout=5)  # Ray would report a call that outlives the ledger as a failure
     return problems
 
 
