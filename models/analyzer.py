@@ -8,8 +8,9 @@ from typing import Any, Self
 
 from newsprism.models import catalog
 from newsprism.models.article import LANGUAGES, Article, Notice, Result
+from newsprism.models.commenter.drafter import Drafter
 from newsprism.models.commenter.model import Commenter
-from newsprism.models.commenter.predictor import Drafter, draft_comments
+from newsprism.models.commenter.predictor import draft_comments
 from newsprism.models.devices import predicting, usable_device
 from newsprism.models.errors import UsageError
 from newsprism.models.fluent.model import Fluent
@@ -19,7 +20,7 @@ from newsprism.models.guard.policy import Policy
 from newsprism.models.preparation import prepare
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.profiler.predictor import label_articles
-from newsprism.models.settings import TASKS, Settings
+from newsprism.models.settings import TASKS, Settings, split_tasks
 
 
 class Analyzer:
@@ -43,7 +44,7 @@ class Analyzer:
         block_list: BlockListSource = None,
         device: str = "cpu",
     ) -> None:
-        asked = tuple(tasks.split(",") if isinstance(tasks, str) else tasks)
+        asked = split_tasks(tasks)
         blocked = self._read_block_list(block_list)
         self.settings = self._resolve(
             Settings(profiler, commenter, asked, comments, seed, guard, allow_sensitive, blocked)

@@ -1,5 +1,6 @@
 """Everything besides an article that decides its result. Importing this does not load torch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from newsprism.models.errors import UsageError
@@ -7,6 +8,10 @@ from newsprism.models.errors import UsageError
 TASKS = ("profile", "comment")
 KINDS = ("profiler", "commenter", "guard")
 MAX_COMMENTS = 20
+
+
+def split_tasks(given: str | Sequence[str]) -> tuple[str, ...]:
+    return tuple(given.split(",") if isinstance(given, str) else given)
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Settings:
     block_list: tuple[str, ...] = ()  # words and phrases
 
     def __post_init__(self) -> None:
-        given = self.tasks.split(",") if isinstance(self.tasks, str) else self.tasks
+        given = split_tasks(self.tasks)
         asked = {task.strip() for task in given}
         asked = set(TASKS) if asked == {"both"} else asked
         if not asked or not asked <= set(TASKS):

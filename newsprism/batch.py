@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from newsprism.models.guard.block_list import BlockListSource
-from newsprism.models.settings import TASKS, Settings
+from newsprism.models.settings import TASKS, Settings, split_tasks
 from newsprism.ray_jobs.ingest import Fields
 from newsprism.ray_jobs.scoring.capacity import Cluster
 from newsprism.ray_jobs.scoring.folder import OutputFolder
@@ -59,7 +59,7 @@ def score(
     settings = Settings(
         profiler=os.fspath(profiler),
         commenter=os.fspath(commenter),
-        tasks=tuple(tasks.split(",") if isinstance(tasks, str) else tasks),
+        tasks=split_tasks(tasks),
         comments=comments,
         seed=seed,
         guard=os.fspath(guard),

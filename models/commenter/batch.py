@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from newsprism.models.commenter.config import CommenterConfig
-from newsprism.models.commenter.corpus import TITLE, Discussion, Source
+from newsprism.models.commenter.corpus import Discussion
+from newsprism.models.commenter.source import TITLE, Source
 from newsprism.models.commenter.vocabulary import END, Vocabulary
 from newsprism.models.layers import pad
 from newsprism.models.text.word_classes import word_class

@@ -1,13 +1,13 @@
-"""What the commenter reads of an article, and the comments that it learns from."""
+"""The comments that a commenter learns from."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from newsprism.models.article import ROLES, Article, Sentence
-from newsprism.models.commenter.boilerplate import is_boilerplate
+from newsprism.models.article import Article
 from newsprism.models.commenter.config import CommenterConfig
+from newsprism.models.commenter.source import CHARACTERS_PER_WORD, TITLE, Source
 from newsprism.models.errors import InvalidArticle
 from newsprism.models.guard.rules import breaks_rules
 from newsprism.models.text.cleaning import replace_surrogates
@@ -18,21 +18,9 @@ Verdicts = Mapping[str, bool | None]  # comments, and for a judged one whether i
 
 # A row's lists of comments, with their verdicts. Only the first is by readers.
 COMMENT_FIELDS = {"comments": None, "model_comments": None, "accepted": True, "rejected": False}
-TITLE = -1  # in place of a sentence's index
-TITLE_ROLE = len(ROLES)
 _MIN_COMMENT_WORDS = 4
-_CHARACTERS_PER_WORD = 16  # bounds the work on text that will be cut anyway
 _CHINESE_PAUSE = re.compile(r"(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")
 _WRITABLE = re.compile(r"[$£€]?[^\W_][\w'.,:%-]{0,23}")
-
-
-@dataclass
-class Source:
-    """X = [T, B]. Per word: its role, and its sentence's index, or TITLE."""
-
-    words: list[str]
-    roles: list[int]
-    sentences: list[int]
 
 
 @dataclass
@@ -50,25 +38,6 @@ class Discussion:
     @property
     def source(self) -> Source:
         return Source(self.words, self.roles, self.sentences)
-
-
-def read_source(
-    title: str, sentences: Sequence[Sentence], config: CommenterConfig, most: int | None = None
-) -> Source:
-    # The full stop closes the title, and gives an article without one a title to encode.
-    words = [*first_words(title, config.title_words - 1), "."]
-    source = Source(words, [TITLE_ROLE] * len(words), [TITLE] * len(words))
-    room = min(config.body_words, most or config.body_words)
-    for index, sentence in enumerate(sentences):
-        if not room:
-            break
-        if not (config.roles and is_boilerplate(sentence)):
-            words = first_words(sentence.text, room)
-            source.words += words
-            source.roles += [ROLES.index(sentence.role)] * len(words)
-            source.sentences += [index] * len(words)
-            room -= len(words)
-    return source
 
 
 def parse_row(row: Mapping[str, Any]) -> tuple[Article, list[str]]:
@@ -133,7 +102,7 @@ def is_writable(word: str) -> bool:
 
 
 def _target(text: str, most: int, whole: bool) -> list[str]:
-    text = text[: most * _CHARACTERS_PER_WORD]
+    text = text[: most * CHARACTERS_PER_WORD]
     if breaks_rules(text):
         return []
     text = _CHINESE_PAUSE.sub("，", text)  # forum writers often put a space for a comma
@@ -150,7 +119,3 @@ def _target(text: str, most: int, whole: bool) -> list[str]:
         if len(words) > _MIN_COMMENT_WORDS:
             break
     return words if len(words) >= _MIN_COMMENT_WORDS else []
-
-
-def first_words(text: str, count: int) -> list[str]:
-    return split_words(text[: count * _CHARACTERS_PER_WORD])[:count]

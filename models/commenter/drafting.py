@@ -8,12 +8,12 @@ from torch import Tensor
 
 from newsprism.models.commenter.batch import Articles
 from newsprism.models.commenter.choice import Draft, Drafted, spread_over_roles
-from newsprism.models.commenter.corpus import TITLE, Source
 from newsprism.models.commenter.critic import sense_logits
 from newsprism.models.commenter.network import Memory
 from newsprism.models.commenter.predictor import article_generator, rank_topics
 from newsprism.models.commenter.search import Found, beam_search
 from newsprism.models.commenter.shortlist import Shortlist
+from newsprism.models.commenter.source import TITLE, Source
 from newsprism.models.commenter.vocabulary import PAD
 from newsprism.models.guard.rules import breaks_rules
 from newsprism.models.text.words import is_content_word, join_words

@@ -14,18 +14,13 @@ from newsprism.models.article import Result
 from newsprism.models.commenter.batch import Articles, batch_articles, batch_comments
 from newsprism.models.commenter.choice import Drafted
 from newsprism.models.commenter.config import CommenterConfig
-from newsprism.models.commenter.corpus import (
-    TITLE,
-    Discussion,
-    Source,
-    discussions,
-    read_source,
-)
+from newsprism.models.commenter.corpus import Discussion, discussions
+from newsprism.models.commenter.drafter import MIN_BODY_WORDS, Drafter, tally_terms
 from newsprism.models.commenter.drafting import draft_batch
 from newsprism.models.commenter.loss import commenter_loss
 from newsprism.models.commenter.network import CommenterNetwork
-from newsprism.models.commenter.predictor import MIN_BODY_WORDS, Drafter, tally_terms
 from newsprism.models.commenter.reading import CommentedReader
+from newsprism.models.commenter.source import TITLE, Source, read_source
 from newsprism.models.commenter.topics import TopicModel
 from newsprism.models.commenter.vocabulary import Vocabulary
 from newsprism.models.devices import in_batches

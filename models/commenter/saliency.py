@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from newsprism.models.commenter.batch import Articles
 from newsprism.models.commenter.config import CommenterConfig
-from newsprism.models.commenter.corpus import TITLE_ROLE
+from newsprism.models.commenter.source import TITLE_ROLE
 from newsprism.models.layers import BiLSTM, length_mask, mlp
 
 _INITIAL_LOGIT = 2.0  # gates start open, since a closed one teaches the decoder nothing

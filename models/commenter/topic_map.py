@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from newsprism.models.commenter.corpus import targets
-from newsprism.models.commenter.predictor import Drafter
+from newsprism.models.commenter.drafter import Drafter
 from newsprism.models.commenter.vocabulary import END
 from newsprism.models.layers import pad
 from newsprism.models.text.words import split_words

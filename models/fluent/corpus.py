@@ -7,7 +7,8 @@ from itertools import islice
 
 from newsprism.models.article import ROLES, Sentence
 from newsprism.models.commenter.boilerplate import is_boilerplate
-from newsprism.models.commenter.corpus import Verdicts, find_focus, first_words
+from newsprism.models.commenter.corpus import Verdicts, find_focus
+from newsprism.models.commenter.source import first_words
 from newsprism.models.fluent.config import FluentConfig
 from newsprism.models.text.words import split_words
 

@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from newsprism.models.commenter.critic import judged_terms
+from newsprism.models.commenter.drafter import tally_terms
 from newsprism.models.commenter.loss import selector_loss
-from newsprism.models.commenter.predictor import tally_terms
 from newsprism.models.commenter.vocabulary import END, Vocabulary
 from newsprism.models.fluent.backbone import LanguageModel
 from newsprism.models.fluent.branches import Branches
@@ -46,7 +46,8 @@ def fluent_loss(
     }
     if config.steering_only:
         totals = {name: term.total.item() for name, term in terms.items()}
-        return terms, Counter(totals, comments=len(texts), responses=terms["saliency"].items)
+        counts = {"comments": len(texts), "responses": terms["saliency"].items}
+        return terms, Counter(totals | counts)
 
     topics = log_posterior.exp() @ network.topics.means
     likelihoods, lengths, merit = _read(network, language, examples, steered, owners, topics)

@@ -12,8 +12,8 @@ from torch import Tensor
 from newsprism.models import bundle, catalog, hub
 from newsprism.models.article import Result
 from newsprism.models.commenter.choice import Drafted
+from newsprism.models.commenter.drafter import MIN_BODY_WORDS, Drafter
 from newsprism.models.commenter.model import Commenter
-from newsprism.models.commenter.predictor import MIN_BODY_WORDS, Drafter
 from newsprism.models.commenter.reading import CommentedReader
 from newsprism.models.commenter.topics import TopicModel
 from newsprism.models.commenter.vocabulary import MODEL_WEIGHT, Vocabulary

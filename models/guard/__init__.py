@@ -1,1 +1,1 @@
-"""What a comment may not contain."""
+"""Which articles get no comments, and what a comment may not contain."""

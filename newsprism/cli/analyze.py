@@ -12,7 +12,7 @@ from newsprism.cli.pipes import piped_output, tell
 from newsprism.cli.render import show, utf8_console
 from newsprism.models.article import Result
 from newsprism.models.errors import UsageError
-from newsprism.models.settings import Settings
+from newsprism.models.settings import Settings, split_tasks
 from newsprism.ray_jobs.scoring import verdict
 from newsprism.report.wording import one_line
 
@@ -57,7 +57,7 @@ def analyze(
     settings = Settings(
         profiler=profiler,
         commenter=commenter,
-        tasks=tuple(tasks.split(",")),
+        tasks=split_tasks(tasks),
         comments=comments,
         seed=seed,
         guard=guard,

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from newsprism.cli import options
-from newsprism.models.settings import Settings
+from newsprism.models.settings import Settings, split_tasks
 from newsprism.ray_jobs.doctor.findings import Finding
 
 
@@ -36,7 +36,7 @@ def doctor(
         show(finding)
         os._exit(1)
 
-    settings = Settings(profiler, commenter, tuple(tasks.split(",")), guard=guard)
+    settings = Settings(profiler, commenter, split_tasks(tasks), guard=guard)
     examine(address, storage or (), settings, timeout, show, abort)
     if not storage:
         print("Storage was not checked: name it with --storage URL.", file=sys.stderr)

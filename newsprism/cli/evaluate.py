@@ -86,7 +86,7 @@ def evaluate(
         block_list=block_list,
     )
     if kind == Kind.profiler:
-        show(evaluation.evaluate_on(analyzer, data, split.value, raw))
+        show(evaluation.evaluate_roles(analyzer, data, split.value, raw))
     elif kind == Kind.guard:
         show(evaluation.evaluate_guard(analyzer, data, split.value))
     else:

@@ -9,7 +9,7 @@ from typer import Option
 
 from newsprism.cli import options
 from newsprism.models.errors import UsageError
-from newsprism.models.settings import Settings
+from newsprism.models.settings import Settings, split_tasks
 from newsprism.runtime.cluster import cores
 from newsprism.serve_deploy.quota.keys import open_store
 
@@ -67,7 +67,7 @@ def serve(
     settings = Settings(
         profiler=profiler,
         commenter=commenter,
-        tasks=tuple(tasks.split(",")),
+        tasks=split_tasks(tasks),
         guard=guard,
         allow_sensitive=allow_sensitive,
         block_list=fetch_block_list(block_list),

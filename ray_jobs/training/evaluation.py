@@ -25,13 +25,10 @@ _BATCH_ARTICLES = 64
 Parsed = TypeVar("Parsed")
 
 
-def evaluate_on(analyzer: Analyzer, data: str, split: str, raw: bool = False) -> dict[str, float]:
-    """The commenter's metrics if the analyzer comments, and else the profiler's.
-
-    With `raw`, a profiler gets each article as one line of text, and not as its sentences.
-    """
-    if "comment" in analyzer.settings.tasks:
-        return evaluate_comments(analyzer, data, split)[0]
+def evaluate_roles(
+    analyzer: Analyzer, data: str, split: str, raw: bool = False
+) -> dict[str, float]:
+    """With `raw`, the profiler gets each article as one line of text, and not as its sentences."""
     return _required(_profiler(analyzer, data, split, raw), data, split)
 
 

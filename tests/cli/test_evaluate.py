@@ -42,7 +42,8 @@ def evaluate(tmp_path, monkeypatch, capfd):
 
 def test_a_guard_is_measured_on_articles_and_comments(evaluate, tmp_path):
     model, examples = tiny_guard()
-    fit(model, examples, 60).save(tmp_path / "mine", "mine")
+    model.calibrate(model.metrics(fit(model, examples, 60).tally(examples)))
+    model.save(tmp_path / "mine", "mine")
     found = json.loads(evaluate(guard_rows(4), "guard", "--guard", "mine", "--json").out)
     assert found["recall/political/en"] == found["recall/tragedy/en"] == 1
     assert (found["false_alarms/light/en"], found["macro_f1/offensive/en"]) == (0, 1)

@@ -14,9 +14,10 @@ from newsprism.models.article import Sentence
 from newsprism.models.commenter.boilerplate import is_boilerplate
 from newsprism.models.commenter.choice import Draft, Drafted
 from newsprism.models.commenter.config import Choice, CommenterConfig
-from newsprism.models.commenter.corpus import Source, discussions, read_source, targets
+from newsprism.models.commenter.corpus import discussions, targets
 from newsprism.models.commenter.model import Commenter
 from newsprism.models.commenter.predictor import draft_comments
+from newsprism.models.commenter.source import Source, read_source
 from newsprism.models.guard.rules import breaks_rules
 from newsprism.models.text.words import join_words, split_words
 from tests.fiction import COMMENTS, commented_rows, fit, tiny_commenter

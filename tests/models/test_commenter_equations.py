@@ -10,11 +10,12 @@ from torch.testing import assert_close
 
 from newsprism.models.commenter.batch import Comments, batch_comments
 from newsprism.models.commenter.config import Decoding
-from newsprism.models.commenter.corpus import TITLE, Discussion, Source
+from newsprism.models.commenter.corpus import Discussion
 from newsprism.models.commenter.loss import selector_loss, word_log_likelihoods
 from newsprism.models.commenter.saliency import gated_attention, gumbel_gates, hard_gates
 from newsprism.models.commenter.search import beam_search
 from newsprism.models.commenter.shortlist import Shortlist
+from newsprism.models.commenter.source import TITLE, Source
 from newsprism.models.commenter.topics import TopicModel, gaussian_kl
 from newsprism.models.commenter.vocabulary import END, PAD, START
 from newsprism.models.layers import Grid

@@ -1,5 +1,6 @@
 """The job with the stand-in analyzer, as a process to kill: `driver IN OUT LOG WORKERS [RAY]`."""
 
+import signal
 import sys
 
 from newsprism.ray_jobs.scoring.capacity import Cluster
@@ -10,6 +11,7 @@ from tests.scoring.stand_ins import stand_in
 
 
 def main(source, output, log, workers, address=None):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
     request = Request((source,), output, limits=Limits(save_seconds=0.2, batch_rows=8))
     models = stand_in(log=log, pause=0.01, own_process=True)
     print(Job(request, models, Cluster(address, int(workers)).open, Progress()).run().to_json())

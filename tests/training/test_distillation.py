@@ -7,7 +7,7 @@ from newsprism.models import catalog
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.training.corpus import read_rows
 from newsprism.ray_jobs.training.distillation import Lesson
-from newsprism.ray_jobs.training.evaluation import evaluate_on
+from newsprism.ray_jobs.training.evaluation import evaluate_roles
 from newsprism.ray_jobs.training.job import Hardware, train
 from newsprism.ray_jobs.training.plan import make_plan
 from tests.fiction import commented_rows, fit, labelled_rows, tiny_profiler, write_rows
@@ -25,7 +25,7 @@ def test_a_student_learns_its_teachers_roles_from_articles_alone(ray_address, tm
 
     student = Analyzer(profiler=tmp_path / "student", tasks=["profile"])
     gold = write_rows(tmp_path / "gold.jsonl", labelled_rows(8, seed=1))
-    assert evaluate_on(student, gold, "validation")["micro_f1"] > 80
+    assert evaluate_roles(student, gold, "validation")["micro_f1"] > 80
     card = (tmp_path / "student" / "README.md").read_text()
     assert f"model-labelled by `{catalog.model_id('profiler', teacher)}`" in card
 

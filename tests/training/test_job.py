@@ -10,7 +10,7 @@ import pytest
 
 from newsprism import Analyzer
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.training.evaluation import evaluate_on
+from newsprism.ray_jobs.training.evaluation import evaluate_comments
 from newsprism.ray_jobs.training.job import Hardware, train
 from newsprism.ray_jobs.training.plan import make_plan
 from newsprism.runtime import storage
@@ -35,7 +35,7 @@ def test_five_uneven_articles_train_a_commenter_on_two_workers_from_s3_to_s3(
     )
     assert storage.list_objects(f"{bucket}/model.checkpoints/*/*/state.safetensors")
     analyzer = Analyzer(commenter=f"{bucket}/model", allow_sensitive=True)
-    measured = evaluate_on(analyzer, f"{bucket}/data", "validation")
+    measured, _ = evaluate_comments(analyzer, f"{bucket}/data", "validation")
     assert measured["articles"] == 5
     assert 0 < measured["rouge_l"] <= 1
 

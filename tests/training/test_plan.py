@@ -10,7 +10,7 @@ from newsprism import Analyzer
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.training.card import model_card
 from newsprism.ray_jobs.training.corpus import find_parts, read_rows
-from newsprism.ray_jobs.training.evaluation import evaluate_on
+from newsprism.ray_jobs.training.evaluation import evaluate_comments, evaluate_roles
 from newsprism.ray_jobs.training.job import Hardware, train
 from newsprism.ray_jobs.training.plan import make_plan
 from newsprism.ray_jobs.training.recipe import parse_overrides
@@ -157,7 +157,7 @@ def test_hardware_and_output_are_checked_first(data, tmp_path):
 def test_the_bundled_profiler_keeps_its_f1_and_calibration_from_raw_text_too(shared):
     corpus = str(shared / "data" / "newsdiscourse.tar.gz")
     split, raw = (
-        evaluate_on(Analyzer(tasks=["profile"]), corpus, "validation", r) for r in (False, True)
+        evaluate_roles(Analyzer(tasks=["profile"]), corpus, "validation", r) for r in (False, True)
     )
     assert split["articles"] == raw["articles"] == 100
     assert split["macro_f1"] >= 52
@@ -167,7 +167,7 @@ def test_the_bundled_profiler_keeps_its_f1_and_calibration_from_raw_text_too(sha
 
 def test_the_bundled_profiler_beats_position_alone_in_chinese(shared, tmp_path):
     rows = labelled_articles(shared / "data" / "news" / "zh-thucnews.jsonl.gz")
-    metrics = evaluate_on(
+    metrics = evaluate_roles(
         Analyzer(tasks=["profile"]), write_rows(tmp_path / "zh.jsonl", rows), "test"
     )
     assert metrics["micro_f1"] >= metrics["position_only_micro_f1"] + 10
@@ -176,7 +176,7 @@ def test_the_bundled_profiler_beats_position_alone_in_chinese(shared, tmp_path):
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_the_bundled_commenters_give_enough_comments_and_use_half_their_topics(shared, lang):
     data = str(shared / "data" / f"comments-{lang}")
-    metrics = evaluate_on(Analyzer(commenter="fast"), data, "validation")
+    metrics, _ = evaluate_comments(Analyzer(commenter="fast"), data, "validation")
     assert metrics["permitted_with_three"] >= 0.85
     assert metrics["copied"] <= 0.1
     assert metrics["topics_in_use"] >= 24 / 2
