@@ -45,6 +45,8 @@ CASES = {
     "profile-zh": Case("profiler", "fast", "zh", 512, 1024, 0),
     "accurate": Case("profiler", "accurate", "en", 2, 128, 2),
     "accurate-zh": Case("profiler", "accurate", "zh", 2, 128, 2),
+    "guard": Case("guard", "fast", "en", 512, 512, 0),
+    "guard-zh": Case("guard", "fast", "zh", 512, 512, 0),
     "fast": Case("commenter", "fast", "en", 64, 256, 8),
     "fast-zh": Case("commenter", "fast", "zh", 64, 256, 8),
     "fluent": Case("commenter", "fluent", "en", 12, 256, 1),
@@ -57,7 +59,8 @@ Run = Callable[[Sequence[Any]], object]
 def measure(case: Case, corpus: Path | None, device: torch.device, runs: int) -> list[float]:
     """Articles a second: ours, and then the plain version's if there is one.
 
-    A profiler starts from raw text, and a commenter from profiled articles that the guard allows.
+    A profiler starts from raw text, the guard from profiled articles, and a commenter from those
+    that the guard allows.
     """
     size = case.on_gpu if device.type == "cuda" else case.on_cpu
     rows = repeated(sized(corpus, case.lang, case.kind == "commenter"), 2 * size * (runs + 1))
@@ -67,6 +70,9 @@ def measure(case: Case, corpus: Path | None, device: torch.device, runs: int) ->
         versions: list[Run] = [lambda articles: [split(each.body) for each in articles]]
     elif case.kind == "profiler":
         versions = list(_profilers(case, device))
+    elif case.kind == "guard":
+        analyzer = Analyzer(commenter="fast", guard=case.name)
+        items, versions = analyzer.profile(items), [analyzer.policy.withheld]
     else:
         analyzer = Analyzer(commenter=case.name)
         results = analyzer.profile(items)
@@ -105,6 +111,9 @@ def _commenters(case: Case, analyzer: Analyzer, device: torch.device) -> Iterato
 
     folder = catalog.locate_for("commenter", case.name, case.lang)
     commenter = load_commenter(folder).for_prediction().to(device)
+    # The plain `fluent` has no critic, so it would draft again more often.
+    once = commenter.config.choice.model_copy(update={"redraft_below": 0})
+    commenter.config = commenter.config.model_copy(update={"choice": once})
     yield writer(commenter)
     yield writer(plain_commenter(commenter))
 

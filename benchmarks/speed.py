@@ -73,6 +73,7 @@ CASES = {
     "stock": Case(partial(rival, "stock"), 20),
     "one-worker": Case(score(*_PROFILE, workers=1), _USUAL // 2),
     "profile-zh": Case(score(*_PROFILE), _USUAL // 2, "zh"),
+    "accurate": Case(score(*_PROFILE, "--profiler", "accurate"), 40),
     "fast": Case(score("--commenter", "fast"), 600, harmless=True),
     "fast-zh": Case(score("--commenter", "fast"), 600, "zh", harmless=True),
     "fluent": Case(score("--commenter", "fluent"), 36, harmless=True),

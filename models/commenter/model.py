@@ -122,7 +122,8 @@ class Commenter(Drafter[Discussion]):
 
     def warm_up(self) -> None:
         (word,) = split_words("新闻" if self.config.lang == "zh" else "news")
-        _ = self.topic_words, self.config.word_classes and word_class(word)
+        _ = self.topic_words, self.vocabulary.ordinary
+        _ = self.config.word_classes and word_class(word)
 
     def source(self, result: Result) -> Source:
         """What is read of an article to draft its comments."""

@@ -25,7 +25,7 @@ def draft_comments(
     allows = partial(policy.allows, lang=config.lang)
 
     def best(drafted: Drafted | None) -> list[Draft]:
-        lexicon = commenter.vocabulary.ids
+        lexicon = commenter.vocabulary.ordinary
         return choose(drafted, count, config.choice, lexicon, allows) if drafted else []
 
     pools = commenter.draft(results, slots, seed)

@@ -3,10 +3,12 @@
 import json
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from newsprism.models import bundle
 from newsprism.models.commenter.corpus import Discussion, is_writable
+from newsprism.models.text.word_classes import is_name_or_number
 from newsprism.models.text.words import STOP_WORDS
 
 PAD, UNKNOWN, START, END = range(4)
@@ -25,6 +27,11 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    @cached_property
+    def ordinary(self) -> dict[str, int]:
+        """`ids` without names and numbers, which a comment must take from its article."""
+        return {word: at for word, at in self.ids.items() if not is_name_or_number(self.words[at])}
 
     @classmethod
     def load(cls, folder: Path) -> "Vocabulary":

@@ -125,7 +125,7 @@ class Fluent(Drafter[Thread]):
         return self
 
     def warm_up(self) -> None:
-        _ = self.language, self.topic_words, self.common_tokens
+        _ = self.language, self.topic_words, self.common_tokens, self.vocabulary.ordinary
 
     def draft(self, results: Sequence[Result], slots: int, seed: int) -> list[Drafted | None]:
         assert self._merges, "call for_prediction first"

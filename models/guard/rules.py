@@ -31,6 +31,7 @@ _VIEW = (
     r"(?: (?:really|still|do|just|also|only|don't|do not|can't|cannot))?"
     r" (?:wonder|hope|doubt|think|suspect|agree|worry|expect|imagine|guess|understand|look forward)"
     r"|(?:'m| am)(?: not)? (?:curious|glad|sure|surprised|convinced|s[ck]eptical|keen|interested)"
+    r"|(?:'m| am) (?:wondering|hoping)"
     r"|(?:'d| would| want)(?: like| love| be (?:curious|glad|interested|keen))?"
     r" (?:to (?:know|see|hear|learn|read|understand)|welcome|enjoy|like (?:an?|more))"
 )
@@ -39,6 +40,8 @@ _OWN_STORY = re.compile(
     rf"\b(?:{_NUMBERED}(?<!\bcan )i(?!(?:{_VIEW})\b)(?=[ '])|my|mine(?<=of mine)|me|myself|ours?"
     r"|we(?! (?:should|need|can|could|will|may|might|must|know|see|expect|learn)\b))\b"
     r"|^(?:speaking )?as an? (?!result|rule)[\w -]{1,30}(?:,| i\b)"
+    r"|\bwe\b.{0,80}\b(?:last (?:night|week|month|year|summer|winter)|yesterday|ago|personally)\b"
+    r"|^(?:just )?(?:went|saw|bought|visited|tried|drove|met|worked|lived|grew up|used to)\b"
     r"|^(?:having \w+ed|been there)\b|\b(?:took|gave|told|taught) us\b|[去坐买吃]过(?!程|[于度多])"
     r"|(?<![自忘])我(?![国方]|[很也倒还更不]{0,2}(?:觉得|认为|希望|好奇|担心|怀疑|同意|想知道|期待))"
     r"|(?<!\w)本人|(?<![日他她])本人(?=[是在就曾也])|[俺咱]|(?:作为|身为)一[个名]",

@@ -1,5 +1,6 @@
 """A rough part of speech for any word, which tells a model how to use one it has never seen."""
 
+import re
 from functools import cache, lru_cache
 
 from newsprism.models.text.words import segmenter
@@ -10,6 +11,14 @@ _ENDINGS = ("ing", "ed", "ly", "tion", "ment", "ity", "ive", "al", "ic", "er", "
 _JIEBA_TAGS = ("nr", "ns", "nt", "nz", "vn", *"nvadmqrtfsilbjcpu")
 _CLASSES = {name: index for index, name in enumerate((*_SHAPES, *_ENDINGS))}
 _TAG_CLASSES = {tag: len(_CLASSES) + index for index, tag in enumerate(_JIEBA_TAGS)}
+
+_NAME_CLASSES = {_TAG_CLASSES[tag] for tag in ("nr", "ns", "nt", "nz")}
+_NUMERAL = re.compile(
+    r"two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|dozens?"
+    r"|(?:thir|four|fif|six|seven|eigh|nine)teen"
+    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:-\w+)?|(?:hundred|thousand|\w+illion)s?"
+)
+_CHINESE_NUMERALS = frozenset("两二三四五六七八九十百千万亿")
 
 WORD_CLASSES = len(_CLASSES) + len(_TAG_CLASSES)
 
@@ -25,6 +34,15 @@ def word_class(word: str) -> int:
     if any(map(str.isdigit, word)):
         return _CLASSES["number"]
     return _CLASSES[next(filter(word.endswith, _ENDINGS), "other")]
+
+
+def is_name_or_number(word: str) -> bool:
+    """For a word as it is spelt inside a sentence. jieba takes some other nouns for names."""
+    if word != word.lower() or any(map(str.isdigit, word)) or _NUMERAL.fullmatch(word):
+        return True
+    kind = word_class(word)
+    counts = kind == _TAG_CLASSES["m"] and not _CHINESE_NUMERALS.isdisjoint(word)
+    return counts or kind in _NAME_CLASSES
 
 
 @cache

@@ -4,6 +4,7 @@ import pytest
 
 from newsprism.models.commenter.choice import Draft, Drafted, choose, spread_over_roles
 from newsprism.models.commenter.config import Choice
+from newsprism.models.commenter.vocabulary import Vocabulary
 from newsprism.models.text.words import split_words
 
 TITLE = "Ferry returns"
@@ -47,6 +48,23 @@ def test_a_strict_choice_drops_what_a_lax_one_keeps(text):
 @pytest.mark.parametrize("text", ["The fares seem high.", "Is 5 percent good news for Alder?"])
 def test_a_strict_choice_keeps_a_grounded_sentence(text):
     assert kept(draft(text), strict=True) == [text]
+
+
+@pytest.mark.parametrize(
+    ("frame", "invented", "ordinary"),
+    [
+        ("{} fares seem high.", "Google", "Nice"),
+        ("{} fares seem high.", "Five", "Nice"),
+        ("{}的fares太高。", "华为", "现在"),
+        ("{}的fares太高。", "十年", "现在"),
+    ],
+)
+def test_a_known_name_or_number_must_still_come_from_the_article(frame, invented, ordinary):
+    known = Vocabulary(["seem", "high", "nice", "Google", "five", "太高", "现在", "华为", "十年"])
+    texts = [frame.format(word) for word in (invented, ordinary)]
+    drafted = Drafted(split_words(TITLE), split_words(BODY), list(map(draft, texts, [0.9, 0.5])))
+    chosen = choose(drafted, 5, Choice(strict=True), known.ordinary, lambda t: [True] * len(t))
+    assert [each.text for each in chosen] == texts[1:]
 
 
 def test_fewer_are_returned_rather_than_poor_or_alike_ones():
