@@ -29,8 +29,8 @@ fast_commenter() {
   lang=$1 recipe=fast
   local simple=$made/simple-$lang
   local late=(training.{weight_decay=0,learning_rate=2e-3} model.{dropout=0.3,copy_dropout=0.2})
-  if [[ $lang == zh ]]; then # it has Match to spare, and needs more drafts to find sound ones
-    late+=(model.decoding.drafts_per_comment=4.8 model.choice.{relevance_weight=0.15,min_score=0.4})
+  if [[ $lang == zh ]]; then # it has Match to spare
+    late+=(model.choice.{relevance_weight=0.15,min_score=0.4})
   else
     late+=(model.choice.min_score=0.5)
   fi
