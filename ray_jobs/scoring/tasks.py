@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from newsprism.models.settings import Settings
 from newsprism.ray_jobs.scoring.plan import Section
 from newsprism.ray_jobs.scoring.request import Request
 from newsprism.ray_jobs.scoring.staging import Chain, PieceKey
@@ -15,8 +16,9 @@ _OBJECT_BYTES = 1 << 10  # opening an object is work too
 _ROW_BYTES = 4 << 10
 _EXPANSION = 3
 _PACKED = (".gz", ".gzip", ".zst", ".zstd", ".parquet")
-# The text that one core scores in about a second.
-_LEAST_WITH_COMMENTS, _LEAST_WITHOUT = 32 << 10, 256 << 10
+# A task is worth its overhead from about a second's text. Only the default profiler, without
+# comments, is known to be quick.
+_LEAST_IF_SLOW, _LEAST_IF_QUICK = 32 << 10, 256 << 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +64,8 @@ def pack(
     Small objects are bundled, and a section that is too large is dealt out in lanes. That needs
     no seeking, so it also spreads one compressed file.
     """
-    least = _LEAST_WITH_COMMENTS if "comment" in request.settings.tasks else _LEAST_WITHOUT
+    quick = request.settings.models == {"profiler": Settings.profiler}
+    least = _LEAST_IF_QUICK if quick else _LEAST_IF_SLOW
     remaining = sum(map(_size, sections))
     groups: list[list[Share]] = []
     room = 0.0

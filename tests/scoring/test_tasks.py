@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from newsprism.models.errors import UsageError
+from newsprism.models.settings import Settings
 from newsprism.ray_jobs.ingest import Piece
 from newsprism.ray_jobs.scoring.capacity import Cluster
 from newsprism.ray_jobs.scoring.ledger import Pulse
@@ -47,6 +48,13 @@ def test_workers_get_even_loads_from_few_tasks(sizes, suffix):
         loads[min(loads, key=loads.get)] += task.size
     assert min(loads.values()) > 0.9 * max(loads.values())
     assert len(tasks) < 150
+
+
+@pytest.mark.parametrize(("profiler", "count"), [("fast", 1), ("accurate", 2)])
+def test_a_small_file_is_shared_only_if_its_model_is_slow(profiler, count):
+    request = Request(("in",), "o", Settings(profiler, tasks=("profile",)))
+    section = Section(Piece.whole(StoredObject("/a.jsonl", 150_000, "v")))
+    assert len(pack([section], {}, 2, request)) == count
 
 
 @given(st.lists(st.sets(st.integers(1, 19)), min_size=1, max_size=3), st.randoms())
