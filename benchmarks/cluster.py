@@ -98,7 +98,7 @@ class Drill:
         return f"{len(rows)} articles have roles from {self.model_id()}, and passed the commenter"
 
     def kill(self) -> str:
-        ids = put_articles("kill", 30_000)
+        ids = put_articles("kill", 30_000, files=4, repeats=10)  # so that a task takes seconds
         job = self.nodes.submit(self.scoring("kill", "--tasks profile --workers 2"))
         wait_for(lambda: saved_rows("kill") or not job.running, "the first save")
         busy = [name for name in WORKERS if self.nodes.runs(name, "ScoringWorker")]
@@ -184,9 +184,14 @@ class Drill:
         return catalog.model_id("profiler", local_folder(self.profiler))
 
 
-def put_articles(name: str, count: int, files: int = 20) -> Counter[str]:
+def put_articles(name: str, count: int, files: int = 20, repeats: int = 1) -> Counter[str]:
     rows = [
-        {"id": f"{name}-{index}", "title": row["title"], "body": row["body"], "lang": "en"}
+        {
+            "id": f"{name}-{index}",
+            "title": row["title"],
+            "body": " ".join([row["body"]] * repeats),
+            "lang": "en",
+        }
         for index, row in enumerate(fiction.commented_rows(count))
     ]
     for file in range(files):
