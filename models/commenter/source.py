@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from newsprism.models.article import ROLES, Sentence
-from newsprism.models.commenter.boilerplate import is_boilerplate
 from newsprism.models.commenter.config import CommenterConfig
+from newsprism.models.text.boilerplate import is_boilerplate
 from newsprism.models.text.words import split_words
 
 TITLE = -1  # in place of a sentence's index

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from newsprism.models.article import ROLES, Sentence
-from newsprism.models.commenter.boilerplate import is_boilerplate
 from newsprism.models.commenter.corpus import Verdicts, find_focus
 from newsprism.models.commenter.source import first_words
 from newsprism.models.fluent.config import FluentConfig
+from newsprism.models.text.boilerplate import is_boilerplate
+from newsprism.models.text.cleaning import drop_invisible
 from newsprism.models.text.words import split_words
 
 _SENTENCE_WORDS = range(7, 56)  # shorter ones are mostly headings, and longer ones lists
@@ -92,4 +93,4 @@ def threads(
 
 def _cut(text: str, words: int) -> str:
     """On one line, since a line break closes each part of the prompt."""
-    return " ".join(text[: words * _CHARACTERS_PER_WORD].split())
+    return " ".join(drop_invisible(text)[: words * _CHARACTERS_PER_WORD].split())

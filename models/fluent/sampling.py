@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from newsprism.models.commenter.critic import sense_logits
+from newsprism.models.errors import NewsprismError
 from newsprism.models.fluent.backbone import LanguageModel
 from newsprism.models.fluent.branches import Branches, Tokens
 from newsprism.models.fluent.config import Sampling
@@ -38,7 +39,7 @@ def sample(
     allowed[:, [language.start, language.line_break]] = False
     allowed[:, language.end] = True
     columns = allowed.any(0).nonzero()[:, 0]
-    outputs, forbidden = language.outputs[columns].T, ~allowed[:, columns]
+    outputs, forbidden = language.outputs[columns].T.float(), ~allowed[:, columns]
     bonus = settings.article_token_bonus * (read & rare)[:, columns]
 
     capacity = max(map(len, prompts)) + slots * (opening + settings.max_tokens)
@@ -52,9 +53,10 @@ def sample(
     totals, lengths = torch.zeros(drafts, device=device), torch.zeros_like(rows)
     sums, latest = (torch.zeros_like(states, dtype=torch.float32) for _ in range(2))
     for step in range(settings.max_tokens):
+        states = states.float()  # half precision would round the logits by up to a tenth of a nat
         sums[rows] += states
-        latest[rows] = states.float()
-        logits = (states @ outputs).float().masked_fill_(forbidden[rows // slots], -torch.inf)
+        latest[rows] = states
+        logits = (states @ outputs).masked_fill_(forbidden[rows // slots], -torch.inf)
         chances = logits.log_softmax(1)
         favoured = chances + bonus[rows // slots]
         likeliest, candidates = favoured.topk(min(settings.top_k, len(columns)))
@@ -71,6 +73,11 @@ def sample(
             break
         new = Tokens(language.inputs[chosen], rows // slots, rows, starts[rows] + step)
         states = branches.extend(new)
+    if not sums.isfinite().all():
+        raise NewsprismError(
+            f"fluent's backbone overflowed in {language.inputs.dtype}. Use a GPU that has "
+            "bfloat16, or --commenter fast."
+        )
     senses = sense_logits(merit(sums / lengths[:, None], latest), totals / lengths)
     scores = torch.where(lengths > 0, senses.sigmoid(), 0)
     ended = zip(written.tolist(), lengths.tolist(), strict=True)

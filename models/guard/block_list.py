@@ -8,15 +8,16 @@ from itertools import accumulate, chain
 from pathlib import Path
 
 from newsprism.models.errors import UsageError
+from newsprism.models.text.cleaning import drop_invisible
 
 BlockListSource = str | os.PathLike[str] | Iterable[str] | None
 
-_TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+|[^\w\s.'’‐‑–—-]")
+_TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+|[^\w\s.,!?:;'‘’\"“”‐‑–—·・•‧。、《》-]")
 
 
 class BlockList:
-    """Whole words match, whatever their case, accents, width, spacing, hyphens or full stops. An
-    entry is text, never a pattern. Chinese has no spaces, so there an entry matches anywhere."""
+    """Whole words match, whatever their case, accents, width, spacing or punctuation. An entry is
+    text, never a pattern. Chinese has no spaces, so there an entry matches anywhere."""
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._phrases = {"".join(_tokens(entry)) for entry in entries} - {""}
@@ -47,6 +48,6 @@ def read_block_list(
 
 
 def _tokens(text: str) -> tuple[str, ...]:
-    letters = unicodedata.normalize("NFKD", text).casefold()
-    plain = "".join(c for c in letters if unicodedata.category(c) not in ("Mn", "Cf"))
+    letters = unicodedata.normalize("NFKD", drop_invisible(text)).casefold()
+    plain = "".join(c for c in letters if unicodedata.category(c) != "Mn")
     return tuple(_TOKEN.findall(plain))

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from zlib import crc32
 
+from newsprism.models.text.cleaning import drop_invisible
+
 Bag = dict[int, float]  # from a bucket to its weight
 
 _TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W\d_\u3400-\u9fff]+")
@@ -35,7 +37,7 @@ def comment_bag(text: str, limit: int, buckets: int) -> Bag:
 
 
 def _tokens(text: str, limit: int) -> list[str]:
-    text = _PLACEHOLDER.sub(" ", text[: limit * _CHARACTERS_PER_TOKEN])
+    text = _PLACEHOLDER.sub(" ", drop_invisible(text)[: limit * _CHARACTERS_PER_TOKEN])
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).lower())[:limit]
 
 

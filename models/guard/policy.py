@@ -1,17 +1,20 @@
 """The guard's two decisions: which articles get no comments, and which comments are dropped."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
 from newsprism.models import catalog
-from newsprism.models.article import Result
+from newsprism.models.article import LANGUAGES, Result
 from newsprism.models.guard.block_list import BlockList
 from newsprism.models.guard.config import HEADS
 from newsprism.models.guard.corpus import Case
 from newsprism.models.guard.model import Guard
 from newsprism.models.guard.rules import breaks_rules, is_profane, tells_own_story
 from newsprism.models.settings import Settings
+from newsprism.models.text.boilerplate import is_boilerplate
+from newsprism.models.text.language import detect_language
 
 _READ_SENTENCES = 60
 
@@ -28,10 +31,11 @@ class Policy:
         if self._allow_sensitive:
             return [None] * len(results)
         cases = [Case(result.title, _story(result), result.lang, {}) for result in results]
-        worst = [
-            max((margins[reason], reason) for reason in ("political", "tragedy"))
-            for margins in self._margins(cases)
-        ]
+        worst = self._worst(cases)
+        # A caller's `lang` must not pick the laxer of two languages' thresholds.
+        for at, case in enumerate(cases):
+            if (lang := detect_language(case.text)) in LANGUAGES and lang != case.lang:
+                worst[at] = max(worst[at], *self._worst([replace(case, lang=lang)]))
         told = (any(map(str.isalnum, case.text)) for case in cases)
         return [
             (why if by > 0 else None) if some else "too_short"
@@ -53,6 +57,12 @@ class Policy:
     def blocks(self, text: str) -> bool:
         return self._blocked.matches(text)
 
+    def _worst(self, articles: Sequence[Case]) -> list[tuple[float, str]]:
+        return [
+            max((margins[reason], reason) for reason in ("political", "tragedy"))
+            for margins in self._margins(articles)
+        ]
+
     def _margins(self, cases: Sequence[Case]) -> list[dict[str, float]]:
         """The bundled guard answers whatever the given one had no examples of."""
         margins = self._guard.margins(cases)
@@ -66,6 +76,6 @@ class Policy:
 
 
 def _story(result: Result) -> str:
-    """Without bylines and menus, which tell the publisher and not the subject."""
-    told = (sentence.text for sentence in result.sentences or () if sentence.role != "none")
+    """Without bylines, menus and notices, which tell the publisher and not the subject."""
+    told = (sentence.text for sentence in result.sentences or () if not is_boilerplate(sentence))
     return " ".join(islice(told, _READ_SENTENCES))

@@ -3,9 +3,16 @@
 import re
 import unicodedata
 
+from newsprism.models.text.cleaning import drop_invisible
+
+_PLAIN_MARKS = str.maketrans("’‐‒–—−", "'-----")
 _ENGLISH_PROFANITY = (
-    r"\w*(?:fuck|shit|bitch|cunt|nigg[ae]|faggot|asshole|arsehole|whore|slut|wanker)\w*"
-    r"|(?:dumb|jack|bad|half-)?ass(?:es|ed)?|arse|(?:god)?damn\w*|crap\w*|piss\w*|dick(?:s|heads?)?|cocks?"
+    r"\w*(?:fuck|shit|bitch|cunt|nigg[ae]|faggot|asshole|arsehole|whore|slut|cocksuck)\w*"
+    r"|(?:dumb|jack|bad|half-)?ass(?:es|ed)?|arse|(?:god)?dam(?:n\w*|mit)|crap\w*|piss\w*"
+    r"|dick(?:s|heads?)?|cocks?|wank(?:s|ers?|ing)?|bollock\w*|bugger\w*|tossers?|pricks?"
+    r"|douche\w*|puss(?:y|ies)|jizz|skanks?|spastics?|spaz|trann(?:y|ies)|shemales?|dykes?|homos"
+    r"|kikes?|yids?|pakis?|chinks?|gooks?|spics?|wetbacks?|beaners?|coons?|darkies?|wops?|dagos?"
+    r"|japs?|(?:rag|towel)heads?|pikeys?|libtards?"
     r"|bastards?|retard(?:s|ed)?|idiot\w*|moron\w*|stupid\w*|dumb|scum\w*|fags?|tits|twats?"
     r"|wtf|stfu|bs|hell|sucks?|porn\w*|nazis?"
 )
@@ -22,7 +29,7 @@ _PROFANITY = re.compile(
 _CONTACT = re.compile(
     r"(?<![a-z])(?:https?|www|unk)(?![a-z])|@|<\W?\w+\W?>|\[\w+\]|\{\{|\ufffd"
     r"|[a-z0-9]{2}\.(?-i:[a-z]{2,12})(?![a-z])"
-    r"|\w\.(?:com|org|net|cn|io)\b|加我?(?:微信|qq|vx)"
+    r"|\w\.(?:com|org|net|cn|io|co|ai|ly|uk|me|gov|edu)\b|加我?(?:微信|qq|vx)"
     r"|(?<!\d)(?!(?:19|20)\d\d[-/](?:19|20)\d\d(?![-/\d]))\d(?:[ ()./-]{0,2}\d){6}",
     re.IGNORECASE,
 )
@@ -35,9 +42,12 @@ _VIEW = (
     r"|(?:'d| would| want)(?: like| love| be (?:curious|glad|interested|keen))?"
     r" (?:to (?:know|see|hear|learn|read|understand)|welcome|enjoy|like (?:an?|more))"
 )
-_NUMBERED = "".join(rf"(?<!\b{noun} )" for noun in ("war", "type", "part", "phase", "class", "act"))
+_NUMBERED = "".join(
+    rf"(?<!\b(?-i:{noun}) )" for noun in ("War", "Type", "Part", "Phase", "Class", "Act")
+)
 _OWN_STORY = re.compile(
-    rf"\b(?:{_NUMBERED}(?<!\bcan )i(?!(?:{_VIEW})\b)(?=[ '])|my|mine(?<=of mine)|me|myself|ours?"
+    rf"\b(?:{_NUMBERED}(?<!\bcan )i(?!(?:{_VIEW})\b)(?=[ ',?!]|\.?$)|my|me|myself|ours?"
+    r"|^mine(?! (?:owners?|workers?|safety|closures?|operators?))|mine(?<=of mine)"
     r"|we(?! (?:should|need|can|could|will|may|might|must|know|see|expect|learn)\b))\b"
     r"|^(?:speaking )?as an? (?!result|rule)[\w -]{1,30}(?:,| i\b)"
     r"|\bwe\b.{0,80}\b(?:last (?:night|week|month|year|summer|winter)|yesterday|ago|personally)\b"
@@ -51,13 +61,17 @@ _OWN_STORY = re.compile(
 
 def breaks_rules(text: str) -> bool:
     """Whether a comment holds profanity, a link, contact details or a placeholder for them."""
-    return is_profane(text) or bool(_CONTACT.search(unicodedata.normalize("NFKC", text)))
+    return is_profane(text) or bool(_CONTACT.search(_plain(text)))
 
 
 def is_profane(text: str) -> bool:
-    return bool(_PROFANITY.search(unicodedata.normalize("NFKC", text)))
+    return bool(_PROFANITY.search(_plain(text)))
 
 
 def tells_own_story(text: str) -> bool:
     """Whether a comment speaks of its writer's life. "I wonder" and "我觉得" only give a view."""
-    return bool(_OWN_STORY.search(text.replace("’", "'")))
+    return bool(_OWN_STORY.search(_plain(text)))
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", drop_invisible(text)).translate(_PLAIN_MARKS)

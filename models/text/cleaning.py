@@ -24,6 +24,12 @@ _KNOWN = (
 _ENDS = {name: re.compile(f"</{name}\\s*+>", re.IGNORECASE | re.ASCII) for name in _HIDDEN}
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Unicode's default-ignorable code points: soft hyphens, joiners, direction marks and the like.
+_INVISIBLE = re.compile(
+    r"[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    r"\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3"
+    r"\U0001d173-\U0001d17a\U000e0000-\U000e0fff]+"
+)
 # Outside quotes a tag cannot hold "<", and its parts are counted, so a failed match stops soon.
 _MARKUP = re.compile(
     r"""<(?:(?P<slash>/?)(?P<name>[A-Za-z][A-Za-z0-9:-]*+)"""
@@ -39,6 +45,11 @@ _BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
 def replace_surrogates(text: str) -> str:
     """The text with U+FFFD for each surrogate, which UTF-8 cannot hold. Offsets do not move."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def drop_invisible(text: str) -> str:
+    """The text as a reader sees it, so that a soft hyphen hides no word. Offsets move."""
+    return text if text.isascii() else _INVISIBLE.sub("", text)
 
 
 def strip_html(text: str) -> str:

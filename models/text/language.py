@@ -4,6 +4,7 @@ import re
 import unicodedata
 from string import ascii_letters
 
+from newsprism.models.text.cleaning import drop_invisible
 from newsprism.models.text.lexicon import HAN, word_set
 
 _PIECE = 400
@@ -50,7 +51,7 @@ _NAMES = {
 
 def detect_language(text: str) -> str:
     """One of "en", "zh" and "other", judged from the start, middle and end of the text."""
-    sample = _ADDRESS.sub(" ", _sample(text))
+    sample = _ADDRESS.sub(" ", _sample(drop_invisible(text)))
     if sample.isascii():
         return _latin_language(_LATIN_WORD.findall(sample))
     sample = unicodedata.normalize("NFKC", sample)

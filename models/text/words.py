@@ -7,6 +7,8 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
+from newsprism.models.text.cleaning import drop_invisible
+
 # An address, or a placeholder such as <USER>, stays one word so that no part of it is reused.
 _WORD = re.compile(
     r"<[/|]?[A-Za-z_\d]{1,24}\|?>|\[[A-Z_\d]{2,24}\]|\{\{\w{1,24}\}\}"
@@ -16,8 +18,6 @@ _WORD = re.compile(
     r"|[^\W\u3400-\u9fff]+(?:['.-][^\W\u3400-\u9fff]+)*|\S"
 )
 _HAN = re.compile(r"[\u3400-\u9fff]")
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff\u00ad"))
-_TIDY = {**_INVISIBLE, ord("’"): "'"}
 
 PUNCTUATION = frozenset(",.?!，。？！、")
 
@@ -41,7 +41,7 @@ STOP_WORDS = frozenset(
 def split_words(text: str) -> list[str]:
     """Words and punctuation marks, in their own case. Text may mix English and Chinese."""
     words: list[str] = []
-    for match in _WORD.finditer(text.translate(_TIDY)):
+    for match in _WORD.finditer(drop_invisible(text).replace("’", "'")):
         if match.lastgroup == "han":
             words += segmenter().cut(match.group())
         else:

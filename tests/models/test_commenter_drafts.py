@@ -11,7 +11,6 @@ from benchmarks.plain import plain_commenter
 from newsprism import Analyzer, Article
 from newsprism.models import catalog
 from newsprism.models.article import Sentence
-from newsprism.models.commenter.boilerplate import is_boilerplate
 from newsprism.models.commenter.choice import Draft, Drafted
 from newsprism.models.commenter.config import Choice, CommenterConfig
 from newsprism.models.commenter.corpus import discussions, targets
@@ -19,6 +18,7 @@ from newsprism.models.commenter.model import Commenter
 from newsprism.models.commenter.predictor import draft_comments
 from newsprism.models.commenter.source import Source, read_source
 from newsprism.models.guard.rules import breaks_rules
+from newsprism.models.text.boilerplate import is_boilerplate
 from newsprism.models.text.words import join_words, split_words
 from tests.fiction import COMMENTS, commented_rows, fit, tiny_commenter
 
@@ -162,6 +162,12 @@ def test_training_keeps_whole_clean_sentences():
         ("It is on ferry.info now", True),
         ("U.S. fares rose 3.5 percent, e.g. in May.", False),
         ("Call 555-010-0199", True),
+        ("Call 555–010‑0199", True),
+        ("The 2024–2025 season was long.", False),
+        ("See t.co/ferry or FERRY.CO.UK", True),
+        ("What a sh\u200bitty ferry.", True),
+        ("The fares are bollocks.", True),
+        ("Pakistan's spicy raccoon story.", False),
         ("Thanks <USER>", True),
         ("The class passed, as assumed in 2024.", False),
         ("Hello, shell users.", False),

@@ -11,14 +11,13 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from torch.testing import assert_close
 
 from benchmarks.plain import plain_commenter
 from newsprism import Analyzer
 from newsprism.cli.main import main
 from newsprism.models import catalog
-from newsprism.models.errors import UsageError
+from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.models.fluent.branches import Branches, Tokens
 from newsprism.models.fluent.config import FluentConfig
 from newsprism.models.fluent.model import Fluent
@@ -26,9 +25,9 @@ from newsprism.models.fluent.prompt import pack
 from newsprism.models.layers import length_mask
 from newsprism.ray_jobs.training.card import model_card
 from newsprism.ray_jobs.training.plan import make_plan
+from tests.backbones import BAD, GOOD, write_backbone
 from tests.fiction import (
     COMMENTS,
-    SENTENCES,
     STEADY_COMMENTER,
     THINGS,
     commented_rows,
@@ -39,36 +38,13 @@ from tests.fiction import (
 )
 
 CPU = torch.device("cpu")
-GOOD, BAD = "The {} is a fine place.", "The {} is a fine Monday."
 GREEDY = {"top_k": 1, "shortlist": None, "max_tokens": 12}
 FAMILIES = ["Llama", "Qwen2"]
 
 
 @pytest.fixture(scope="module")
 def backbones(tmp_path_factory):
-    tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.decoder = decoders.ByteLevel()
-    trainer = trainers.BpeTrainer(
-        special_tokens=["<s>", "<|endoftext|>"],
-        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
-        show_progress=False,
-    )
-    frames = [*SENTENCES.values(), *COMMENTS, GOOD, BAD]
-    tokenizer.train_from_iterator([f" {s.format(t)}" for s in frames for t in THINGS], trainer)
-    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2}
-    sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.2}
-    sizes |= {"vocab_size": tokenizer.get_vocab_size(), "bos_token_id": 0, "eos_token_id": 1}
-    folders = {}
-    for family in FAMILIES:
-        folders[family] = folder = str(tmp_path_factory.mktemp(family))
-        transformers.PreTrainedTokenizerFast(
-            tokenizer_object=tokenizer, bos_token="<s>", eos_token="<|endoftext|>"
-        ).save_pretrained(folder)
-        torch.manual_seed(0)
-        config = getattr(transformers, f"{family}Config")(**sizes)
-        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-    return folders
+    return {family: write_backbone(tmp_path_factory.mktemp(family), family) for family in FAMILIES}
 
 
 def tiny_fluent(backbone, rows):
@@ -330,3 +306,11 @@ def test_without_the_backbone_the_demo_says_so_and_uses_fast(orphan, monkeypatch
     assert (stopped.value.code, score.call_args.kwargs["commenter"]) == (0, "fast")
     err = capfd.readouterr().err
     assert "this demo uses `fast`" in err and "article.txt --commenter fast" in err
+
+
+def test_an_overflowing_backbone_is_an_error_and_not_an_article_without_comments(trained, profiled):
+    model = Fluent.load(trained["Llama"][0]).for_prediction()
+    with torch.inference_mode():
+        model.language.model.base_model.norm.weight.fill_(torch.inf)
+        with pytest.raises(NewsprismError, match="overflowed"):
+            model.draft(profiled, 4, 0)

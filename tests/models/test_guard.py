@@ -1,5 +1,6 @@
 """Which articles get no comments, and which comments are dropped."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -16,6 +17,7 @@ from newsprism.models.guard.policy import Policy
 from tests.fiction import COMMENTS, NEWS, STEADY_COMMENTER, fit, news, tiny_guard
 
 WORDS = st.text("abcdefg", min_size=1, max_size=3)
+SENSITIVE = [(reason, lang) for reason, lang in NEWS if reason]
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +41,30 @@ def test_only_politics_and_tragedies_are_withheld_and_they_keep_their_roles(guar
         assert result.withheld in (None, "no_good_candidate")
 
 
+@pytest.mark.parametrize("mark", ["\u00ad", "\u200b", "\u200e", "\ufe0f"], ids=ascii)
+@pytest.mark.parametrize(("reason", "lang"), SENSITIVE)
+def test_invisible_characters_hide_no_sensitive_article(guarded, reason, lang, mark):
+    title, body = (re.sub(r"(?<=\w)(?=\w)", mark, text) for text in NEWS[reason, lang])
+    (result,) = guarded.analyze([{"title": title, "body": body}])
+    assert (result.lang, result.withheld) == (lang, reason)
+
+
+def test_notices_that_were_given_a_role_do_not_hide_the_story_after_them(guarded):
+    notice = "We use cookies to improve the games, films and music on this website."
+    (result,) = guarded.profile([{"body": f"{notice} " * 30 + NEWS["tragedy", "en"][1]}])
+    for sentence in result.sentences:
+        sentence.role = "main_event"
+    assert guarded.policy.withheld([result]) == ["tragedy"]
+
+
+def test_a_wrong_language_tag_does_not_choose_a_laxer_threshold(guarded):
+    model, _ = tiny_guard()
+    cuts = {"political/en": 1.0, "tragedy/en": 1.0, "political/zh": -1.0, "tragedy/zh": 1.0}
+    model.calibrate({f"threshold/{task}": cut for task, cut in cuts.items()})
+    results = guarded.profile({**news(None, lang), "lang": "en"} for lang in ("en", "zh"))
+    assert Policy(model.eval()).withheld(results) == [None, "political"]
+
+
 def test_allow_sensitive_lets_every_article_reach_the_commenter(lifted):
     results = lifted.analyze(news(*key) for key in NEWS)
     assert {result.withheld for result in results} <= {None, "no_good_candidate"}
@@ -57,6 +83,11 @@ def test_allow_sensitive_lets_every_article_reach_the_commenter(lifted):
         ("We could see the library from the porch last night.", "en", False),
         ("I'm wondering about the opening hours.", "en", True),
         ("As a teacher, I think that this helps.", "en", False),
+        ("During the war I worked in that library.", "en", False),
+        ("Does the library have books on World War I?", "en", True),
+        ("I, for one, have used this library for years.", "en", False),
+        ("Mine broke after a week.", "en", False),
+        ("M\u00ady library card is new.", "en", False),
         ("图书馆延长开放时间是好事。", "zh", True),
         ("我觉得这场比赛很精彩。", "zh", True),
         ("这些外地人真恶心，又懒又没素质。", "zh", False),
@@ -86,6 +117,9 @@ def test_a_blocked_word_is_in_no_comment_and_no_topics_words():
         ("cafe", "The ＣＡＦÉ is shut.", True),
         ("acme", "Acme's fares rose.", True),
         ("acme", "Ac\u200bme again.", True),
+        ("Acme, Inc.", "What next for Acme Inc?", True),
+        ("Zoom!", "Is Zoom back?", True),
+        ("艾拉·维恩", "艾拉维恩会来吗？", True),
         ("art", "The party starts.", False),
         ("a.*", "a ferry", False),
         ("C++", "Written in C today.", False),

@@ -1,8 +1,9 @@
-"""The sentences that no commenter reads."""
+"""The sentences that neither the guard nor a commenter reads."""
 
 import re
 
 from newsprism.models.article import Sentence
+from newsprism.models.text.cleaning import drop_invisible
 
 # The profiler learned from articles with a story, so on a page of notices it finds one anyway.
 _NOTICE = re.compile(
@@ -22,4 +23,4 @@ _NOTICE = re.compile(
 
 
 def is_boilerplate(sentence: Sentence) -> bool:
-    return sentence.role == "none" or bool(_NOTICE.search(sentence.text))
+    return sentence.role == "none" or bool(_NOTICE.search(drop_invisible(sentence.text)))
