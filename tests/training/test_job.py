@@ -14,7 +14,8 @@ from newsprism.ray_jobs.training.evaluation import evaluate_comments
 from newsprism.ray_jobs.training.job import Hardware, train
 from newsprism.ray_jobs.training.plan import make_plan
 from newsprism.runtime import storage
-from tests.fiction import commented_rows, labelled_rows, write_rows
+from tests.backbones import write_backbone
+from tests.fiction import STEADY_COMMENTER, commented_rows, guard_rows, labelled_rows, write_rows
 
 
 def test_five_uneven_articles_train_a_commenter_on_two_workers_from_s3_to_s3(
@@ -38,6 +39,32 @@ def test_five_uneven_articles_train_a_commenter_on_two_workers_from_s3_to_s3(
     measured, _ = evaluate_comments(analyzer, f"{bucket}/data", "validation")
     assert measured["articles"] == 5
     assert 0 < measured["rouge_l"] <= 1
+
+
+def test_fluent_trains_on_two_workers_into_a_folder_that_drafts(ray_address, tmp_path, capfd):
+    data = write_rows(tmp_path / "five.jsonl", commented_rows(5))
+    model = {"backbone": {"name": write_backbone(tmp_path / "llama")}}
+    model |= {"topics_from": STEADY_COMMENTER, "screening": "rules"}
+    settings = {"model": model, "training": {"epochs": 2, "batch_size": 1}}
+    plan = make_plan("commenter", [data], validation=[data], recipe="fluent", overrides=settings)
+    train(plan, str(tmp_path / "model"), Hardware(workers=2, cpus_per_worker=1))
+
+    first, last = map(float, re.findall(r"perplexity ([\d.e+]+)", capfd.readouterr().err))
+    assert last < first
+    analyzer = Analyzer(commenter=tmp_path / "model")
+    (drafted,) = analyzer.commenters["en"].draft(analyzer.profile(commented_rows(1)), 4, 0)
+    assert "ferry" in drafted.body
+
+
+def test_a_guard_trains_on_two_workers_and_keeps_its_thresholds(ray_address, tmp_path):
+    data = write_rows(tmp_path / "cases.jsonl", guard_rows(8))
+    settings = {"model": {"buckets": 4096}, "training": {"epochs": 2, "batch_size": 2}}
+    plan = make_plan("guard", [data], validation=[data], overrides=settings)
+    train(plan, str(tmp_path / "guard"), Hardware(workers=2, cpus_per_worker=1))
+
+    policy = Analyzer(commenter="fast", guard=tmp_path / "guard").policy
+    comments = ["Good to see the zoo back again.", "Only a grobnik likes the zoo."]
+    assert policy.allows(comments, "en") == [True, False]
 
 
 def test_a_profiler_resumes_after_a_killed_worker_and_a_killed_driver(tmp_path):
