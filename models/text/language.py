@@ -51,7 +51,7 @@ _NAMES = {
 
 def detect_language(text: str) -> str:
     """One of "en", "zh" and "other", judged from the start, middle and end of the text."""
-    sample = _ADDRESS.sub(" ", _sample(drop_invisible(text)))
+    sample = _ADDRESS.sub(" ", drop_invisible(_sample(text)))
     if sample.isascii():
         return _latin_language(_LATIN_WORD.findall(sample))
     sample = unicodedata.normalize("NFKC", sample)
