@@ -1,7 +1,7 @@
 """The one path from articles to results, for batch jobs, endpoints and the command line."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -14,47 +14,34 @@ from newsprism.models.commenter.predictor import draft_comments
 from newsprism.models.devices import predicting, usable_device
 from newsprism.models.errors import UsageError
 from newsprism.models.fluent.model import Fluent
-from newsprism.models.guard.block_list import BlockListSource, read_block_list
 from newsprism.models.guard.model import Guard
 from newsprism.models.guard.policy import Policy
 from newsprism.models.preparation import prepare
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.profiler.predictor import label_articles
-from newsprism.models.settings import TASKS, Settings, split_tasks
+from newsprism.models.settings import Settings
 
 
 class Analyzer:
     """Labels sentences and drafts comments. Each model loads when it is first needed.
 
-    `profiler`, `commenter` and `guard` name a bundled model or a model folder. `block_list` is a
-    file, or a list of phrases. A result depends on its article and these arguments, and not on
-    the other articles of the call.
+    It takes the keywords of `Settings.from_options`. A result depends on its article and these,
+    and not on the other articles of the call.
     """
 
-    def __init__(
-        self,
-        *,
-        profiler: str = Settings.profiler,
-        commenter: str = Settings.commenter,
-        tasks: Sequence[str] = TASKS,
-        comments: int = Settings.comments,
-        seed: int = Settings.seed,
-        guard: str = Settings.guard,
-        allow_sensitive: bool = False,
-        block_list: BlockListSource = None,
-        device: str = "cpu",
-    ) -> None:
-        asked = split_tasks(tasks)
-        blocked = self._read_block_list(block_list)
-        self.settings = self._resolve(
-            Settings(profiler, commenter, asked, comments, seed, guard, allow_sensitive, blocked)
-        )
-        self.models = catalog.model_ids(self.settings)
-        self._device = usable_device(device)
+    def __init__(self, *, device: str = "cpu", **options: Any) -> None:
+        self._start(self._settings(**options), device)
 
     @classmethod
     def from_settings(cls, settings: Settings, device: str = "cpu") -> Self:
-        return cls(**asdict(settings), device=device)
+        analyzer = cls.__new__(cls)
+        analyzer._start(settings, device)
+        return analyzer
+
+    def _start(self, settings: Settings, device: str) -> None:
+        self.settings = self._resolve(settings)
+        self.models = catalog.model_ids(self.settings)
+        self._device = usable_device(device)
 
     def analyze(self, articles: Iterable[Article | Mapping[str, Any]]) -> list[Result]:
         """One result for each article, in order. A mapping gives an Article's fields."""
@@ -129,8 +116,8 @@ class Analyzer:
         """The loaded commenter of each language."""
         return {lang: commenter for lang, (commenter, _) in self._commenters.items()}
 
-    def _read_block_list(self, given: BlockListSource) -> tuple[str, ...]:
-        return read_block_list(given)
+    def _settings(self, **options: Any) -> Settings:
+        return Settings.from_options(**options)
 
     def _resolve(self, settings: Settings) -> Settings:
         """A subclass may fetch models from elsewhere, and name their local folders."""

@@ -97,6 +97,7 @@ class Comment:
     score: float
     evidence: list[int]
     machine_generated: bool = True
+    topic_name: str | None = None  # None in results that release 0.1.0 stored
 
 
 @dataclass(slots=True)
@@ -122,6 +123,7 @@ class Result:
     models: dict[str, str | None] = field(
         default_factory=lambda: {"profiler": None, "commenter": None, "guard": None}
     )
+    withheld_confidence: float | None = None  # the guard's, from 0 to 1, where it withheld
 
     def to_dict(self) -> dict[str, Any]:
         """The result in the shape that JSON and Parquet share."""
@@ -141,4 +143,5 @@ class Result:
             withheld=row["withheld"],
             warnings=[Notice(**w) for w in row["warnings"]],
             models=dict(row["models"]),
+            withheld_confidence=row.get("withheld_confidence"),
         )

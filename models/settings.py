@@ -1,13 +1,20 @@
 """Everything besides an article that decides its result. Importing this does not load torch."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlsplit
 
 from newsprism.models.errors import UsageError
 
 TASKS = ("profile", "comment")
 KINDS = ("profiler", "commenter", "guard")
 MAX_COMMENTS = 20
+MAX_STYLE_CHARACTERS = 8000
+LLM = "llm"
+URL_VARIABLE, KEY_VARIABLE = "NEWSPRISM_LLM_URL", "NEWSPRISM_LLM_KEY"
 
 
 def split_tasks(given: str | Sequence[str]) -> tuple[str, ...]:
@@ -16,16 +23,40 @@ def split_tasks(given: str | Sequence[str]) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Settings:
-    """The arguments of `Analyzer`, checked, in a form that can be sent to a worker."""
+    """Checked, and with the contents of files in place of their names, so that it can be sent
+    to a worker. The endpoint's key is no setting: each process reads it from its environment."""
 
     profiler: str = "fast"
-    commenter: str = "fluent"
+    commenter: str = ""  # `llm` if an endpoint or a model is named for it, and else `fluent`
     tasks: tuple[str, ...] = TASKS
     comments: int = 5
     seed: int = 0
     guard: str = "fast"
     allow_sensitive: bool = False
     block_list: tuple[str, ...] = ()  # words and phrases
+    topics: tuple[str, ...] = ()  # by name; none means all
+    llm_url: str = ""
+    llm_model: str = ""
+    llm_concurrency: int = 32  # calls that may be open at once
+    style: str = ""  # the text of the house style
+
+    @classmethod
+    def from_options(
+        cls, read: Callable[[str], bytes] = lambda name: Path(name).read_bytes(), **given: Any
+    ) -> Self:
+        """From the keywords that users give: `style` names a file, as `block_list` may, and None
+        stands for the default."""
+        given = {name: value for name, value in given.items() if value is not None}
+        names = [field.name for field in fields(cls)]
+        if unknown := sorted(given.keys() - names):
+            raise UsageError(f"there is no setting {unknown[0]}; there are {', '.join(names)}.")
+        if isinstance(blocked := given.get("block_list", ()), str | os.PathLike):
+            lines = map(str.strip, _read_lines("block list", blocked, read))
+            blocked = (line for line in lines if line and not line.startswith("#"))
+        given["block_list"] = tuple(blocked)
+        if given.get("style"):
+            given["style"] = "\n".join(_read_lines("style", given["style"], read)).strip()
+        return cls(**given)
 
     def __post_init__(self) -> None:
         given = split_tasks(self.tasks)
@@ -35,18 +66,79 @@ class Settings:
             raise UsageError(f"tasks must be profile, comment or both, not {','.join(given)!r}.")
         if not 1 <= self.comments <= MAX_COMMENTS:
             raise UsageError(f"comments must be from 1 to {MAX_COMMENTS}, not {self.comments}.")
-        object.__setattr__(self, "tasks", tuple(task for task in TASKS if task in asked))
-        for kind in KINDS:
-            object.__setattr__(self, kind, str(getattr(self, kind)))
+        self._set("tasks", tuple(task for task in TASKS if task in asked))
+        for name in (*KINDS, "llm_model"):
+            self._set(name, str(getattr(self, name)))
         if not isinstance(self.allow_sensitive, bool):
             raise UsageError(
                 f"allow_sensitive must be true or false, not {self.allow_sensitive!r}."
             )
-        if isinstance(self.block_list, str) or not all(isinstance(e, str) for e in self.block_list):
-            raise UsageError("block_list must be a list of words and phrases.")
-        object.__setattr__(self, "block_list", tuple(sorted(set(self.block_list))))
+        self._set("block_list", _texts("block_list", self.block_list))
+        topics = [self.topics] if isinstance(self.topics, str) else self.topics
+        self._set("topics", _texts("topics", topics))
+        self._settle_llm()
 
     @property
     def models(self) -> dict[str, str]:
         """The name of each model that the tasks need. Comments need all three."""
         return {kind: getattr(self, kind) for kind in KINDS[: 3 if "comment" in self.tasks else 1]}
+
+    @property
+    def calls_endpoint(self) -> bool:
+        """Whether comments wait on a server, and not on this machine's CPU or GPU."""
+        return "comment" in self.tasks and bool(self.llm_url)
+
+    def _settle_llm(self) -> None:
+        url = self.llm_url or os.environ.get(URL_VARIABLE, "")
+        self._set("commenter", self.commenter or (LLM if url or self.llm_model else "fluent"))
+        self._set("llm_url", url.strip() if self.commenter == LLM else "")
+        if self.commenter != LLM:
+            if self.style:
+                raise UsageError(f"--style is for --commenter llm, not {self.commenter}.")
+            self._set("llm_model", "")
+        elif "comment" in self.tasks and not self.llm_model:
+            raise UsageError(
+                "--commenter llm needs --llm-model NAME: "
+                + ("the endpoint's name for it." if url else "a hub model or a folder.")
+            )
+        if self.llm_concurrency < 1:
+            raise UsageError(f"llm_concurrency must be at least 1, not {self.llm_concurrency}.")
+        if len(self.style) > MAX_STYLE_CHARACTERS:
+            raise UsageError(f"the style is over {MAX_STYLE_CHARACTERS:,} characters long.")
+        if self.llm_url:
+            _check_url(self.llm_url)
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+
+def _texts(name: str, given: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(given, str) or not all(isinstance(each, str) for each in given):
+        raise UsageError(f"{name} must be a list of texts.")
+    return tuple(sorted(set(given)))
+
+
+def _check_url(url: str) -> None:
+    """The URL is not shown, since it may hold a key."""
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise UsageError("--llm-url must be a URL such as http://localhost:8080/v1.")
+    if "@" in parts.netloc or parts.query:
+        raise UsageError(f"--llm-url may hold no password or query; put the key in {KEY_VARIABLE}.")
+
+
+def _read_lines(what: str, file: str | os.PathLike[str], read: Callable[[str], bytes]) -> list[str]:
+    try:
+        data = read(os.fspath(file))
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except FileNotFoundError as error:
+        raise UsageError(f"there is no {what} at {file}.") from error
+    except OSError as error:
+        raise UsageError(f"could not read the {what} {file}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"the {what} {file} is not UTF-8: {error}") from error
+    return text.splitlines()

@@ -1,9 +1,10 @@
 """The public Analyzer."""
 
+from typing import Any
+
 from newsprism.models import analyzer
-from newsprism.models.guard.block_list import BlockListSource
 from newsprism.models.settings import Settings
-from newsprism.runtime.model_folders import fetch_block_list, localize
+from newsprism.runtime.model_folders import localize, make_settings
 
 
 class Analyzer(analyzer.Analyzer):
@@ -15,8 +16,8 @@ class Analyzer(analyzer.Analyzer):
     `block_list` is a file in either place, or a list of words and phrases.
     """
 
-    def _read_block_list(self, given: BlockListSource) -> tuple[str, ...]:
-        return fetch_block_list(given)
+    def _settings(self, **options: Any) -> Settings:
+        return make_settings(**options)
 
     def _resolve(self, settings: Settings) -> Settings:
         return localize(settings)

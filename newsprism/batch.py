@@ -4,9 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from newsprism.models.guard.block_list import BlockListSource
-from newsprism.models.settings import TASKS, Settings, split_tasks
-from newsprism.ray_jobs.ingest import Fields
+from newsprism.models.settings import Settings
 from newsprism.ray_jobs.scoring.capacity import Cluster
 from newsprism.ray_jobs.scoring.folder import OutputFolder
 from newsprism.ray_jobs.scoring.job import Job
@@ -17,7 +15,8 @@ from newsprism.ray_jobs.scoring.request import Request
 from newsprism.ray_jobs.scoring.summary import Summary
 from newsprism.ray_jobs.scoring.verdict import MAX_REJECT_RATE
 from newsprism.runtime import storage
-from newsprism.runtime.model_folders import fetch_block_list
+from newsprism.runtime.model_folders import make_settings
+from newsprism.runtime.readers import Fields
 
 Location = str | os.PathLike[str]
 
@@ -26,19 +25,13 @@ def score(
     inputs: Location | Iterable[Location],
     output: Location,
     *,
-    profiler: Location = Settings.profiler,
-    commenter: Location = Settings.commenter,
-    tasks: Sequence[str] = TASKS,
-    comments: int = Settings.comments,
-    seed: int = Settings.seed,
-    guard: Location = Settings.guard,
-    allow_sensitive: bool = Settings.allow_sensitive,
-    block_list: BlockListSource = None,
     keep: Sequence[str] = (),
     id_field: str | None = None,
     title_field: str | None = None,
     body_field: str | None = None,
     lang: str | None = None,
+    encoding: str | None = None,
+    rows_at: str | None = None,
     address: str | None = None,
     workers: int | None = None,
     gpus_per_worker: float = 0.0,
@@ -48,6 +41,8 @@ def score(
     prune: bool = False,
     max_reject_rate: float = MAX_REJECT_RATE,
     quiet: bool = False,
+    settings: Settings | None = None,
+    **options: Any,
 ) -> Summary:
     """Score the new and changed files among `inputs`, and commit their rows to `output`.
 
@@ -56,21 +51,14 @@ def score(
     already, that Ray is used. A run that fails raises NewsprismError. One that finished but needs
     a look returns a summary whose `exit_code` is 3.
     """
-    settings = Settings(
-        profiler=os.fspath(profiler),
-        commenter=os.fspath(commenter),
-        tasks=split_tasks(tasks),
-        comments=comments,
-        seed=seed,
-        guard=os.fspath(guard),
-        allow_sensitive=allow_sensitive,
-        block_list=fetch_block_list(block_list),
-    )
+    settings = settings or make_settings(**options)
     request = Request(
         inputs=_names(inputs),
         output=os.fspath(output),
         settings=settings,
-        fields=Fields(id_field, title_field, body_field, lang, _names(keep or ())),
+        fields=Fields(
+            id_field, title_field, body_field, lang, _names(keep or ()), encoding, rows_at
+        ),
         dry_run=dry_run,
         limit=limit,
         rescore=rescore,

@@ -10,7 +10,6 @@ from typing import Any
 
 from newsprism.models import catalog, hub
 from newsprism.models.errors import UsageError
-from newsprism.models.guard.block_list import BlockListSource, read_block_list
 from newsprism.models.settings import KINDS, Settings
 from newsprism.runtime import storage
 from newsprism.runtime.home import newsprism_home
@@ -72,12 +71,16 @@ def localize(settings: Settings) -> Settings:
     return replace(settings, **folders)
 
 
-def fetch_block_list(given: BlockListSource) -> tuple[str, ...]:
-    """`read_block_list`, for a file on S3 too."""
-    try:
-        return read_block_list(given, lambda name: storage.read_bytes(storage.normalize(name)))
-    except storage.NotFound as error:
-        raise UsageError(f"there is no block list at {given}.") from error
+def make_settings(**given: Any) -> Settings:
+    """`Settings.from_options`, for files on S3 too."""
+
+    def read(name: str) -> bytes:
+        try:
+            return storage.read_bytes(storage.normalize(name))
+        except storage.NotFound as error:
+            raise FileNotFoundError(name) from error
+
+    return Settings.from_options(read, **given)
 
 
 # A backbone is named inside a model's config, and loads where storage cannot be imported.

@@ -12,12 +12,12 @@ from newsprism.cli.pipes import piped_output, tell
 from newsprism.cli.render import show, utf8_console
 from newsprism.models.article import Result
 from newsprism.models.errors import UsageError
-from newsprism.models.settings import Settings, split_tasks
+from newsprism.models.settings import Settings
 from newsprism.ray_jobs.scoring import verdict
 from newsprism.report.wording import one_line
 
 if TYPE_CHECKING:
-    from newsprism.ray_jobs.ingest import Fields, Record
+    from newsprism.runtime.readers import Fields, Record
 
 _BATCH_ARTICLES, _BATCH_CHARACTERS = 32, 200_000
 
@@ -29,42 +29,27 @@ class _Seen:
     problems: list[str] = field(default_factory=list)  # why each unread file was not read
 
 
+@options.with_settings()
 def analyze(
+    settings: Settings,
     files: Annotated[
         list[str],
         Argument(metavar="FILE...", help="Files, globs, folders, s3:// prefixes, or - for stdin."),
     ],
     json: Annotated[bool, Option("--json", help="Print one JSON result a line.")] = False,
-    profiler: options.Profiler = Settings.profiler,
-    commenter: options.Commenter = Settings.commenter,
-    tasks: options.Tasks = options.BOTH_TASKS,
-    comments: options.Comments = Settings.comments,
-    seed: options.Seed = Settings.seed,
-    guard: options.Guard = Settings.guard,
-    allow_sensitive: options.AllowSensitive = Settings.allow_sensitive,
-    block_list: options.BlockList = None,
     keep: options.Keep = None,
     id_field: options.IdField = None,
     title_field: options.TitleField = None,
     body_field: options.BodyField = None,
     lang: options.Lang = None,
+    encoding: options.Encoding = None,
+    rows_at: options.RowsAt = None,
 ) -> None:
     """Show the sentence roles and comment candidates of some articles, without Ray."""
-    from newsprism.ray_jobs.ingest import Fields
-    from newsprism.runtime.model_folders import fetch_block_list
+    from newsprism.runtime.readers import Fields
 
     console = utf8_console()
-    settings = Settings(
-        profiler=profiler,
-        commenter=commenter,
-        tasks=split_tasks(tasks),
-        comments=comments,
-        seed=seed,
-        guard=guard,
-        allow_sensitive=allow_sensitive,
-        block_list=fetch_block_list(block_list),
-    )
-    fields = Fields(id_field, title_field, body_field, lang, tuple(keep or ()))
+    fields = Fields(id_field, title_field, body_field, lang, tuple(keep or ()), encoding, rows_at)
     seen = _Seen()
     results = _results(_records(files, fields, seen), settings)
     with piped_output():
@@ -82,8 +67,8 @@ def analyze(
 
 def _records(files: list[str], fields: "Fields", seen: _Seen) -> "Iterator[Record]":
     """The articles. Everything else is counted and named on standard error."""
-    from newsprism.ray_jobs.ingest import Record, Reject, read_inputs
     from newsprism.runtime import storage
+    from newsprism.runtime.readers import Record, Reject, read_inputs
 
     named = set(map(storage.normalize, files))
     for item in read_inputs(files, fields):

@@ -30,7 +30,7 @@ def demo() -> None:
     if summary.rejected or summary.exit_code:
         raise NewsprismError(f"some sample articles were not scored.\n{summary}")
     command = _command()
-    flag = "" if commenter == Settings.commenter else f" --commenter {commenter}"
+    flag = "" if commenter == Settings().commenter else f" --commenter {commenter}"
     print(
         "\nThe articles are fiction. Next, try your own (JSON Lines, CSV, Parquet or .txt):\n"
         f"  {command} analyze article.txt{flag}\n"
@@ -47,12 +47,11 @@ def _commenter() -> str:
     except UsageError as error:
         cause = str(error).partition("\n")[0]
         print(
-            f"The `{Settings.commenter}` commenter needs its backbone, so this demo uses `fast`.\n"
-            f"  ({cause})",
+            f"The `fluent` commenter needs its backbone, so this demo uses `fast`.\n  ({cause})",
             file=sys.stderr,
         )
         return "fast"
-    return Settings.commenter
+    return Settings().commenter
 
 
 def _command() -> str:

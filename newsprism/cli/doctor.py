@@ -7,20 +7,18 @@ from typing import Annotated
 from typer import Exit, Option
 
 from newsprism.cli import options
-from newsprism.models.settings import Settings, split_tasks
+from newsprism.models.settings import Settings
 from newsprism.ray_jobs.doctor.findings import Finding
 
 
+@options.with_settings("comments", "seed", "topics", "style", "allow_sensitive", "block_list")
 def doctor(
+    settings: Settings,
     storage: Annotated[
         list[str] | None,
         Option(metavar="URL", help="A folder or s3:// prefix that every node writes; repeatable."),
     ] = None,
     timeout: Annotated[int, Option(min=1, help="Seconds that each check may take.")] = 300,
-    profiler: options.Profiler = Settings.profiler,
-    commenter: options.Commenter = Settings.commenter,
-    guard: options.Guard = Settings.guard,
-    tasks: options.Tasks = options.BOTH_TASKS,
     address: options.Address = None,
 ) -> None:
     """Check a cluster: storage, models and GPUs on every node, and one DDP step across them."""
@@ -36,7 +34,6 @@ def doctor(
         show(finding)
         os._exit(1)
 
-    settings = Settings(profiler, commenter, split_tasks(tasks), guard=guard)
     examine(address, storage or (), settings, timeout, show, abort)
     if not storage:
         print("Storage was not checked: name it with --storage URL.", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -30,7 +31,9 @@ def _commenter_option(text: str, metavar: str | None = None) -> Any:
     return Option(metavar=metavar, help=text, rich_help_panel="For a commenter")
 
 
+@options.with_settings(tasks="profile")
 def evaluate(
+    settings: Settings,
     kind: Annotated[Kind, Argument(help="The model to measure.")],
     data: Annotated[
         str, Option(metavar="PATH", help="Labelled data: a file, folder or s3:// prefix.")
@@ -49,13 +52,6 @@ def evaluate(
     drafts: Annotated[
         str | None, _commenter_option("Write each article and its comments as JSON Lines.", "FILE")
     ] = None,
-    profiler: options.Profiler = Settings.profiler,
-    commenter: options.Commenter = Settings.commenter,
-    comments: options.Comments = Settings.comments,
-    seed: options.Seed = Settings.seed,
-    guard: options.Guard = Settings.guard,
-    allow_sensitive: options.AllowSensitive = Settings.allow_sensitive,
-    block_list: options.BlockList = None,
 ) -> None:
     """Print a model's metrics on labelled data."""
     if kind != Kind.commenter and (plot or drafts):
@@ -75,16 +71,11 @@ def evaluate(
             print_metrics(metrics)
 
     utf8_console()
-    analyzer = Analyzer(
-        profiler=profiler,
-        commenter=commenter,
-        tasks=["comment" if kind == Kind.commenter else "profile"],
-        comments=comments,
-        seed=seed,
-        guard=local_folder(guard) if kind == Kind.guard else guard,
-        allow_sensitive=allow_sensitive,
-        block_list=block_list,
-    )
+    if kind == Kind.commenter:
+        settings = replace(settings, tasks=("comment",))
+    elif kind == Kind.guard:
+        settings = replace(settings, guard=local_folder(settings.guard))
+    analyzer = Analyzer.from_settings(settings)
     if kind == Kind.profiler:
         show(evaluation.evaluate_roles(analyzer, data, split.value, raw))
     elif kind == Kind.guard:

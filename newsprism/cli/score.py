@@ -12,7 +12,9 @@ from newsprism.ray_jobs.scoring.verdict import MAX_REJECT_RATE
 _INTERRUPTED = 130
 
 
+@options.with_settings()
 def score(
+    settings: Settings,
     inputs: Annotated[
         list[str], Argument(metavar="INPUT...", help="Files, globs, folders or s3:// prefixes.")
     ],
@@ -31,19 +33,13 @@ def score(
         float, Option(min=0, max=1, help="Exit with 3 if a larger share of rows is rejected.")
     ] = MAX_REJECT_RATE,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
-    profiler: options.Profiler = Settings.profiler,
-    commenter: options.Commenter = Settings.commenter,
-    tasks: options.Tasks = options.BOTH_TASKS,
-    comments: options.Comments = Settings.comments,
-    seed: options.Seed = Settings.seed,
-    guard: options.Guard = Settings.guard,
-    allow_sensitive: options.AllowSensitive = Settings.allow_sensitive,
-    block_list: options.BlockList = None,
     keep: options.Keep = None,
     id_field: options.IdField = None,
     title_field: options.TitleField = None,
     body_field: options.BodyField = None,
     lang: options.Lang = None,
+    encoding: options.Encoding = None,
+    rows_at: options.RowsAt = None,
     address: options.Address = None,
     workers: options.Workers = None,
     gpus_per_worker: options.GpusPerWorker = 0.0,
@@ -55,19 +51,14 @@ def score(
         summary = batch.score(
             inputs,
             output,
-            profiler=profiler,
-            commenter=commenter,
-            tasks=tasks,
-            comments=comments,
-            seed=seed,
-            guard=guard,
-            allow_sensitive=allow_sensitive,
-            block_list=block_list,
+            settings=settings,
             keep=keep or (),
             id_field=id_field,
             title_field=title_field,
             body_field=body_field,
             lang=lang,
+            encoding=encoding,
+            rows_at=rows_at,
             address=address,
             workers=workers,
             gpus_per_worker=gpus_per_worker,

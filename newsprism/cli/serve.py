@@ -9,7 +9,7 @@ from typer import Option
 
 from newsprism.cli import options
 from newsprism.models.errors import UsageError
-from newsprism.models.settings import Settings, split_tasks
+from newsprism.models.settings import Settings
 from newsprism.runtime.cluster import cores
 from newsprism.serve_deploy.quota.keys import open_store
 
@@ -24,16 +24,12 @@ def _scale(text: str, least: int) -> Any:
     return Option(min=least, help=text, rich_help_panel="Scale")
 
 
+@options.with_settings("comments", "seed")
 def serve(
+    settings: Settings,
     host: Annotated[str, Option(help="Address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free port.")] = 8000,
     keys: Annotated[bool, Option(help="Require a key, and hold it to its quota.")] = True,
-    profiler: options.Profiler = Settings.profiler,
-    commenter: options.Commenter = Settings.commenter,
-    tasks: options.Tasks = options.BOTH_TASKS,
-    guard: options.Guard = Settings.guard,
-    allow_sensitive: options.AllowSensitive = Settings.allow_sensitive,
-    block_list: options.BlockList = None,
     workers: Annotated[
         int | None, _scale("Most replicas of each model; by default, one for each core.", 1)
     ] = None,
@@ -48,7 +44,7 @@ def serve(
     """Serve both models over HTTP, with a page to try them, until Ctrl-C."""
     from pydantic import ValidationError
 
-    from newsprism.runtime.model_folders import fetch_block_list, require_backbones
+    from newsprism.runtime.model_folders import require_backbones
     from newsprism.serve_deploy.config import Limits, ServeConfig
     from newsprism.serve_deploy.local import Scale, serving
 
@@ -64,14 +60,6 @@ def serve(
         error = invalid.errors()[0]
         flag = "--" + str(error["loc"][0]).replace("_", "-")
         raise UsageError(error["msg"].replace("Input", flag) + ".") from None
-    settings = Settings(
-        profiler=profiler,
-        commenter=commenter,
-        tasks=split_tasks(tasks),
-        guard=guard,
-        allow_sensitive=allow_sensitive,
-        block_list=fetch_block_list(block_list),
-    )
     config = ServeConfig(settings=settings, limits=limits, require_keys=keys)
     scale = Scale(workers or cores(), gpus_per_worker, ingress_replicas, idle_seconds)
     advice = _key_advice() if keys else "No key is needed: anyone who can connect has no quota."

@@ -45,7 +45,9 @@ def train(
     checkpoints: Annotated[
         str | None, Option(metavar="DIR", help="Local or S3. Default: OUTPUT.checkpoints.")
     ] = None,
-    profiler: options.Profiler = Settings.profiler,
+    profiler: Annotated[
+        str, Option(help="The profiler that labels a commenter's data.")
+    ] = Settings.profiler,
     title_field: options.TitleField = None,
     body_field: options.BodyField = None,
     address: options.Address = None,
@@ -59,11 +61,11 @@ def train(
     if (title_field or body_field) and not unlabelled:
         tell("--title-field and --body-field apply only to --unlabelled, and are ignored.")
 
-    from newsprism.ray_jobs.ingest import Fields
     from newsprism.ray_jobs.training import job
     from newsprism.ray_jobs.training.distillation import Lesson
     from newsprism.ray_jobs.training.plan import make_plan
     from newsprism.ray_jobs.training.recipe import parse_overrides
+    from newsprism.runtime.readers import Fields
 
     flags = {"training.epochs": epochs, "model.lang": lang}
     settings = [*(assignments or []), *(f"{k}={v}" for k, v in flags.items() if v is not None)]

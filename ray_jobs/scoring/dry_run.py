@@ -16,8 +16,6 @@ import pyarrow.parquet as pq
 
 from newsprism.models.article import Article
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.ingest import Fields, Piece, Record
-from newsprism.ray_jobs.ingest.discovery import file_type
 from newsprism.ray_jobs.scoring.capacity import Pool
 from newsprism.ray_jobs.scoring.folder import OutputFolder
 from newsprism.ray_jobs.scoring.loading import Models
@@ -27,6 +25,8 @@ from newsprism.ray_jobs.scoring.request import Request
 from newsprism.ray_jobs.scoring.staging import THREADS
 from newsprism.ray_jobs.scoring.summary import Estimate
 from newsprism.runtime import storage
+from newsprism.runtime.readers import Fields, Piece, Record
+from newsprism.runtime.readers.discovery import file_type
 from newsprism.runtime.storage import StoredObject
 
 _OBJECTS_CHECKED = 1000

@@ -7,7 +7,6 @@ from itertools import islice
 
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs import ingest
-from newsprism.ray_jobs.ingest import Piece
 from newsprism.ray_jobs.scoring.folder import KINDS, OutputFolder
 from newsprism.ray_jobs.scoring.manifest import Manifest
 from newsprism.ray_jobs.scoring.problems import Problem, read_or_explain
@@ -15,6 +14,7 @@ from newsprism.ray_jobs.scoring.request import Request
 from newsprism.ray_jobs.scoring.staging import THREADS, PieceKey
 from newsprism.ray_jobs.scoring.verdict import is_bad_usage
 from newsprism.runtime import storage
+from newsprism.runtime.readers import Piece
 from newsprism.runtime.storage import StoredObject
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from newsprism.ray_jobs import ingest
-from newsprism.ray_jobs.ingest.records import UnreadReason
 from newsprism.runtime import storage
+from newsprism.runtime.readers.records import UnreadReason
 
 
 @dataclass(frozen=True, order=True)

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from newsprism.models.article import Result
-from newsprism.ray_jobs.ingest import Record, Reject
 from newsprism.ray_jobs.scoring.folder import FORMAT_VERSION, Kind
+from newsprism.runtime.readers import Record, Reject
 
 _TEXT, _INT, _FLOAT = pa.string(), pa.int32(), pa.float64()
 _METADATA = {"newsprism.format_version": str(FORMAT_VERSION)}
@@ -35,6 +35,7 @@ _COMMENT = {
     "score": _FLOAT,
     "evidence": pa.list_(_INT),
     "machine_generated": pa.bool_(),
+    "topic_name": _TEXT,
 }
 ARTICLES = pa.schema(
     {
@@ -47,6 +48,7 @@ ARTICLES = pa.schema(
         "withheld": _TEXT,
         "warnings": pa.list_(pa.struct({"code": _TEXT, "message": _TEXT})),
         "models": pa.struct({"profiler": _TEXT, "commenter": _TEXT, "guard": _TEXT}),
+        "withheld_confidence": _FLOAT,
         **_ORIGIN,
         # A map, so that the schema is the same whatever --keep names.
         "kept": pa.map_(_TEXT, _TEXT),

@@ -10,8 +10,6 @@ from typing import Protocol
 import pyarrow as pa
 
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.ray_jobs.ingest import Fields, Record, Reject
-from newsprism.ray_jobs.ingest.records import excerpt
 from newsprism.ray_jobs.scoring import schema, staging
 from newsprism.ray_jobs.scoring.entries import Entry, entries
 from newsprism.ray_jobs.scoring.folder import OutputFolder
@@ -22,6 +20,8 @@ from newsprism.ray_jobs.scoring.problems import Problem
 from newsprism.ray_jobs.scoring.request import Limits
 from newsprism.ray_jobs.scoring.tasks import Share, Task
 from newsprism.runtime import storage
+from newsprism.runtime.readers import Fields, Record, Reject
+from newsprism.runtime.readers.records import excerpt
 
 MAX_OTHER_DEATHS = 10
 _FIRST_BATCH_ROWS = 8

@@ -10,10 +10,10 @@ from typing import Any
 
 from newsprism.models.errors import UsageError
 from newsprism.models.profiler.corpus import newsdiscourse_row
-from newsprism.ray_jobs.ingest import read_json_rows
 from newsprism.ray_jobs.scoring.folder import OutputFolder
 from newsprism.ray_jobs.scoring.reader import committed, open_file
 from newsprism.runtime import storage
+from newsprism.runtime.readers import read_json_rows
 from newsprism.runtime.storage import StoredObject
 
 _BATCH_ROWS = 128

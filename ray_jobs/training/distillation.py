@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from newsprism.models import catalog
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.ingest import Fields
 from newsprism.ray_jobs.scoring.capacity import Cluster
 from newsprism.ray_jobs.scoring.job import Job
 from newsprism.ray_jobs.scoring.loading import Models
@@ -17,6 +16,7 @@ from newsprism.ray_jobs.scoring.progress import Progress
 from newsprism.ray_jobs.scoring.request import Request
 from newsprism.ray_jobs.training.corpus import Part, find_parts
 from newsprism.runtime.model_folders import local_folder
+from newsprism.runtime.readers import Fields
 
 
 @dataclass(frozen=True)

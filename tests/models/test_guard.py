@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 
 from newsprism import Analyzer
 from newsprism.models.errors import InvalidArticle, UsageError
-from newsprism.models.guard.block_list import BlockList, read_block_list
+from newsprism.models.guard.block_list import BlockList
 from newsprism.models.guard.corpus import Case, parse_row
 from newsprism.models.guard.metrics import bin_key, confusion, fit_thresholds, rates
 from newsprism.models.guard.model import Guard
 from newsprism.models.guard.policy import Policy
+from newsprism.models.settings import Settings
 from tests.fiction import COMMENTS, NEWS, STEADY_COMMENTER, fit, news, tiny_guard
 
 WORDS = st.text("abcdefg", min_size=1, max_size=3)
@@ -149,7 +150,7 @@ def test_a_block_list_matches_exactly_where_a_phrase_stands(phrases, words, gap,
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_block_list_file_may_have_notes_and_blank_lines(tmp_path, encoding):
     (tmp_path / "list").write_text("# rivals\r\n Acme Ltd \r\n\r\n渡轮", encoding)
-    assert read_block_list(tmp_path / "list") == ("Acme Ltd", "渡轮")
+    assert Settings.from_options(block_list=tmp_path / "list").block_list == ("Acme Ltd", "渡轮")
 
 
 def test_a_block_list_that_cannot_be_read_is_named(tmp_path):

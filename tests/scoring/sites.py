@@ -9,11 +9,11 @@ import pyarrow.parquet as pq
 
 from newsprism import read_results
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.ingest import Fields
 from newsprism.ray_jobs.scoring.job import Job
 from newsprism.ray_jobs.scoring.progress import Progress
 from newsprism.ray_jobs.scoring.request import Limits, Request
 from newsprism.runtime import storage
+from newsprism.runtime.readers import Fields
 from tests.scoring.stand_ins import InProcess, stand_in
 
 # Small parts and pieces, so that a few dozen rows take every path that a corpus does.

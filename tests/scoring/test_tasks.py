@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.ingest import Piece
 from newsprism.ray_jobs.scoring.capacity import Cluster
 from newsprism.ray_jobs.scoring.ledger import Pulse
 from newsprism.ray_jobs.scoring.plan import Section
@@ -17,6 +16,7 @@ from newsprism.ray_jobs.scoring.progress import Progress
 from newsprism.ray_jobs.scoring.request import Request
 from newsprism.ray_jobs.scoring.staging import Span, follow
 from newsprism.ray_jobs.scoring.tasks import pack
+from newsprism.runtime.readers import Piece
 from newsprism.runtime.storage import StoredObject
 
 

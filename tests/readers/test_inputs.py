@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.ingest import Record, find_objects, read_inputs
 from newsprism.runtime import storage
-from tests.ingest.saving import (
+from newsprism.runtime.readers import Record, find_objects, read_inputs
+from tests.readers.saving import (
     ARTICLES,
     CHOIR,
     COMPRESSORS,
@@ -98,7 +98,7 @@ def test_a_pipe_is_read(tmp_path):
 def test_reading_a_local_text_file_loads_nothing_heavy(tmp_path):
     fill(tmp_path, "a.jsonl")
     script = (
-        "import sys; from newsprism.ray_jobs.ingest import read_inputs;"
+        "import sys; from newsprism.runtime.readers import read_inputs;"
         "list(read_inputs(sys.argv[1]));"
         "print({'boto3', 'pyarrow', 'ray', 'torch'} & {*sys.modules})"
     )

@@ -9,17 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from newsprism.ray_jobs.ingest.discovery import (
+from newsprism.runtime import storage
+from newsprism.runtime.readers.discovery import (
     KNOWN_TYPES,
     file_type,
     no_known_type,
     visible_objects,
 )
-from newsprism.ray_jobs.ingest.fields import Fields
-from newsprism.ray_jobs.ingest.pieces import Piece
-from newsprism.ray_jobs.ingest.reader import read
-from newsprism.ray_jobs.ingest.records import Record, Reject, Unread
-from newsprism.runtime import storage
+from newsprism.runtime.readers.fields import Fields
+from newsprism.runtime.readers.pieces import Piece
+from newsprism.runtime.readers.reader import read
+from newsprism.runtime.readers.records import Record, Reject, Unread
 from newsprism.runtime.storage.local import explained
 from newsprism.runtime.storage.urls import Url
 

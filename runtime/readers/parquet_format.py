@@ -10,10 +10,11 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from newsprism.ray_jobs.ingest.compression import MAX_BYTES_PER_BYTE, Unpacked
-from newsprism.ray_jobs.ingest.fields import Columns, Fields
-from newsprism.ray_jobs.ingest.pieces import Piece
-from newsprism.ray_jobs.ingest.records import (
+from newsprism.runtime import storage
+from newsprism.runtime.readers.compression import MAX_BYTES_PER_BYTE, Unpacked
+from newsprism.runtime.readers.fields import Columns, Fields
+from newsprism.runtime.readers.pieces import Piece
+from newsprism.runtime.readers.records import (
     MAX_RECORD_BYTES,
     BadRow,
     DamagedObject,
@@ -22,7 +23,6 @@ from newsprism.ray_jobs.ingest.records import (
     Reject,
     excerpt,
 )
-from newsprism.runtime import storage
 from newsprism.runtime.storage.local import explained
 
 _BATCH_ROWS = 16

@@ -12,7 +12,7 @@ from typing import Any
 from newsprism.models.article import Article
 from newsprism.models.errors import InvalidArticle, UsageError
 from newsprism.models.text.language import normalize_language
-from newsprism.ray_jobs.ingest.records import BadRow, NotUnderstood, encodable, excerpt
+from newsprism.runtime.readers.records import BadRow, NotUnderstood, encodable, excerpt
 
 # Names in one tier are equally likely, so two of them in one row are ambiguous.
 _TIERS = {
@@ -45,6 +45,8 @@ class Fields:
     body: str | None = None
     lang: str | None = None
     keep: tuple[str, ...] = ()
+    encoding: str | None = None
+    rows_at: str | None = None
 
     def __post_init__(self) -> None:
         keep = [self.keep] if isinstance(self.keep, str) else self.keep or ()

@@ -1,7 +1,7 @@
 import pytest
 
 from newsprism.models.article import Article
-from tests.ingest.saving import ARTICLES, TRAM, as_table
+from tests.readers.saving import ARTICLES, TRAM, as_table
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

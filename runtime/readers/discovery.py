@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.ingest.records import encodable, excerpt
 from newsprism.runtime import storage
+from newsprism.runtime.readers.records import encodable, excerpt
 from newsprism.runtime.storage import StoredObject
 from newsprism.runtime.storage.urls import Url, split_glob
 

@@ -4,8 +4,8 @@ import gzip
 import pyarrow as pa
 import pytest
 
-from newsprism.ray_jobs.ingest import DamagedObject
-from tests.ingest.saving import ARTICLES, CHOIR, as_parquet
+from newsprism.runtime.readers import DamagedObject
+from tests.readers.saving import ARTICLES, CHOIR, as_parquet
 
 
 @pytest.mark.parametrize("kind", [pa.large_string(), pa.binary(), pa.dictionary(pa.int8(), "utf8")])

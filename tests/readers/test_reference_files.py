@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from newsprism.ray_jobs.ingest import Record, Reject, Unread, read_inputs
+from newsprism.runtime.readers import Record, Reject, Unread, read_inputs
 
 _INDEX = Path(__file__).parents[3] / "shared/inputs/files.json"
 CASES = json.loads(_INDEX.read_text()) if _INDEX.exists() else {"absent": {}}

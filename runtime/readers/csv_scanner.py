@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from newsprism.ray_jobs.ingest.cursor import Cursor, Row
-from newsprism.ray_jobs.ingest.records import MAX_RECORD_BYTES
+from newsprism.runtime.readers.cursor import Cursor, Row
+from newsprism.runtime.readers.records import MAX_RECORD_BYTES
 
 MAX_CELLS = 20_000
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from newsprism.models.article import Article
-from newsprism.ray_jobs.ingest.cursor import Row
-from newsprism.ray_jobs.ingest.fields import Fields, Parsed
-from newsprism.ray_jobs.ingest.pieces import Piece
-from newsprism.ray_jobs.ingest.records import BadRow
-from newsprism.ray_jobs.ingest.text_source import TextSource
+from newsprism.runtime.readers.cursor import Row
+from newsprism.runtime.readers.fields import Fields, Parsed
+from newsprism.runtime.readers.pieces import Piece
+from newsprism.runtime.readers.records import BadRow
+from newsprism.runtime.readers.text_source import TextSource
 
 _LONGEST_TITLE = 300
 _BLANK = re.compile(rb"\s*")

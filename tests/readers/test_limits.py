@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 import zstandard
 
-from newsprism.ray_jobs.ingest import DamagedObject, Piece, compression, read, split
-from newsprism.ray_jobs.ingest.records import MAX_DEPTH, MAX_RECORD_BYTES
-from tests.ingest.saving import (
+from newsprism.runtime.readers import DamagedObject, Piece, compression, read, split
+from newsprism.runtime.readers.records import MAX_DEPTH, MAX_RECORD_BYTES
+from tests.readers.saving import (
     ARTICLES,
     CHOIR,
     COMPRESSORS,

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.ingest import DamagedObject, NotUnderstood, read_json_rows
-from tests.ingest.saving import ARTICLES, BRIDGE, CHOIR, TRAM, as_lines, stored
+from newsprism.runtime.readers import DamagedObject, NotUnderstood, read_json_rows
+from tests.readers.saving import ARTICLES, BRIDGE, CHOIR, TRAM, as_lines, stored
 
 LAYOUTS = {
     "lines": as_lines(ARTICLES),

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from newsprism.ray_jobs.ingest.csv_scanner import MAX_CELLS, Dialect, RunawayQuote
-from newsprism.ray_jobs.ingest.cursor import Cursor, Row
-from newsprism.ray_jobs.ingest.fields import Columns, Fields, Parsed
-from newsprism.ray_jobs.ingest.pieces import Piece
-from newsprism.ray_jobs.ingest.records import BadRow, DamagedObject
-from newsprism.ray_jobs.ingest.text_source import TextSource
+from newsprism.runtime.readers.csv_scanner import MAX_CELLS, Dialect, RunawayQuote
+from newsprism.runtime.readers.cursor import Cursor, Row
+from newsprism.runtime.readers.fields import Columns, Fields, Parsed
+from newsprism.runtime.readers.pieces import Piece
+from newsprism.runtime.readers.records import BadRow, DamagedObject
+from newsprism.runtime.readers.text_source import TextSource
 
 SEPARATORS = (b",", b"\t", b";", b"|")
 

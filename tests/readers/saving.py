@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import zstandard
 
-from newsprism.ray_jobs.ingest import Fields, Piece, Record, read
 from newsprism.runtime import storage
+from newsprism.runtime.readers import Fields, Piece, Record, read
 
 TRAM = {
     "id": "0041",

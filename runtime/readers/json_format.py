@@ -5,12 +5,12 @@ import re
 from itertools import accumulate, islice
 from typing import Any
 
-from newsprism.ray_jobs.ingest.cursor import Row
-from newsprism.ray_jobs.ingest.fields import Columns, Fields, Parsed, columns_for, listed
-from newsprism.ray_jobs.ingest.json_scanner import JsonScanner
-from newsprism.ray_jobs.ingest.pieces import Piece
-from newsprism.ray_jobs.ingest.records import MAX_DEPTH, BadRow, NotUnderstood
-from newsprism.ray_jobs.ingest.text_source import TextSource
+from newsprism.runtime.readers.cursor import Row
+from newsprism.runtime.readers.fields import Columns, Fields, Parsed, columns_for, listed
+from newsprism.runtime.readers.json_scanner import JsonScanner
+from newsprism.runtime.readers.pieces import Piece
+from newsprism.runtime.readers.records import MAX_DEPTH, BadRow, NotUnderstood
+from newsprism.runtime.readers.text_source import TextSource
 
 _ROWS_CHECKED = 1000
 _STRING = re.compile(r'"[^"]*"?')

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from newsprism.ray_jobs.ingest.text_source import HEAD_BYTES
-from tests.ingest.saving import BRIDGE, CHOIR, TRAM, as_lines, as_table
+from newsprism.runtime.readers.text_source import HEAD_BYTES
+from tests.readers.saving import BRIDGE, CHOIR, TRAM, as_lines, as_table
 
 TRADITIONAL = {
     "id": "5",

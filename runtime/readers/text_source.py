@@ -6,11 +6,11 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 
-from newsprism.ray_jobs.ingest.compression import Unpacked
-from newsprism.ray_jobs.ingest.cursor import Cursor, Row
-from newsprism.ray_jobs.ingest.encodings import guess_encoding, marked_encoding
-from newsprism.ray_jobs.ingest.pieces import Piece
-from newsprism.ray_jobs.ingest.records import BadRow
+from newsprism.runtime.readers.compression import Unpacked
+from newsprism.runtime.readers.cursor import Cursor, Row
+from newsprism.runtime.readers.encodings import guess_encoding, marked_encoding
+from newsprism.runtime.readers.pieces import Piece
+from newsprism.runtime.readers.records import BadRow
 from newsprism.runtime.storage import StoredObject
 
 HEAD_BYTES = 1 << 18

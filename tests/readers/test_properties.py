@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newsprism.ray_jobs.ingest import (
+from newsprism.runtime.readers import (
     DamagedObject,
     NotUnderstood,
     Piece,
@@ -19,7 +19,7 @@ from newsprism.ray_jobs.ingest import (
     text_source,
 )
 from newsprism.runtime.storage import StoredObject
-from tests.ingest.saving import (
+from tests.readers.saving import (
     ARTICLES,
     BRIDGE,
     COMPRESSORS,

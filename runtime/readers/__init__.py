@@ -15,12 +15,12 @@ Over workers:
 Every row gives exactly one item. Blank lines and a table's title and header rows are not rows.
 """
 
-from newsprism.ray_jobs.ingest.discovery import Found, find_objects
-from newsprism.ray_jobs.ingest.fields import Fields
-from newsprism.ray_jobs.ingest.inputs import read_inputs
-from newsprism.ray_jobs.ingest.pieces import Piece
-from newsprism.ray_jobs.ingest.reader import read, read_json_rows, split
-from newsprism.ray_jobs.ingest.records import DamagedObject, NotUnderstood, Record, Reject, Unread
+from newsprism.runtime.readers.discovery import Found, find_objects
+from newsprism.runtime.readers.fields import Fields
+from newsprism.runtime.readers.inputs import read_inputs
+from newsprism.runtime.readers.pieces import Piece
+from newsprism.runtime.readers.reader import read, read_json_rows, split
+from newsprism.runtime.readers.records import DamagedObject, NotUnderstood, Record, Reject, Unread
 
 __all__ = [
     "DamagedObject",

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from newsprism.ray_jobs.ingest.records import EXCERPT_CHARS, MAX_RECORD_BYTES
+from newsprism.runtime.readers.records import EXCERPT_CHARS, MAX_RECORD_BYTES
 
 _EXCERPT_BYTES = 4 * EXCERPT_CHARS + 4
 # A pattern stops short when it cannot see this far: `""`, `\"`, CR LF or a byte-order mark.

@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 import zstandard
 
-from newsprism.ray_jobs.ingest.records import DamagedObject
 from newsprism.runtime import storage
+from newsprism.runtime.readers.records import DamagedObject
 
 CHUNK_BYTES = 1 << 16
 

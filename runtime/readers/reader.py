@@ -6,15 +6,15 @@ from itertools import islice
 from typing import Any
 
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.ingest.compression import refuse_bomb
-from newsprism.ray_jobs.ingest.csv_format import CsvFormat
-from newsprism.ray_jobs.ingest.discovery import file_type
-from newsprism.ray_jobs.ingest.fields import Columns, Fields
-from newsprism.ray_jobs.ingest.json_format import JsonFormat
-from newsprism.ray_jobs.ingest.pieces import Piece
-from newsprism.ray_jobs.ingest.records import BadRow, DamagedObject, NotUnderstood, Record, Reject
-from newsprism.ray_jobs.ingest.text_source import TextSource
-from newsprism.ray_jobs.ingest.txt_format import TxtFormat
+from newsprism.runtime.readers.compression import refuse_bomb
+from newsprism.runtime.readers.csv_format import CsvFormat
+from newsprism.runtime.readers.discovery import file_type
+from newsprism.runtime.readers.fields import Columns, Fields
+from newsprism.runtime.readers.json_format import JsonFormat
+from newsprism.runtime.readers.pieces import Piece
+from newsprism.runtime.readers.records import BadRow, DamagedObject, NotUnderstood, Record, Reject
+from newsprism.runtime.readers.text_source import TextSource
+from newsprism.runtime.readers.txt_format import TxtFormat
 from newsprism.runtime.storage import StoredObject
 
 _COMPRESSED_NAME = re.compile(r"\.(gz|gzip|zst|zstd)\Z", re.IGNORECASE)
@@ -45,7 +45,7 @@ def split(obj: StoredObject, target_bytes: int) -> list[Piece]:
         if source.compressed:
             return [Piece.whole(obj)]
         if _is_parquet(source):
-            from newsprism.ray_jobs.ingest.parquet_format import split_parquet
+            from newsprism.runtime.readers.parquet_format import split_parquet
 
             return split_parquet(obj, target_bytes)
         return _split_text(obj, _text_format(source, Fields()), target_bytes)
@@ -65,7 +65,7 @@ def read(piece: Piece, fields: Fields | None = None, *, skip: int = 0) -> Iterat
     fields, url = fields or Fields(), piece.obj.url
     source = _source(piece.obj)
     if _is_parquet(source):
-        from newsprism.ray_jobs.ingest.parquet_format import read_parquet
+        from newsprism.runtime.readers.parquet_format import read_parquet
 
         yield from read_parquet(piece, fields, skip, compressed=source.compressed)
         return

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from newsprism.ray_jobs.ingest.cursor import Cursor, Row
-from newsprism.ray_jobs.ingest.fields import Columns, Fields
-from newsprism.ray_jobs.ingest.pieces import Piece
-from newsprism.ray_jobs.ingest.records import DamagedObject
-from newsprism.ray_jobs.ingest.text_source import TextSource
+from newsprism.runtime.readers.cursor import Cursor, Row
+from newsprism.runtime.readers.fields import Columns, Fields
+from newsprism.runtime.readers.pieces import Piece
+from newsprism.runtime.readers.records import DamagedObject
+from newsprism.runtime.readers.text_source import TextSource
 
 _WRAPPERS = ("articles", "data", "docs", "documents", "items", "news", "records", "results", "rows")
 

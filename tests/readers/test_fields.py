@@ -3,8 +3,8 @@ import json
 import pytest
 
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.ingest import Fields, NotUnderstood
-from tests.ingest.saving import CHOIR, as_lines, as_parquet, as_table
+from newsprism.runtime.readers import Fields, NotUnderstood
+from tests.readers.saving import CHOIR, as_lines, as_parquet, as_table
 
 WRITERS = {"a.jsonl": as_lines, "a.csv": as_table, "a.parquet": as_parquet}
 

@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
-from newsprism.ray_jobs.ingest import NotUnderstood
-from tests.ingest.saving import ARTICLES, CHOIR, TRAM, as_table
+from newsprism.runtime.readers import NotUnderstood
+from tests.readers.saving import ARTICLES, CHOIR, TRAM, as_table
 
 
 def row(id_, title, body):

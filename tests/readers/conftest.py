@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from tests.ingest import saving
+from tests.readers import saving
 
 
 @pytest.fixture
