@@ -33,7 +33,11 @@ from newsprism.runtime.cluster import connect
 DRIVER = """
 import sys
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.scoring import capacity, job, loading, progress, request
+from newsprism.ray_jobs.score import capacity
+from newsprism.ray_jobs.score import job
+from newsprism.ray_jobs.score import loading
+from newsprism.ray_jobs.score import progress
+from newsprism.ray_jobs.score import request
 
 root, address, workers = sys.argv[1:]
 settings = Settings(tasks=("profile",))

@@ -56,7 +56,7 @@ def datatrove(source: str, output: str) -> tuple[int, float]:
     from fsspec.implementations.arrow import ArrowFSWrapper
     from pyarrow.fs import FileSystem
 
-    from newsprism.ray_jobs.scoring.schema import ARTICLES
+    from newsprism.runtime.table.schema import ARTICLES
 
     def folder(url: str) -> tuple[str, Any]:
         system, path = FileSystem.from_uri(url)

@@ -23,9 +23,9 @@ import psutil
 
 from benchmarks.bucket import bucket
 from benchmarks.corpus import CORPUS_HELP, Row, as_lines, repeated, sized
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.reader import committed, open_file
 from newsprism.runtime import storage
+from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.reader import committed, open_file
 
 _USUAL = 10_000
 _FILE_ARTICLES = 2500

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.scoring.capacity import Cluster
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.job import Job
-from newsprism.ray_jobs.scoring.loading import Models
-from newsprism.ray_jobs.scoring.progress import Progress
-from newsprism.ray_jobs.scoring.reader import committed, read_rows
-from newsprism.ray_jobs.scoring.request import Request
-from newsprism.ray_jobs.scoring.summary import Summary
-from newsprism.ray_jobs.scoring.verdict import MAX_REJECT_RATE
+from newsprism.ray_jobs.score.capacity import Cluster
+from newsprism.ray_jobs.score.job import Job
+from newsprism.ray_jobs.score.loading import Models
+from newsprism.ray_jobs.score.progress import Progress
+from newsprism.ray_jobs.score.request import Request
 from newsprism.runtime import storage
 from newsprism.runtime.model_folders import make_settings
 from newsprism.runtime.readers import Fields
+from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.reader import committed, read_rows
+from newsprism.runtime.table.summary import Summary
+from newsprism.runtime.table.verdict import MAX_REJECT_RATE
 
 Location = str | os.PathLike[str]
 

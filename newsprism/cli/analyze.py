@@ -13,8 +13,8 @@ from newsprism.cli.render import show, utf8_console
 from newsprism.models.article import Result
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.scoring import verdict
 from newsprism.report.wording import one_line
+from newsprism.runtime.table import verdict
 
 if TYPE_CHECKING:
     from newsprism.runtime.readers import Fields, Record
@@ -54,7 +54,7 @@ def analyze(
     results = _results(_records(files, fields, seen), settings)
     with piped_output():
         if json:
-            from newsprism.ray_jobs.scoring.export import write_jsonl
+            from newsprism.runtime.table.export import write_jsonl
 
             for result, kept in results:
                 row = result.to_dict() | ({"kept": kept} if keep else {})

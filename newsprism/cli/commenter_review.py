@@ -11,9 +11,9 @@ from newsprism.models.article import Article, Result
 from newsprism.models.commenter.measures import Judge
 from newsprism.models.commenter.topic_map import map_comments
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.scoring.export import write_jsonl
 from newsprism.report.wording import one_line
 from newsprism.runtime import storage
+from newsprism.runtime.table.export import write_jsonl
 
 Rows = Sequence[tuple[Article, list[str], Result]]
 

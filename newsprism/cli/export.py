@@ -20,10 +20,10 @@ def export(
     format: Annotated[Format, Option(case_sensitive=False, help="How to write.")] = Format.JSONL,
 ) -> None:
     """Write the committed rows of an output folder to standard output."""
-    from newsprism.ray_jobs.scoring.export import write_csv, write_jsonl
-    from newsprism.ray_jobs.scoring.folder import Kind, OutputFolder
-    from newsprism.ray_jobs.scoring.reader import committed, read_rows
     from newsprism.runtime import storage
+    from newsprism.runtime.table.export import write_csv, write_jsonl
+    from newsprism.runtime.table.folder import Kind, OutputFolder
+    from newsprism.runtime.table.reader import committed, read_rows
 
     folder = OutputFolder(storage.normalize(output))
     kind: Kind = "rejects" if rejects else "articles"

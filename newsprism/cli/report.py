@@ -13,7 +13,7 @@ def report(
     ] = None,
 ) -> None:
     """Write OUT/report.html: counts, roles, the change since the last run, topics and examples."""
-    from newsprism.ray_jobs.scoring.progress import printable
     from newsprism.report.page import write_report
+    from newsprism.runtime.terminal import printable
 
     print(printable(write_report(output, by)))

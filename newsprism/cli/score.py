@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from newsprism.cli import options
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.scoring.verdict import MAX_REJECT_RATE
+from newsprism.runtime.table.verdict import MAX_REJECT_RATE
 
 _INTERRUPTED = 130
 

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from newsprism.models.article import content_digest
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.scoring.manifest import Manifest
 from newsprism.report.counts import WIDTH, Counts, Numbers
+from newsprism.runtime.table.manifest import Manifest
 
 SHOWN = 15
 TRACKED = 10_000

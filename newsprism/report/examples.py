@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, fields
 
 from newsprism.models.article import Result
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.manifest import Manifest
 from newsprism.report import scan
+from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.manifest import Manifest
 
 SHOWN = 3
 _FILES, _ROWS_A_FILE = 8, 32

@@ -9,17 +9,17 @@ import pyarrow.compute as pc
 
 from newsprism.models.article import ROLES
 from newsprism.models.errors import NewsprismError
-from newsprism.ray_jobs.scoring import manifest
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.manifest import Manifest
-from newsprism.ray_jobs.scoring.reader import committed
-from newsprism.ray_jobs.scoring.tally import count_values
 from newsprism.report import counts, rejects, scan, topics
 from newsprism.report.breakdown import LANGUAGE, Breakdown, Field, Grouper, kept_fields
 from newsprism.report.counts import Counts
 from newsprism.report.examples import Example, choose_examples
 from newsprism.report.runs import Runs, recent_runs
 from newsprism.runtime import storage
+from newsprism.runtime.table import manifest
+from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.manifest import Manifest
+from newsprism.runtime.table.reader import committed
+from newsprism.runtime.table.tally import count_values
 
 ATTEMPTS = 5
 _COLUMNS = [*counts.COLUMNS, *topics.COLUMNS, "warnings.list.element.code"]

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from newsprism.ray_jobs.scoring.folder import OutputFolder
 from newsprism.report import wording
 from newsprism.report.findings import Findings, gather
 from newsprism.runtime import storage
+from newsprism.runtime.table.folder import OutputFolder
 
 
 def write_report(output: str | os.PathLike[str], by: str | None = None) -> str:

@@ -6,11 +6,11 @@ from itertools import islice
 
 from pydantic import TypeAdapter, ValidationError
 
-from newsprism.ray_jobs.scoring import manifest
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.manifest import Manifest
-from newsprism.ray_jobs.scoring.summary import Summary
 from newsprism.runtime import storage
+from newsprism.runtime.table import manifest
+from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.manifest import Manifest
+from newsprism.runtime.table.summary import Summary
 
 SHOWN = 7
 _MANIFESTS_AT_ONCE = 8

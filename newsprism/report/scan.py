@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from newsprism.models.errors import NewsprismError
-from newsprism.ray_jobs.scoring.folder import Kind, OutputFolder
-from newsprism.ray_jobs.scoring.manifest import Manifest
 from newsprism.runtime import storage
+from newsprism.runtime.table.folder import Kind, OutputFolder
+from newsprism.runtime.table.manifest import Manifest
 
 BATCH_ROWS = 4096
 _FILES_AHEAD = 8

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.doctor.findings import Failure, Finding, conclude, counted
 from newsprism.ray_jobs.doctor.nodes import DRIVER, Node, ask, ask_here
-from newsprism.ray_jobs.scoring.loading import Models
+from newsprism.ray_jobs.score.loading import Models
 
 
 def check_release(nodes: Sequence[Node], timeout: float) -> list[Finding]:

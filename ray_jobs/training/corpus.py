@@ -10,11 +10,11 @@ from typing import Any
 
 from newsprism.models.errors import UsageError
 from newsprism.models.profiler.corpus import newsdiscourse_row
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.reader import committed, open_file
 from newsprism.runtime import storage
 from newsprism.runtime.readers import read_json_rows
 from newsprism.runtime.storage import StoredObject
+from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.reader import committed, open_file
 
 _BATCH_ROWS = 128
 _JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.gz|\.zst)?$", re.IGNORECASE)

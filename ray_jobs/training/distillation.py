@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from newsprism.models import catalog
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.scoring.capacity import Cluster
-from newsprism.ray_jobs.scoring.job import Job
-from newsprism.ray_jobs.scoring.loading import Models
-from newsprism.ray_jobs.scoring.progress import Progress
-from newsprism.ray_jobs.scoring.request import Request
+from newsprism.ray_jobs.score.capacity import Cluster
+from newsprism.ray_jobs.score.job import Job
+from newsprism.ray_jobs.score.loading import Models
+from newsprism.ray_jobs.score.progress import Progress
+from newsprism.ray_jobs.score.request import Request
 from newsprism.ray_jobs.training.corpus import Part, find_parts
 from newsprism.runtime.model_folders import local_folder
 from newsprism.runtime.readers import Fields

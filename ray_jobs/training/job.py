@@ -11,7 +11,7 @@ import torch
 from newsprism.models import catalog
 from newsprism.models.bundle import TOKENIZER_FILE, VOCABULARY_FILE, WEIGHTS_FILE
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.ray_jobs.scoring.capacity import Cluster
+from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.ray_jobs.training.card import model_card
 from newsprism.ray_jobs.training.plan import Plan
 from newsprism.runtime import storage
@@ -66,7 +66,7 @@ def train(
     _check_writable(checkpoints)
     teacher = plan.lesson.teacher_id if plan.lesson else None
     with connect(hardware.address, workers=hardware.workers * hardware.threads):
-        from newsprism.ray_jobs.scoring.quiet import quiet_ray
+        from newsprism.ray_jobs.score.quiet import quiet_ray
 
         if plan.lesson:
             taught = plan.lesson.label(storage.join(checkpoints, "taught"), hardware.for_scoring())

@@ -13,7 +13,7 @@ from newsprism.ray_jobs.doctor.gpus import compare_gpus
 from newsprism.ray_jobs.doctor.job import examine
 from newsprism.ray_jobs.doctor.nodes import Node, ask_here, attempt, working_nodes
 from newsprism.ray_jobs.doctor.software import check_models, compare_releases
-from newsprism.ray_jobs.scoring.capacity import Cluster
+from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.runtime import storage
 
 

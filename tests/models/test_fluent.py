@@ -284,7 +284,7 @@ def test_without_the_backbone_a_command_stops_and_names_the_remedy(
 ):
     monkeypatch.chdir(tmp_path)
     write_rows(tmp_path / "a.jsonl", [news(None, "zh")] * 40 + [news(None)])
-    for module in ("ray_jobs.scoring.capacity", "serve_deploy.local"):
+    for module in ("ray_jobs.score.capacity", "serve_deploy.local"):
         monkeypatch.setattr(f"newsprism.{module}.connect", Mock(side_effect=AssertionError))
     monkeypatch.setattr(sys, "argv", ["newsprism", *command.split(), "--commenter", orphan])
     with pytest.raises(SystemExit) as stopped:

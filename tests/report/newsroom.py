@@ -7,12 +7,12 @@ from html.parser import HTMLParser
 
 from newsprism.models.article import Comment, Notice, Result, Sentence
 from newsprism.models.settings import TASKS, Settings
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.loading import Models
+from newsprism.ray_jobs.score.loading import Models
 from newsprism.report.findings import gather
 from newsprism.report.page import write_report
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Fields
+from newsprism.runtime.table.folder import OutputFolder
 
 
 def article(roles=("main_event",), topics=(3,), withheld=None, text="The ferry is back.", **fields):

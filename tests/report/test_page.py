@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from newsprism.models.article import ROLES
-from newsprism.ray_jobs.scoring.folder import OutputFolder
 from newsprism.report import wording
 from newsprism.runtime import storage
+from newsprism.runtime.table.folder import OutputFolder
 from tests import servers
 from tests.report.newsroom import Page, article, lines, score
 

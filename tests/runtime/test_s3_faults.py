@@ -7,8 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from newsprism.ray_jobs import ingest
-from newsprism.runtime import storage
+from newsprism.runtime import readers, storage
 from newsprism.runtime.storage import s3_client
 from tests.runtime.fault_proxy import fault_proxy
 from tests.servers import free_port
@@ -147,8 +146,8 @@ def test_an_outage_is_never_mistaken_for_a_damaged_file(bucket, proxy, tmp_path,
     storage.upload_folder(tmp_path, bucket)
     (obj,) = storage.list_objects(bucket)
     proxy.faults["GET"] = ["cut", "busy", "cut", None] * 8
-    items = [item for piece in ingest.split(obj, 300_000) for item in ingest.read(piece)]
+    items = [item for piece in readers.split(obj, 300_000) for item in readers.read(piece)]
     assert [item.article.body for item in items] == bodies
     proxy.faults["GET"] = [None] + ["busy"] * 100
     with pytest.raises(storage.StorageError, match="SlowDown"):
-        list(ingest.read(ingest.Piece.whole(obj)))
+        list(readers.read(readers.Piece.whole(obj)))

@@ -3,10 +3,10 @@
 import signal
 import sys
 
-from newsprism.ray_jobs.scoring.capacity import Cluster
-from newsprism.ray_jobs.scoring.job import Job
-from newsprism.ray_jobs.scoring.progress import Progress
-from newsprism.ray_jobs.scoring.request import Limits, Request
+from newsprism.ray_jobs.score.capacity import Cluster
+from newsprism.ray_jobs.score.job import Job
+from newsprism.ray_jobs.score.progress import Progress
+from newsprism.ray_jobs.score.request import Limits, Request
 from tests.scoring.stand_ins import stand_in
 
 

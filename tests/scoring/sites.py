@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 
 from newsprism import read_results
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.scoring.job import Job
-from newsprism.ray_jobs.scoring.progress import Progress
-from newsprism.ray_jobs.scoring.request import Limits, Request
+from newsprism.ray_jobs.score.job import Job
+from newsprism.ray_jobs.score.progress import Progress
+from newsprism.ray_jobs.score.request import Limits, Request
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Fields
 from tests.scoring.stand_ins import InProcess, stand_in

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from newsprism.models.article import ROLES, Comment, Notice, Result, Sentence
-from newsprism.ray_jobs.scoring.ledger import Ledger
-from newsprism.ray_jobs.scoring.loading import Models
-from newsprism.ray_jobs.scoring.worker import ModelBroken, Worker
+from newsprism.ray_jobs.score.ledger import Ledger
+from newsprism.ray_jobs.score.loading import Models
+from newsprism.ray_jobs.score.worker import ModelBroken, Worker
 
 
 class Killed(BaseException):

@@ -13,12 +13,12 @@ import pytest
 
 from newsprism import read_results
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.ray_jobs.scoring import commit, lease, manifest, staging
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.loading import Models
-from newsprism.ray_jobs.scoring.worker import Worker
+from newsprism.ray_jobs.score.loading import Models
+from newsprism.ray_jobs.score.worker import Worker
 from newsprism.runtime import storage
 from newsprism.runtime.storage import local as disk
+from newsprism.runtime.table import commit, lease, manifest, staging
+from newsprism.runtime.table.folder import OutputFolder
 from tests.scoring import stand_ins
 from tests.scoring.sites import Site, ids, jsonl
 from tests.scoring.stand_ins import InProcess, Killed

@@ -12,9 +12,9 @@ from newsprism import score
 from newsprism.models import catalog
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.scoring.capacity import Cluster
-from newsprism.ray_jobs.scoring.loading import Models
-from newsprism.ray_jobs.scoring.request import Recipe, Request
+from newsprism.ray_jobs.score.capacity import Cluster
+from newsprism.ray_jobs.score.loading import Models
+from newsprism.ray_jobs.score.request import Recipe, Request
 from newsprism.runtime import storage
 from tests.fiction import STEADY_COMMENTER, news
 from tests.scoring.sites import jsonl
@@ -27,7 +27,7 @@ MODELS = {"profiler": "fast@1", "commenter": "fast@2", "guard": "fast@3"}
 def without_ray(monkeypatch):
     monkeypatch.setattr(Cluster, "open", InProcess())
     for name in ("settle", "use_threads"):  # they are for a process that only scores
-        monkeypatch.setattr(f"newsprism.ray_jobs.scoring.loading.{name}", Mock())
+        monkeypatch.setattr(f"newsprism.ray_jobs.score.loading.{name}", Mock())
 
 
 def recipe(models=MODELS, **settings):

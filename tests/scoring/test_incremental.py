@@ -11,11 +11,11 @@ import pytest
 
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.scoring import manifest
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.progress import Progress
+from newsprism.ray_jobs.score.progress import Progress
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Fields
+from newsprism.runtime.table import manifest
+from newsprism.runtime.table.folder import OutputFolder
 from tests.scoring.sites import ids, jsonl
 from tests.scoring.stand_ins import InProcess, Killed
 

@@ -17,9 +17,9 @@ import pytest
 
 from newsprism import Analyzer, Article, Result
 from newsprism.models.errors import NewsprismError
-from newsprism.ray_jobs.scoring.capacity import Cluster
-from newsprism.ray_jobs.scoring.pool import RayPool
-from newsprism.ray_jobs.scoring.progress import Progress
+from newsprism.ray_jobs.score.capacity import Cluster
+from newsprism.ray_jobs.score.pool import RayPool
+from newsprism.ray_jobs.score.progress import Progress
 from tests.scoring.sites import Site, ids, jsonl
 from tests.scoring.stand_ins import stand_in
 

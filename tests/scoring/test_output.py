@@ -21,10 +21,10 @@ from newsprism import Article, Result, read_results
 from newsprism.cli.main import app
 from newsprism.models.article import Comment, Sentence
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.scoring import schema
-from newsprism.ray_jobs.scoring.export import cell
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Fields, Record
+from newsprism.runtime.table import schema
+from newsprism.runtime.table.export import cell
 from tests.scoring.sites import ids, jsonl
 from tests.scoring.stand_ins import StandIn
 

@@ -5,11 +5,11 @@ import io
 
 import pytest
 
-from newsprism.ray_jobs.scoring import lease, staging
-from newsprism.ray_jobs.scoring.folder import OutputFolder
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Record, read_inputs
 from newsprism.runtime.storage import s3_client
+from newsprism.runtime.table import lease, staging
+from newsprism.runtime.table.folder import OutputFolder
 from tests.runtime.fault_proxy import fault_proxy
 from tests.scoring.sites import Site, ids, jsonl
 from tests.scoring.stand_ins import InProcess

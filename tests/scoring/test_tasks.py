@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.scoring.capacity import Cluster
-from newsprism.ray_jobs.scoring.ledger import Pulse
-from newsprism.ray_jobs.scoring.plan import Section
-from newsprism.ray_jobs.scoring.progress import Progress
-from newsprism.ray_jobs.scoring.request import Request
-from newsprism.ray_jobs.scoring.staging import Span, follow
-from newsprism.ray_jobs.scoring.tasks import pack
+from newsprism.ray_jobs.score.capacity import Cluster
+from newsprism.ray_jobs.score.ledger import Pulse
+from newsprism.ray_jobs.score.plan import Section
+from newsprism.ray_jobs.score.progress import Progress
+from newsprism.ray_jobs.score.request import Request
+from newsprism.ray_jobs.score.tasks import pack
 from newsprism.runtime.readers import Piece
 from newsprism.runtime.storage import StoredObject
+from newsprism.runtime.table.staging import Span, follow
 
 
 def tasks_for(sizes, workers, suffix="jsonl"):
@@ -94,7 +94,7 @@ def test_cluster_with_no_room_for_a_worker_is_refused():
 
 def test_progress_in_a_log_is_plain_lines_with_the_rate(capsys, monkeypatch):
     now = 0.0
-    monkeypatch.setattr("newsprism.ray_jobs.scoring.progress.time.monotonic", lambda: now)
+    monkeypatch.setattr("newsprism.ray_jobs.score.progress.time.monotonic", lambda: now)
     progress = Progress()
     for now in range(61):
         progress.update(Pulse(scored=50 if 0 < now <= 20 else 0, working=True), 0.25)

@@ -6,11 +6,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import NamedTuple
 
-from newsprism.ray_jobs.scoring.ledger import Row
-from newsprism.ray_jobs.scoring.problems import Problem, read_or_explain
-from newsprism.ray_jobs.scoring.tasks import Share
+from newsprism.ray_jobs.score.ledger import Row
+from newsprism.ray_jobs.score.tasks import Share
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Fields, Record, Reject
+from newsprism.runtime.table.problems import Problem, read_or_explain
 
 _Items = Iterator[Record | Reject | Problem]
 

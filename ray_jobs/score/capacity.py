@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.scoring.problems import Problem
-from newsprism.ray_jobs.scoring.progress import Progress
-from newsprism.ray_jobs.scoring.tasks import Task
-from newsprism.ray_jobs.scoring.worker import Assignment
+from newsprism.ray_jobs.score.progress import Progress
+from newsprism.ray_jobs.score.tasks import Task
+from newsprism.ray_jobs.score.worker import Assignment
 from newsprism.runtime.cluster import connect, cores, is_private
+from newsprism.runtime.table.problems import Problem
 
 
 class Pool(Protocol):
@@ -65,7 +65,7 @@ class Cluster:
         with connect(self.address, workers=self.workers or 0):
             import ray
 
-            from newsprism.ray_jobs.scoring.pool import RayPool
+            from newsprism.ray_jobs.score.pool import RayPool
 
             present = ray.cluster_resources()
             if local and not self.workers:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from newsprism.ray_jobs import ingest
-from newsprism.runtime import storage
+from newsprism.runtime import readers, storage
 from newsprism.runtime.readers.records import UnreadReason
 
 
@@ -20,15 +19,15 @@ class Problem:
     @classmethod
     def of(cls, obj: storage.StoredObject, error: Exception) -> "Problem":
         """Raises `error` if the fault is the storage's, and so not this object's alone."""
-        unread = ingest.Unread.of(obj.url, error)
+        unread = readers.Unread.of(obj.url, error)
         return cls(obj.url, obj.version, unread.reason, unread.message)
 
 
 def read_or_explain(
-    piece: ingest.Piece, fields: ingest.Fields, skip: int = 0
-) -> Iterator[ingest.Record | ingest.Reject | Problem]:
+    piece: readers.Piece, fields: readers.Fields, skip: int = 0
+) -> Iterator[readers.Record | readers.Reject | Problem]:
     """A piece's rows. If it cannot be read to its end, the last item says why."""
     try:
-        yield from ingest.read(piece, fields, skip=skip)
+        yield from readers.read(piece, fields, skip=skip)
     except Exception as error:
         yield Problem.of(piece.obj, error)

@@ -5,10 +5,10 @@ import shlex
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from newsprism.ray_jobs.scoring import verdict
-from newsprism.ray_jobs.scoring.folder import FORMAT_VERSION
-from newsprism.ray_jobs.scoring.problems import Problem
-from newsprism.ray_jobs.scoring.progress import duration, printable
+from newsprism.runtime.table import verdict
+from newsprism.runtime.table.folder import FORMAT_VERSION
+from newsprism.runtime.table.problems import Problem
+from newsprism.runtime.terminal import duration, printable
 
 _SHOWN = 10
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from newsprism.models.article import Result
-from newsprism.ray_jobs.scoring.folder import FORMAT_VERSION, Kind
 from newsprism.runtime.readers import Record, Reject
+from newsprism.runtime.table.folder import FORMAT_VERSION, Kind
 
 _TEXT, _INT, _FLOAT = pa.string(), pa.int32(), pa.float64()
 _METADATA = {"newsprism.format_version": str(FORMAT_VERSION)}

@@ -5,7 +5,8 @@ import sys
 import time
 from collections import deque
 
-from newsprism.ray_jobs.scoring.ledger import Pulse
+from newsprism.ray_jobs.score.ledger import Pulse
+from newsprism.runtime.terminal import duration, printable
 
 _LOG_SECONDS = 10.0
 _RATE_SECONDS = 30.0
@@ -66,17 +67,3 @@ class Progress:
     def _write(self, text: str) -> None:
         if not self._quiet:
             print(text, end="", file=sys.stderr, flush=True)
-
-
-def duration(seconds: float) -> str:
-    if seconds < 10:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60:02} min"
-    return f"{minutes} min {rest:02} s" if minutes else f"{rest} s"
-
-
-def printable(text: str) -> str:
-    """File names and fields are users' text: escape whatever a terminal would act on."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.scoring.plan import Section
-from newsprism.ray_jobs.scoring.request import Request
-from newsprism.ray_jobs.scoring.staging import Chain, PieceKey
+from newsprism.ray_jobs.score.plan import Section
+from newsprism.ray_jobs.score.request import Request
+from newsprism.runtime.table.staging import Chain, PieceKey
 
 # Each lane parses its whole piece, and parsing costs a few thousandths of what scoring does.
 MAX_LANES = 32

@@ -15,13 +15,14 @@ import ray
 import ray.data
 
 from newsprism.models.errors import NewsprismError
-from newsprism.ray_jobs.scoring.ledger import History, Ledger, Row
-from newsprism.ray_jobs.scoring.problems import Problem
-from newsprism.ray_jobs.scoring.progress import Progress, duration
-from newsprism.ray_jobs.scoring.quiet import quiet_ray, without_false_alarm
-from newsprism.ray_jobs.scoring.tasks import Task
-from newsprism.ray_jobs.scoring.worker import MAX_OTHER_DEATHS, Assignment, ModelBroken, Worker
+from newsprism.ray_jobs.score.ledger import History, Ledger, Row
+from newsprism.ray_jobs.score.progress import Progress
+from newsprism.ray_jobs.score.quiet import quiet_ray, without_false_alarm
+from newsprism.ray_jobs.score.tasks import Task
+from newsprism.ray_jobs.score.worker import MAX_OTHER_DEATHS, Assignment, ModelBroken, Worker
 from newsprism.runtime.cluster import beside_driver
+from newsprism.runtime.table.problems import Problem
+from newsprism.runtime.terminal import duration
 
 _POLL_SECONDS = 0.5
 

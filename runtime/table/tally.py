@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from newsprism.ray_jobs.scoring.folder import Kind
 from newsprism.runtime.storage.local import explained
+from newsprism.runtime.table.folder import Kind
 
 COLUMNS: dict[Kind, list[str]] = {
     "articles": [

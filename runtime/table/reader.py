@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.ray_jobs.scoring import manifest
-from newsprism.ray_jobs.scoring.folder import Kind, OutputFolder
-from newsprism.ray_jobs.scoring.manifest import DataFile, Manifest
 from newsprism.runtime import storage
+from newsprism.runtime.table import manifest
+from newsprism.runtime.table.folder import Kind, OutputFolder
+from newsprism.runtime.table.manifest import DataFile, Manifest
 
 Row = dict[str, Any]
 

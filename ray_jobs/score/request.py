@@ -7,8 +7,8 @@ from typing import Any
 from newsprism.models.article import content_digest
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.scoring.verdict import MAX_REJECT_RATE
 from newsprism.runtime.readers import Fields
+from newsprism.runtime.table.verdict import MAX_REJECT_RATE
 
 
 @dataclass(frozen=True)

@@ -8,21 +8,22 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from newsprism.models.errors import NewsprismError
-from newsprism.ray_jobs.scoring import dry_run, lease, manifest, staging
-from newsprism.ray_jobs.scoring.capacity import OpenPool
-from newsprism.ray_jobs.scoring.commit import Commit, sweep
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.loading import Models
-from newsprism.ray_jobs.scoring.manifest import Manifest, Source
-from newsprism.ray_jobs.scoring.plan import Plan, compare, divide, find_input
-from newsprism.ray_jobs.scoring.progress import Progress
-from newsprism.ray_jobs.scoring.request import Recipe, Request
-from newsprism.ray_jobs.scoring.staging import Receipt
-from newsprism.ray_jobs.scoring.summary import Summary
-from newsprism.ray_jobs.scoring.tally import new_tally
-from newsprism.ray_jobs.scoring.tasks import pack, unfinished
-from newsprism.ray_jobs.scoring.worker import Assignment
+from newsprism.ray_jobs.score import dry_run
+from newsprism.ray_jobs.score.capacity import OpenPool
+from newsprism.ray_jobs.score.loading import Models
+from newsprism.ray_jobs.score.plan import Plan, compare, divide, find_input
+from newsprism.ray_jobs.score.progress import Progress
+from newsprism.ray_jobs.score.request import Recipe, Request
+from newsprism.ray_jobs.score.tasks import pack, unfinished
+from newsprism.ray_jobs.score.worker import Assignment
 from newsprism.runtime import storage
+from newsprism.runtime.table import lease, manifest, staging
+from newsprism.runtime.table.commit import Commit, sweep
+from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.manifest import Manifest, Source
+from newsprism.runtime.table.staging import Receipt
+from newsprism.runtime.table.summary import Summary
+from newsprism.runtime.table.tally import new_tally
 
 _STAMP = "%Y%m%dT%H%M%SZ"
 _STAGED_WORK_LASTS = timedelta(days=7)

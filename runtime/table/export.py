@@ -8,10 +8,10 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from newsprism.ray_jobs.scoring.folder import Kind
-from newsprism.ray_jobs.scoring.manifest import Manifest
-from newsprism.ray_jobs.scoring.reader import Row
-from newsprism.ray_jobs.scoring.schema import SCHEMAS
+from newsprism.runtime.table.folder import Kind
+from newsprism.runtime.table.manifest import Manifest
+from newsprism.runtime.table.reader import Row
+from newsprism.runtime.table.schema import SCHEMAS
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

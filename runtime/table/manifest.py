@@ -15,8 +15,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.ray_jobs.scoring.folder import FORMAT_VERSION, OutputFolder, check_version
 from newsprism.runtime import storage
+from newsprism.runtime.table.folder import FORMAT_VERSION, OutputFolder, check_version
 
 SNAPSHOT_EVERY = 16
 

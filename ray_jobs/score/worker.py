@@ -10,18 +10,18 @@ from typing import Protocol
 import pyarrow as pa
 
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.ray_jobs.scoring import schema, staging
-from newsprism.ray_jobs.scoring.entries import Entry, entries
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.ledger import History, Row
-from newsprism.ray_jobs.scoring.loading import Analyzes, Models, try_canaries
-from newsprism.ray_jobs.scoring.part import Part
-from newsprism.ray_jobs.scoring.problems import Problem
-from newsprism.ray_jobs.scoring.request import Limits
-from newsprism.ray_jobs.scoring.tasks import Share, Task
+from newsprism.ray_jobs.score.entries import Entry, entries
+from newsprism.ray_jobs.score.ledger import History, Row
+from newsprism.ray_jobs.score.loading import Analyzes, Models, try_canaries
+from newsprism.ray_jobs.score.part import Part
+from newsprism.ray_jobs.score.request import Limits
+from newsprism.ray_jobs.score.tasks import Share, Task
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Fields, Record, Reject
 from newsprism.runtime.readers.records import excerpt
+from newsprism.runtime.table import schema, staging
+from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.problems import Problem
 
 MAX_OTHER_DEATHS = 10
 _FIRST_BATCH_ROWS = 8

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
-from newsprism.ray_jobs.scoring.folder import FORMAT_VERSION, Kind, OutputFolder
 from newsprism.runtime import storage
+from newsprism.runtime.table.folder import FORMAT_VERSION, Kind, OutputFolder
 
 THREADS = 8
 

@@ -16,18 +16,18 @@ import pyarrow.parquet as pq
 
 from newsprism.models.article import Article
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.scoring.capacity import Pool
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.loading import Models
-from newsprism.ray_jobs.scoring.plan import Plan, require_some_input
-from newsprism.ray_jobs.scoring.problems import Problem, read_or_explain
-from newsprism.ray_jobs.scoring.request import Request
-from newsprism.ray_jobs.scoring.staging import THREADS
-from newsprism.ray_jobs.scoring.summary import Estimate
+from newsprism.ray_jobs.score.capacity import Pool
+from newsprism.ray_jobs.score.loading import Models
+from newsprism.ray_jobs.score.plan import Plan, require_some_input
+from newsprism.ray_jobs.score.request import Request
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Fields, Piece, Record
 from newsprism.runtime.readers.discovery import file_type
 from newsprism.runtime.storage import StoredObject
+from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.problems import Problem, read_or_explain
+from newsprism.runtime.table.staging import THREADS
+from newsprism.runtime.table.summary import Estimate
 
 _OBJECTS_CHECKED = 1000
 _OBJECTS_MEASURED = 24

@@ -6,16 +6,15 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs import ingest
-from newsprism.ray_jobs.scoring.folder import KINDS, OutputFolder
-from newsprism.ray_jobs.scoring.manifest import Manifest
-from newsprism.ray_jobs.scoring.problems import Problem, read_or_explain
-from newsprism.ray_jobs.scoring.request import Request
-from newsprism.ray_jobs.scoring.staging import THREADS, PieceKey
-from newsprism.ray_jobs.scoring.verdict import is_bad_usage
-from newsprism.runtime import storage
+from newsprism.ray_jobs.score.request import Request
+from newsprism.runtime import readers, storage
 from newsprism.runtime.readers import Piece
 from newsprism.runtime.storage import StoredObject
+from newsprism.runtime.table.folder import KINDS, OutputFolder
+from newsprism.runtime.table.manifest import Manifest
+from newsprism.runtime.table.problems import Problem, read_or_explain
+from newsprism.runtime.table.staging import THREADS, PieceKey
+from newsprism.runtime.table.verdict import is_bad_usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,18 +53,18 @@ class Plan:
         self.partial.discard(problem.source)
 
 
-def find_input(request: Request, folder: OutputFolder) -> ingest.Found:
+def find_input(request: Request, folder: OutputFolder) -> readers.Found:
     """The input's objects. An output that lies inside the input is no part of it."""
     inside = any(
         f"{storage.normalize(url)}/".startswith(f"{folder.url}/") for url in request.inputs
     )
     own = [*map(folder.at, KINDS), folder.state()] if inside else [folder.url]
-    found = ingest.find_objects(request.inputs, exclude=own)
+    found = readers.find_objects(request.inputs, exclude=own)
     return replace(found, unknown=[obj for obj in found.unknown if not folder.owns(obj.url)])
 
 
 def compare(
-    request: Request, found: ingest.Found, state: Manifest, recipe: str, folder: OutputFolder
+    request: Request, found: readers.Found, state: Manifest, recipe: str, folder: OutputFolder
 ) -> Plan:
     plan = _inspect_output(folder, state)
     for obj in found.objects:
@@ -98,7 +97,7 @@ def divide(plan: Plan, request: Request, state: Manifest) -> None:
 
         def split(obj: StoredObject) -> list[Section] | Problem:
             try:
-                return [Section(piece) for piece in ingest.split(obj, request.limits.piece_bytes)]
+                return [Section(piece) for piece in readers.split(obj, request.limits.piece_bytes)]
             except Exception as error:
                 return Problem.of(obj, error)
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from newsprism.ray_jobs.scoring import schema, staging
-from newsprism.ray_jobs.scoring.folder import Kind, OutputFolder
-from newsprism.ray_jobs.scoring.staging import Receipt, Span
-from newsprism.ray_jobs.scoring.tasks import Share
+from newsprism.ray_jobs.score.tasks import Share
+from newsprism.runtime.table import schema, staging
+from newsprism.runtime.table.folder import Kind, OutputFolder
+from newsprism.runtime.table.staging import Receipt, Span
 
 
 class Part:

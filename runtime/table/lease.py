@@ -18,10 +18,10 @@ from typing import Any
 
 from newsprism.models.article import content_digest
 from newsprism.models.errors import NewsprismError
-from newsprism.ray_jobs.scoring.folder import OutputFolder
-from newsprism.ray_jobs.scoring.manifest import Overtaken
 from newsprism.runtime import storage
 from newsprism.runtime.home import newsprism_home
+from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.manifest import Overtaken
 
 RENEW_SECONDS = 5.0
 EXPIRY_SECONDS = 30.0

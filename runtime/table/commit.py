@@ -17,13 +17,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from newsprism.models.errors import NewsprismError
-from newsprism.ray_jobs.scoring import manifest, schema, staging
-from newsprism.ray_jobs.scoring.folder import KINDS, Kind, OutputFolder, data_path
-from newsprism.ray_jobs.scoring.manifest import DataFile, Manifest, Overtaken
-from newsprism.ray_jobs.scoring.reader import open_file
-from newsprism.ray_jobs.scoring.staging import Receipt
-from newsprism.ray_jobs.scoring.tally import COLUMNS, Tally, count_values
 from newsprism.runtime import storage
+from newsprism.runtime.table import manifest, schema, staging
+from newsprism.runtime.table.folder import KINDS, Kind, OutputFolder, data_path
+from newsprism.runtime.table.manifest import DataFile, Manifest, Overtaken
+from newsprism.runtime.table.reader import open_file
+from newsprism.runtime.table.staging import Receipt
+from newsprism.runtime.table.tally import COLUMNS, Tally, count_values
 
 
 @dataclass(frozen=True)
