@@ -1,13 +1,14 @@
 """Reads and writes a model folder: a versioned config, safetensors weights and a card."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import TypeVar
 
 import pydantic
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
-from torch import nn
+from safetensors.torch import load, save
+from torch import Tensor, nn
 
 from newsprism.models.catalog import CONFIG_FILE, FORMAT_VERSION, read_config
 from newsprism.models.config import Config
@@ -16,6 +17,7 @@ from newsprism.models.errors import UsageError
 WEIGHTS_FILE = "model.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
 VOCABULARY_FILE = "vocabulary.json"
+_CHECKSUM = "weights_sha256"
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 
@@ -27,8 +29,9 @@ def save_bundle(folder: Path, kind: str, name: str, config: Config, network: nn.
         key: (value.half() if value.is_floating_point() else value).cpu().contiguous()
         for key, value in network.state_dict().items()
     }
-    (folder / WEIGHTS_FILE).write_bytes(save(weights))
+    (folder / WEIGHTS_FILE).write_bytes(data := save(weights))
     header = {"format_version": FORMAT_VERSION, "kind": kind, "name": name}
+    header[_CHECKSUM] = hashlib.sha256(data).hexdigest()
     text = json.dumps({**header, "model": config.model_dump()}, indent=2)
     (folder / CONFIG_FILE).write_text(text + "\n", encoding="utf-8")
 
@@ -42,9 +45,25 @@ def load_config(folder: Path, kind: str, config_type: type[ConfigT]) -> ConfigT:
 
 def load_weights(folder: Path, network: nn.Module) -> None:
     try:
-        network.load_state_dict(load_file(folder / WEIGHTS_FILE))
-    except (OSError, SafetensorError, RuntimeError) as error:
+        network.load_state_dict(_sound_weights(folder))
+    except (OSError, SafetensorError, RuntimeError, ValueError) as error:
         raise damaged(folder / WEIGHTS_FILE, error) from error
+
+
+def _sound_weights(folder: Path) -> dict[str, Tensor]:
+    data = (folder / WEIGHTS_FILE).read_bytes()
+    # A folder that release 0.1.0 wrote has no checksum.
+    expected = json.loads((folder / CONFIG_FILE).read_bytes()).get(_CHECKSUM)
+    if expected and hashlib.sha256(data).hexdigest() != expected:
+        raise ValueError(f"It does not match the checksum in {CONFIG_FILE}.")
+    weights = load(data)
+    bounds = {key: value.aminmax() for key, value in weights.items() if value.numel()}
+    for key, (low, high) in bounds.items():
+        if not (low.isfinite() and high.isfinite()):
+            raise ValueError(f"{key} holds values that are not finite.")
+    if not any(low or high for low, high in bounds.values()):
+        raise ValueError("Every weight is zero.")
+    return weights
 
 
 def damaged(path: Path, cause: Exception) -> UsageError:

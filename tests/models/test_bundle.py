@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
 from newsprism import Analyzer
@@ -94,3 +95,22 @@ def test_a_half_copied_file_is_named(folder, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:500])
     with pytest.raises(UsageError, match=f"{name} is missing or damaged"):
         Analyzer(profiler=folder, commenter="fast").load()
+
+
+@pytest.mark.parametrize(
+    ("factor", "cause"), [(float("nan"), "not finite"), (float("inf"), "not finite"), (0, "zero")]
+)
+def test_ruined_weights_are_refused_even_without_a_checksum(folder, factor, cause):
+    path = folder / "model.safetensors"
+    save_file({key: value * factor for key, value in load_file(path).items()}, path)
+    with pytest.raises(UsageError, match=cause):
+        Profiler.load(folder)
+
+
+def test_one_changed_byte_fails_the_checksum(tmp_path):
+    tiny_profiler()[0].save(tmp_path, "mine")
+    data = bytearray((tmp_path / "model.safetensors").read_bytes())
+    data[-2] ^= 1
+    (tmp_path / "model.safetensors").write_bytes(data)
+    with pytest.raises(UsageError, match="checksum"):
+        Profiler.load(tmp_path)
