@@ -88,6 +88,10 @@ class OutputFolder:
         return files
 
 
+def kind_of(path: str) -> Kind:
+    return "rejects" if path.startswith("rejects") else "articles"
+
+
 def data_path(kind: str, date: str, number: int, name: str) -> str:
     """A data file is named for the one manifest that may add it; see `commit.sweep`."""
     return f"{kind}/run_date={date}/{number:08}-{name}.parquet"

@@ -63,6 +63,11 @@ class Manifest:
                 rows.update(file.rows)
         return rows
 
+    def kept_fields(self) -> list[str]:
+        """The names that any committed source was scored with as --keep."""
+        recipes = sorted({source.recipe for source in self.sources.values()})
+        return list(dict.fromkeys(name for each in recipes for name in self.recipes[each]["keep"]))
+
     def apply(self, change: "Manifest") -> None:
         for name in change.removed_sources:
             del self.sources[name]

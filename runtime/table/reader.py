@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -10,13 +10,15 @@ import pyarrow.parquet as pq
 
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.runtime import storage
-from newsprism.runtime.table import manifest
-from newsprism.runtime.table.folder import Kind, OutputFolder
+from newsprism.runtime.table import manifest, schema
+from newsprism.runtime.table.folder import Kind, OutputFolder, kind_of
 from newsprism.runtime.table.manifest import DataFile, Manifest
 
 Row = dict[str, Any]
 
 _BATCH_ROWS = 128
+# Below this size, one request for a whole object is quicker than one for each column.
+_WHOLE_FILE_BYTES = 1 << 20
 
 
 def committed(folder: OutputFolder) -> Manifest:
@@ -64,6 +66,30 @@ def read_rows(folder: OutputFolder, state: Manifest, kind: Kind) -> Iterator[Row
                     ) from error
 
 
+def read_groups(
+    folder: OutputFolder, path: str, columns: Sequence[str] | None = None
+) -> Iterator[pa.Table]:
+    """A committed file's row groups, in today's schema. Only these columns are fetched.
+
+    Raises NotFound or ObjectChanged if a commit deletes the file meanwhile.
+    """
+    url = folder.at(path)
+    if (obj := storage.stat(url)) is None:
+        raise storage.NotFound(f"{url} does not exist.")
+    whole = columns is None or obj.size <= _WHOLE_FILE_BYTES
+    stored = columns and list({*columns, *(["run"] if "first_run" in columns else [])})
+    try:
+        with (
+            pa.BufferReader(storage.read_bytes(url)) if whole else storage.open_object(obj) as data
+        ):
+            file = pq.ParquetFile(data, pre_buffer=False)
+            for group in range(file.num_row_groups):
+                table = file.read_row_group(group, stored, use_threads=False)
+                yield schema.conform(table, kind_of(path), columns)
+    except (pa.ArrowException, OSError) as error:
+        raise NewsprismError(f"{url} is damaged ({error}). Restore it from a copy.") from error
+
+
 def open_file(url: str) -> pq.ParquetFile:
     """Fetched whole, so that it stays readable if it is deleted. Output files are small."""
     try:
@@ -75,7 +101,7 @@ def open_file(url: str) -> pq.ParquetFile:
 def _merge(folder: OutputFolder, files: Mapping[str, DataFile]) -> Iterator[Row]:
     """Merge sorted files, opening each only when its first row is due."""
     heap: list[tuple[tuple[int, str, int], str, Row | None, Iterator[Row]]] = [
-        (file.first, path, None, _rows(folder.at(path))) for path, file in files.items()
+        (file.first, path, None, _rows(folder, path)) for path, file in files.items()
     ]
     heapq.heapify(heap)
     while heap:
@@ -88,9 +114,9 @@ def _merge(folder: OutputFolder, files: Mapping[str, DataFile]) -> Iterator[Row]
             heapq.heapreplace(heap, ((key[0], row["source"], row["position"]), path, row, rest))
 
 
-def _rows(url: str) -> Iterator[Row]:
-    for batch in open_file(url).iter_batches(_BATCH_ROWS, use_threads=False):
-        for row in batch.to_pylist():
+def _rows(folder: OutputFolder, path: str) -> Iterator[Row]:
+    for batch in open_file(folder.at(path)).iter_batches(_BATCH_ROWS, use_threads=False):
+        for row in schema.conform(pa.table(batch), kind_of(path)).to_pylist():
             if "kept" in row:
                 row["kept"] = dict(row["kept"])
             yield row

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from newsprism.models.article import Result
+from newsprism.models.article import Result, content_digest
 from newsprism.runtime.readers import Record, Reject
 from newsprism.runtime.table.folder import FORMAT_VERSION, Kind
 
@@ -52,6 +52,8 @@ ARTICLES = pa.schema(
         **_ORIGIN,
         # A map, so that the schema is the same whatever --keep names.
         "kept": pa.map_(_TEXT, _TEXT),
+        "text_hash": _TEXT,
+        "first_run": _TEXT,
     },
     _METADATA,
 )
@@ -62,7 +64,32 @@ SCHEMAS: dict[Kind, pa.Schema] = {"articles": ARTICLES, "rejects": REJECTS}
 def articles_table(records: Sequence[Record], results: Sequence[Result], run: str) -> pa.Table:
     own = {field.name: _column(results, ARTICLES.field(field.name)) for field in fields(Result)}
     kept = [list(record.kept.items()) for record in records]
-    return pa.table({**own, **_origin(records, run), "kept": kept}, ARTICLES)
+    hashes = [text_hash(record.article.body) for record in records]
+    more = {"kept": kept, "text_hash": hashes, "first_run": [run] * len(records)}
+    return pa.table({**own, **_origin(records, run), **more}, ARTICLES)
+
+
+def text_hash(body: str) -> str:
+    """The same for copies of a story that differ in their title or their spacing."""
+    return content_digest("".join(body.split()))
+
+
+def conform(table: pa.Table, kind: Kind, columns: Sequence[str] | None = None) -> pa.Table:
+    """Rows of any format, in today's schema. What their file lacks is null, but for `first_run`."""
+    schema = SCHEMAS[kind]
+    wanted = pa.schema([schema.field(name) for name in columns or schema.names], _METADATA)
+    stored = dict(zip(table.column_names, table.columns, strict=True))
+    if "run" in stored:
+        stored.setdefault("first_run", stored["run"])
+    return pa.table(
+        [
+            stored[field.name].cast(field.type)
+            if field.name in stored
+            else pa.nulls(len(table), field.type)
+            for field in wanted
+        ],
+        schema=wanted,
+    )
 
 
 def rejects_table(rejects: Sequence[Reject], run: str) -> pa.Table:
