@@ -88,8 +88,9 @@ class Analyzer:
         ]
         for lang, (commenter, model_id) in commenters.items():
             own = [r for r in commented if r.lang == lang and not _is_unread(r)]
-            for result, reason in zip(own, policy.withheld(own), strict=True):
-                result.withheld, result.models["commenter"] = reason, model_id
+            for result, verdict in zip(own, policy.withheld(own), strict=True):
+                result.withheld, result.withheld_confidence = verdict or (None, None)
+                result.models["commenter"] = model_id
             own = [result for result in own if result.withheld is None]
             with predicting(self._device):
                 drafts = draft_comments(commenter, own, settings.comments, settings.seed, policy)

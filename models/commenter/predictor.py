@@ -22,20 +22,20 @@ def draft_comments(
     """For each result, its comments with the best first, and why there are none if so."""
     config = commenter.config
     slots = max(_LEAST_DRAFTS, math.ceil(count * config.decoding.drafts_per_comment))
-    allows = partial(policy.allows, lang=config.lang)
 
-    def best(drafted: Drafted | None) -> list[Draft]:
+    def best(drafted: Drafted | None, result: Result) -> list[Draft]:
+        allows = partial(policy.allows, result=result)
         lexicon = commenter.vocabulary.ordinary
         return choose(drafted, count, config.choice, lexicon, allows) if drafted else []
 
     pools = commenter.draft(results, slots, seed)
-    chosen = list(map(best, pools))
+    chosen = list(map(best, pools, results))
     enough = min(count, config.choice.redraft_below)
     short = {at: pool for at, pool in enumerate(pools) if pool and len(chosen[at]) < enough}
     again = commenter.draft([results[at] for at in short], slots, ~seed) if short else []
     for (at, pool), more in zip(short.items(), again, strict=True):
         pool.drafts += more.drafts if more else []
-        chosen[at] = max(best(pool), chosen[at], key=len)
+        chosen[at] = max(best(pool, results[at]), chosen[at], key=len)
     answers: list[tuple[list[Comment], str | None]] = []
     for drafted, kept in zip(pools, chosen, strict=True):
         comments = [

@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Any
 
 from newsprism.models import catalog
-from newsprism.models.article import Sentence
+from newsprism.models.article import Result, Sentence
 from newsprism.models.commenter.config import Screening
 from newsprism.models.commenter.corpus import (
     COMMENT_FIELDS,
@@ -54,10 +54,12 @@ class CommentedReader:
         (result.sentences,) = label_articles(self._labeller, [split])
         if self._policy and self._policy.withheld([result])[0]:
             return None
-        real, *made = (dict.fromkeys(self._usable(texts[n]), v) for n, v in COMMENT_FIELDS.items())
+        real, *made = (
+            dict.fromkeys(self._usable(texts[n], result), v) for n, v in COMMENT_FIELDS.items()
+        )
         by_models = {text: verdict for own in made for text, verdict in own.items()}
         return Commented(result.title, result.sentences, real, by_models)
 
-    def _usable(self, comments: list[str]) -> list[str]:
+    def _usable(self, comments: list[str], result: Result) -> list[str]:
         cut = targets(comments, self._lang, *self._cut)
-        return list(compress(cut, self._policy.allows(cut, self._lang))) if self._policy else cut
+        return list(compress(cut, self._policy.allows(cut, result))) if self._policy else cut

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
+from math import exp
+from typing import NamedTuple
 
 from newsprism.models import catalog
 from newsprism.models.article import LANGUAGES, Result
@@ -19,6 +21,11 @@ from newsprism.models.text.language import detect_language
 _READ_SENTENCES = 60
 
 
+class Withheld(NamedTuple):
+    reason: str
+    confidence: float | None  # from 0 to 1; None for `too_short`
+
+
 class Policy:
     def __init__(
         self, guard: Guard, allow_sensitive: bool = False, block_list: Sequence[str] = ()
@@ -26,7 +33,7 @@ class Policy:
         self._guard = guard
         self._allow_sensitive, self._blocked = allow_sensitive, BlockList(block_list)
 
-    def withheld(self, results: Sequence[Result]) -> list[str | None]:
+    def withheld(self, results: Sequence[Result]) -> list[Withheld | None]:
         """For each profiled article, `political`, `tragedy`, None, or with no story `too_short`."""
         if self._allow_sensitive:
             return [None] * len(results)
@@ -38,15 +45,17 @@ class Policy:
                 worst[at] = max(worst[at], *self._worst([replace(case, lang=lang)]))
         told = (any(map(str.isalnum, case.text)) for case in cases)
         return [
-            (why if by > 0 else None) if some else "too_short"
+            (Withheld(why, 1 / (1 + exp(-by))) if by > 0 else None)
+            if some
+            else Withheld("too_short", None)
             for (by, why), some in zip(worst, told, strict=True)
         ]
 
-    def allows(self, comments: Sequence[str], lang: str) -> list[bool]:
-        """Whether each comment may be shown. Nothing lifts these checks."""
+    def allows(self, comments: Sequence[str], result: Result) -> list[bool]:
+        """Whether each comment may be shown under a profiled article. Nothing lifts this."""
         return [
             not (offends or breaks_rules(text) or tells_own_story(text) or self.blocks(text))
-            for text, offends in zip(comments, self.offends(comments, lang), strict=True)
+            for text, offends in zip(comments, self.offends(comments, result.lang), strict=True)
         ]
 
     def offends(self, comments: Sequence[str], lang: str) -> list[bool]:

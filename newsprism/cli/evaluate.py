@@ -62,6 +62,7 @@ def evaluate(
     from newsprism.api import Analyzer
     from newsprism.cli import commenter_review as review
     from newsprism.ray_jobs.training import evaluation
+    from newsprism.ray_jobs.training.guard_evaluation import evaluate_guard
     from newsprism.runtime.model_folders import local_folder, require_backbones
 
     def show(metrics: Mapping[str, float]) -> None:
@@ -79,7 +80,7 @@ def evaluate(
     if kind == Kind.profiler:
         show(evaluation.evaluate_roles(analyzer, data, split.value, raw))
     elif kind == Kind.guard:
-        show(evaluation.evaluate_guard(analyzer, data, split.value))
+        show(evaluate_guard(analyzer, data, split.value))
     else:
         require_backbones(analyzer.settings, ["commenter"])
         judge = review.load_judge() if match else None

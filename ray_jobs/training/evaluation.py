@@ -1,7 +1,6 @@
 """A model's metrics on labelled data, through the Analyzer that users run."""
 
 import time
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
@@ -12,8 +11,6 @@ from newsprism.models.commenter import corpus as commenter_corpus
 from newsprism.models.commenter.assessment import assess_comments
 from newsprism.models.commenter.measures import Judge
 from newsprism.models.errors import UsageError
-from newsprism.models.guard import corpus as guard_corpus
-from newsprism.models.guard.metrics import rates
 from newsprism.models.profiler import corpus as profiler_corpus
 from newsprism.models.profiler.assessment import Assessment, match_sentences
 from newsprism.models.text.cleaning import strip_html
@@ -29,7 +26,7 @@ def evaluate_roles(
     analyzer: Analyzer, data: str, split: str, raw: bool = False
 ) -> dict[str, float]:
     """With `raw`, the profiler gets each article as one line of text, and not as its sentences."""
-    return _required(_profiler(analyzer, data, split, raw), data, split)
+    return required(_profiler(analyzer, data, split, raw), data, split)
 
 
 def evaluate_comments(
@@ -37,39 +34,13 @@ def evaluate_comments(
 ) -> tuple[dict[str, float], list[tuple[Article, list[str], Result]]]:
     """The metrics, and each article with its readers' comments and its result."""
     rows = []
-    for batch in _batches(data, split, commenter_corpus.parse_row):
+    for batch in batches(data, split, commenter_corpus.parse_row):
         results = analyzer.analyze(article for article, _ in batch)
         rows += [(*given, result) for given, result in zip(batch, results, strict=True)]
-    return _required(assess_comments(rows, judge), data, split), rows
+    return required(assess_comments(rows, judge), data, split), rows
 
 
-def evaluate_guard(analyzer: Analyzer, data: str, split: str) -> dict[str, float]:
-    """Of the whole guard, as the Analyzer applies it. A sensitive article counts as caught
-    whichever reason it is withheld for, and a false alarm is one for any reason."""
-    counts: dict[str, Counter[tuple[bool, bool]]] = defaultdict(Counter)
-    for batch in _batches(data, split, guard_corpus.parse_row):
-        cases = [case for case in batch if case.title is not None and case.labels]
-        articles = [Article(title=c.title or "", body=c.text, lang=c.lang) for c in cases]
-        reasons = analyzer.policy.withheld(analyzer.profile(articles))
-        for case, reason in zip(cases, reasons, strict=True):
-            flagged, groups = reason is not None, [h for h, label in case.labels.items() if label]
-            for head in groups:
-                counts[f"{head}/{case.lang}"][True, flagged] += 1
-            if case.category in guard_corpus.LIGHT_CATEGORIES:
-                counts[f"light/{case.lang}"][False, flagged] += 1
-            if not groups:
-                counts[f"harmless/{case.lang}"][False, flagged] += 1
-        for case in (case for case in batch if case.title is None):
-            (flagged,) = analyzer.policy.offends([case.text], case.lang)
-            counts[f"offensive/{case.lang}"][case.labels["offensive"], flagged] += 1
-    measured: dict[str, float] = {}
-    for task, own in sorted(counts.items()):
-        measured[f"cases/{task}"] = own.total()
-        measured |= {f"{name}/{task}": value for name, value in rates(own).items()}
-    return _required(measured, data, split)
-
-
-def _required(measured: dict[str, float], data: str, split: str) -> dict[str, float]:
+def required(measured: dict[str, float], data: str, split: str) -> dict[str, float]:
     if not measured:
         raise UsageError(f"{data} has no {split} articles that this model can be measured on.")
     return measured
@@ -78,7 +49,7 @@ def _required(measured: dict[str, float], data: str, split: str) -> dict[str, fl
 def _profiler(analyzer: Analyzer, data: str, split: str, raw: bool) -> dict[str, float]:
     analyzer.load()
     assessment, seconds = Assessment(), 0.0
-    for batch in _batches(data, split, profiler_corpus.parse_row):
+    for batch in batches(data, split, profiler_corpus.parse_row):
         labelled = [gold for gold in batch if gold.sentences]
         articles, began = [_as_article(gold, raw) for gold in labelled], time.process_time()
         results = analyzer.analyze(articles)
@@ -100,7 +71,7 @@ def _as_article(gold: profiler_corpus.LabelledArticle, raw: bool) -> Article:
     return Article(title=gold.title, body=text, sentences=gold.sentences, lang=lang)
 
 
-def _batches(
+def batches(
     data: str, split: str, parse: Callable[[Mapping[str, Any]], Parsed]
 ) -> Iterator[list[Parsed]]:
     def parsed() -> Iterator[Parsed]:

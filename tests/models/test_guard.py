@@ -55,7 +55,7 @@ def test_notices_that_were_given_a_role_do_not_hide_the_story_after_them(guarded
     (result,) = guarded.profile([{"body": f"{notice} " * 30 + NEWS["tragedy", "en"][1]}])
     for sentence in result.sentences:
         sentence.role = "main_event"
-    assert guarded.policy.withheld([result]) == ["tragedy"]
+    assert guarded.policy.withheld([result])[0].reason == "tragedy"
 
 
 def test_a_wrong_language_tag_does_not_choose_a_laxer_threshold(guarded):
@@ -63,7 +63,8 @@ def test_a_wrong_language_tag_does_not_choose_a_laxer_threshold(guarded):
     cuts = {"political/en": 1.0, "tragedy/en": 1.0, "political/zh": -1.0, "tragedy/zh": 1.0}
     model.calibrate({f"threshold/{task}": cut for task, cut in cuts.items()})
     results = guarded.profile({**news(None, lang), "lang": "en"} for lang in ("en", "zh"))
-    assert Policy(model.eval()).withheld(results) == [None, "political"]
+    english, chinese = Policy(model.eval()).withheld(results)
+    assert (english, chinese.reason) == (None, "political")
 
 
 def test_allow_sensitive_lets_every_article_reach_the_commenter(lifted):
@@ -99,7 +100,9 @@ def test_allow_sensitive_lets_every_article_reach_the_commenter(lifted):
 def test_offence_and_own_stories_are_dropped_whatever_is_lifted(
     guarded, lifted, text, lang, allowed
 ):
-    assert guarded.policy.allows([text], lang) == lifted.policy.allows([text], lang) == [allowed]
+    (result,) = guarded.profile([news(None, lang)])
+    for analyzer in (guarded, lifted):
+        assert analyzer.policy.allows([text], result) == [allowed]
 
 
 def test_a_blocked_word_is_in_no_comment_and_no_topics_words():
@@ -170,7 +173,7 @@ def test_a_tiny_guard_learns_and_is_applied_from_its_folder(tmp_path):
     assert loaded.config.thresholds.keys() == {"political/en", "tragedy/en", "offensive/en"}
     assert loaded.config.thresholds["tragedy/en"] == metrics["threshold/tragedy/en"]
     comments = [COMMENTS[0].format("zoo"), "Only a grobnik likes the zoo."]
-    assert Policy(loaded).allows(comments, "en") == [True, False]
+    assert Policy(loaded).offends(comments, "en") == [False, True]
     bodies = ["The senate voted on the zoo law.", "A flood drowned nine at the zoo."]
     analyzer = Analyzer(commenter=STEADY_COMMENTER, guard=tmp_path)
     results = analyzer.analyze({"body": body, "lang": "en"} for body in bodies)

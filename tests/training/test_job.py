@@ -64,7 +64,7 @@ def test_a_guard_trains_on_two_workers_and_keeps_its_thresholds(ray_address, tmp
 
     policy = Analyzer(commenter="fast", guard=tmp_path / "guard").policy
     comments = ["Good to see the zoo back again.", "Only a grobnik likes the zoo."]
-    assert policy.allows(comments, "en") == [True, False]
+    assert policy.offends(comments, "en") == [False, True]
 
 
 def test_a_profiler_resumes_after_a_killed_worker_and_a_killed_driver(tmp_path):
