@@ -9,6 +9,10 @@ class UsageError(NewsprismError, ValueError):
     """The arguments or the input must change before the work can succeed. Exits with 2."""
 
 
+class Outage(NewsprismError):
+    """A service that the work needs gives no answers. No article is to blame."""
+
+
 class InvalidArticle(UsageError):
     """One field of one article cannot be used."""
 

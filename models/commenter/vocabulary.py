@@ -34,6 +34,10 @@ class Vocabulary:
         return {word: at for word, at in self.ids.items() if not is_name_or_number(self.words[at])}
 
     @classmethod
+    def of(cls, words: Iterable[str]) -> "Vocabulary":
+        return cls([*_SPECIAL, *words])
+
+    @classmethod
     def load(cls, folder: Path) -> "Vocabulary":
         path = folder / bundle.VOCABULARY_FILE
         try:

@@ -23,4 +23,8 @@ _NOTICE = re.compile(
 
 
 def is_boilerplate(sentence: Sentence) -> bool:
-    return sentence.role == "none" or bool(_NOTICE.search(drop_invisible(sentence.text)))
+    return sentence.role == "none" or is_notice(sentence.text)
+
+
+def is_notice(text: str) -> bool:
+    return bool(_NOTICE.search(drop_invisible(text)))

@@ -1,0 +1,45 @@
+"""Saliency and the topic selector for whole sentences (Wang et al. 2021, eq. 12 and 18)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from newsprism.models.commenter.topics import TopicModel
+from newsprism.models.layers import mlp
+from newsprism.models.planner.config import PlannerConfig
+from newsprism.models.planner.corpus import SIGNS
+
+
+@dataclass
+class Sentences:
+    """Those of several articles, end to end."""
+
+    terms: Tensor  # [terms]
+    starts: Tensor  # [sentences], where in `terms` each begins
+    signs: Tensor  # [sentences, signs]
+    sizes: Tensor  # [articles], in sentences
+
+
+class PlannerNetwork(nn.Module):
+    def __init__(self, config: PlannerConfig) -> None:
+        super().__init__()
+        width, topics = config.width, len(config.topics)
+        self.topics = TopicModel(config.vocabulary_size, width, config.latent_size, topics)
+        self.terms = nn.EmbeddingBag(config.vocabulary_size, width, mode="sum")
+        self.signs = nn.EmbeddingBag(SIGNS, width, mode="sum")
+        for table in (self.terms, self.signs):
+            nn.init.normal_(table.weight, std=0.02)
+        self.dropout = nn.Dropout(config.dropout)
+        self.saliency = mlp(2 * width, width, 1)
+        self.selector = mlp(2 * width, width, topics)
+
+    def forward(self, batch: Sentences) -> tuple[Tensor, Tensor]:
+        """The logits of saliency, [sentences], and log p(c|sentence, X), [sentences, topics]."""
+        weights = self.dropout(torch.ones_like(batch.terms, dtype=torch.float32)) / 4
+        own = self.terms(batch.terms, batch.starts, weights)
+        owners = torch.repeat_interleave(batch.sizes)
+        sums = own.new_zeros(len(batch.sizes), own.shape[1]).index_add(0, owners, own)
+        article = (sums / batch.sizes[:, None])[owners]
+        joined = self.dropout(torch.cat([own + self.signs(batch.signs), article], 1))
+        return self.saliency(joined)[:, 0].float(), self.selector(joined).float().log_softmax(1)
