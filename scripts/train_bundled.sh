@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Rebuilds models/weights/ from the corpora in DATA (see docs/models.md), keeping scratch in WORK.
 # usage, from the repository's root:
-#   scripts/train_bundled.sh DATA WORK [sample|accurate-en|accurate-zh|fast|guard|en|zh|fluent]...
+#   scripts/train_bundled.sh DATA WORK [sample|accurate-en|accurate-zh|fast|guard|planner|en|zh|fluent]...
 set -euo pipefail
 data=$1 work=$2
 shift 2
@@ -54,7 +54,7 @@ fluent_commenter() {
     model.{steering_only=true,shown_words=90,choice.min_score=0.55} training.epochs=3
 }
 
-for step in ${@:-sample accurate-en accurate-zh fast guard en zh fluent}; do
+for step in ${@:-sample accurate-en accurate-zh fast guard planner en zh fluent}; do
   case $step in
     sample)
       python -m scripts.sample_unlabelled "$data" "$work/unlabelled"
@@ -73,6 +73,12 @@ for step in ${@:-sample accurate-en accurate-zh fast guard en zh fluent}; do
     guard)
       python -m scripts.guard_data "$data" "$work/guard"
       train guard --data "$work/guard" --output "$weights/guard-fast"
+      ;;
+    planner)
+      python -m scripts.planner_data "$data" "$work/planner"
+      for lang in en zh; do
+        train planner --lang $lang --data "$work/planner/$lang" --output "$weights/planner-fast/$lang"
+      done
       ;;
     en | zh)
       python -m scripts.comment_data "$data" "$made"

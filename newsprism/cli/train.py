@@ -1,14 +1,22 @@
 """`newsprism train`"""
 
 import sys
+from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, Option
 
 from newsprism.cli import options
-from newsprism.cli.evaluate import Kind, print_metrics
+from newsprism.cli.evaluate import print_metrics
 from newsprism.cli.pipes import tell
 from newsprism.models.settings import Settings
+
+
+class Kind(StrEnum):
+    profiler = "profiler"
+    commenter = "commenter"
+    planner = "planner"
+    guard = "guard"
 
 
 def train(
@@ -46,7 +54,7 @@ def train(
         str | None, Option(metavar="DIR", help="Local or S3. Default: OUTPUT.checkpoints.")
     ] = None,
     profiler: Annotated[
-        str, Option(help="The profiler that labels a commenter's data.")
+        str, Option(help="The profiler that labels a commenter's or planner's data.")
     ] = Settings.profiler,
     title_field: options.TitleField = None,
     body_field: options.BodyField = None,

@@ -7,6 +7,7 @@ from newsprism.ray_jobs.training.plan import Plan
 
 _USE = {
     "commenter": "It drafts machine-generated candidates for a person to choose from.",
+    "planner": "It chooses the sentences that comments answer, and their topics.",
     "guard": (
         "It withholds comments from articles about politics, deaths and disasters, and drops "
         "offensive drafts. It misses some of each, so a person must still read what is published."

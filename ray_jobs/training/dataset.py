@@ -31,6 +31,7 @@ _NEEDS = {
         "A commenter needs comments in its own language, and may leave out those that are not "
         "whole sentences, or that the guard would drop or withhold (see model.screening)."
     ),
+    "planner": "A planner needs articles in its own language, with comments.",
     "guard": (
         "A guard needs comments with `text` and `label`, or articles with `political`, `tragedy` "
         "or a `category` such as politics, disaster or sport."

@@ -16,6 +16,7 @@ from newsprism.models.errors import UsageError
 from newsprism.models.fluent.config import FluentConfig
 from newsprism.models.fluent.model import Fluent, topics_folder
 from newsprism.models.guard.model import Guard
+from newsprism.models.planner.model import Planner
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.settings import Settings
 from newsprism.models.trainable import Trainable
@@ -28,6 +29,7 @@ MODEL_TYPES: dict[str, type[Trainable[Any]]] = {
     "profiler": Profiler,
     "commenter": Commenter,
     "guard": Guard,
+    "planner": Planner,
 }
 
 
@@ -103,12 +105,13 @@ def make_plan(
         start_id = catalog.model_id(kind, str(topics_folder(config)))
         backbone = config.backbone
         hub.load_pretrained(backbone.name, backbone.revision, causal=True, num_hidden_layers=1)
-    if kind == "commenter":
+    if kind in ("commenter", "planner"):
         labeller = catalog.locate_for(
             "profiler", local_folder(profiler), config.model_dump()["lang"]
         )
         Profiler.load(labeller).warm_up()  # damage or a missing backbone shows now
-        readers = {"profiler": str(labeller), "guard": Settings.guard}
+        readers = {"profiler": str(labeller)}
+        readers |= {"guard": Settings.guard} if kind == "commenter" else {}
         reader_ids = [catalog.model_id(*reader) for reader in readers.items()]
     names = list(dict.fromkeys(Path(place).name for place in data))
     return Plan(
