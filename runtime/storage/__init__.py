@@ -6,6 +6,7 @@ S3 is configured as every AWS client is; boto3 is imported on the first s3:// UR
 
 import io
 import os
+import uuid
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
@@ -40,6 +41,7 @@ __all__ = [
     "normalize",
     "open_object",
     "read_bytes",
+    "require_conditional_writes",
     "stat",
     "upload_folder",
     "write_bytes",
@@ -99,6 +101,24 @@ def write_bytes(url: Url, data: bytes, *, if_absent: bool = False) -> None:
     """
     url = normalize(url)
     _backend(url).write(url, io.BytesIO(data), if_absent)
+
+
+def require_conditional_writes(folder: Url) -> None:
+    """Refuse a store on which `if_absent` overwrites, by trying it on a hidden object."""
+    if not is_s3(folder):
+        return
+    probe = join(folder, f".probe-{uuid.uuid4().hex}")
+    write_bytes(probe, b"1", if_absent=True)
+    try:
+        write_bytes(probe, b"2", if_absent=True)
+    except AlreadyExists:
+        return
+    finally:
+        delete(probe)
+    raise AccessError(
+        f"cannot write to {folder}: the store ignores If-None-Match, so two runs could overwrite "
+        "each other's results.\nUpgrade the store, or write to Amazon S3 or a folder."
+    )
 
 
 def copy(source: Url, target: Url) -> None:

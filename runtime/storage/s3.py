@@ -1,5 +1,7 @@
 """Storage in S3, or in a store that speaks its protocol."""
 
+import base64
+import hashlib
 import io
 import os
 import uuid
@@ -156,11 +158,16 @@ def write(url: str, source: BinaryIO, if_absent: bool) -> None:
     token = uuid.uuid4().hex
     address = _address(url)
     condition = {"IfNoneMatch": "*", "Metadata": {_WRITE_TOKEN: token}} if if_absent else {}
+    # Every store checks MD5, which is not so of the checksums that boto3 would send.
+    md5 = hashlib.md5(usedforsecurity=False)
+    while chunk := source.read(1 << 20):
+        md5.update(chunk)
+    checksum = base64.b64encode(md5.digest()).decode()
 
     def put(client: Any) -> None:
         source.seek(0)
         try:
-            client.put_object(**address, Body=source, **condition)
+            client.put_object(**address, Body=source, ContentMD5=checksum, **condition)
         except ClientError as error:
             if status_of(error) != 412:
                 raise
@@ -205,6 +212,15 @@ def delete(urls: list[str]) -> None:
 
 def _delete_keys(bucket: str, keys: list[str], client: Any) -> None:
     listed = {"Objects": [{"Key": key} for key in keys], "Quiet": True}
-    for error in client.delete_objects(Bucket=bucket, Delete=listed).get("Errors", ()):
+    try:
+        answer = client.delete_objects(Bucket=bucket, Delete=listed)
+    except ClientError as refusal:
+        if status_of(refusal) not in (400, 501) or code_of(refusal) == "ExpiredToken":
+            raise
+        # boto3 always puts a newer checksum on this call, and some stores refuse it.
+        for key in keys:
+            client.delete_object(Bucket=bucket, Key=key)
+        return
+    for error in answer.get("Errors", ()):
         if error.get("Code") != "NoSuchKey":
             raise ClientError({"Error": error}, "DeleteObjects")

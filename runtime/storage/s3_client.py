@@ -1,14 +1,14 @@
 """Calls to S3: passing errors are retried, and lasting ones are explained."""
 
 import os
-import random
 import threading
-import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import boto3
+import tenacity
 import urllib3.exceptions
+from botocore import UNSIGNED
 from botocore import exceptions as aws
 from botocore.config import Config
 
@@ -33,16 +33,19 @@ _UNREACHABLE = (aws.EndpointConnectionError, aws.ConnectTimeoutError, aws.SSLErr
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _PASSING_CODES = (
     "ConditionalRequestConflict",
+    "IDPCommunicationError",
     "IncompleteBody",
     "InternalError",
     "OperationAborted",
     "RequestTimeout",
     "SlowDown",
+    "Throttling",
 )
 _FULL_CODES = ("XMinioStorageFull", "XMinioAdminBucketQuotaExceeded", "QuotaExceeded")
 _OBJECT_CODES = ("AccessDenied", "InvalidObjectState")
 _CHECK_KEYS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
 _CHECK_REGION = "Set AWS_DEFAULT_REGION to the bucket's region."
+_NO_CREDENTIALS = f"no AWS credentials were found.\n{_CHECK_KEYS}"
 _REMEDIES = {
     "AccessDenied": "These credentials lack the permission. Check the bucket's policy.",
     "AuthorizationHeaderMalformed": _CHECK_REGION,
@@ -64,19 +67,28 @@ _answered: set[str] = set()
 
 
 def _client() -> Any:
-    """One client for each process and set of AWS variables; threads share it."""
+    """One client for each process and set of AWS variables; threads share it.
+
+    Without credentials it signs nothing, which is how a public bucket is read.
+    """
     key = (os.getpid(), *((name, os.environ[name]) for name in os.environ if name[:4] == "AWS_"))
     with _lock:
         if key not in _clients:
-            config = Config(
-                # botocore does not retry a body that breaks off, so all retries are in `call`.
-                retries={"total_max_attempts": 1},
-                connect_timeout=5,
-                read_timeout=30,
-                max_pool_connections=32,
-            )
             try:
-                _clients[key] = boto3.session.Session().client("s3", config=config)
+                session = boto3.session.Session()
+                config = Config(
+                    signature_version=None if session.get_credentials() else UNSIGNED,
+                    # botocore does not retry a body that breaks off, so all retries are in `call`.
+                    retries={"total_max_attempts": 1},
+                    connect_timeout=5,
+                    read_timeout=30,
+                    max_pool_connections=32,
+                    request_checksum_calculation="when_required",
+                    response_checksum_validation="when_required",
+                )
+                _clients[key] = session.client("s3", config=config)
+            except aws.CredentialRetrievalError:
+                raise
             except (aws.BotoCoreError, ValueError) as error:
                 raise AccessError(f"the AWS settings cannot be used: {error}") from error
         return _clients[key]
@@ -92,35 +104,56 @@ def code_of(error: aws.ClientError) -> str:
 
 def call(action: str, url: str, request: Callable[[Any], T]) -> T:
     """`request(client)`, repeated while it fails in a way that may pass."""
-    client = _client()
-    endpoint = client.meta.endpoint_url
     failed = f"cannot {action} {url}"
-    retries = 0
-    while True:
-        try:
-            result = request(client)
-        except aws.ClientError as error:
-            _answered.add(endpoint)
-            passing = status_of(error) in _PASSING_STATUSES or code_of(error) in _PASSING_CODES
-            if not passing or retries == len(PAUSES):
-                raise _refusal(failed, error) from error
-        except _DROPPED as error:
-            unknown = isinstance(error, _UNREACHABLE) and endpoint not in _answered
-            if retries >= (_RETRIES_BEFORE_CONTACT if unknown else len(PAUSES)):
-                raise StorageError(
-                    f"{failed}: no answer from {endpoint} in {retries + 1} tries ({error}).\n"
-                    "Check the network and AWS_ENDPOINT_URL."
-                ) from error
-        except (aws.NoCredentialsError, aws.PartialCredentialsError) as error:
-            raise AccessError(f"{failed}: no AWS credentials were found.\n{_CHECK_KEYS}") from error
-        except aws.BotoCoreError as error:
-            raise AccessError(f"{failed}: {error}") from error
-        else:
-            _answered.add(endpoint)
-            return result
-        # SystemRandom, so that workers that were seeded alike do not retry in step.
-        time.sleep(PAUSES[retries] * random.SystemRandom().uniform(0.5, 1.5))
-        retries += 1
+    pauses = (tenacity.wait_random(pause / 2, pause * 1.5) for pause in PAUSES)
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_may_pass),
+        stop=lambda state: state.attempt_number > _retries_allowed(state),
+        wait=tenacity.wait_chain(*pauses),
+        reraise=True,
+    )
+    try:
+        return retrying(_attempt, request)
+    except aws.ClientError as error:
+        refused = status_of(error) == 401 or code_of(error) in ("403", "AccessDenied")
+        if refused and _client().meta.config.signature_version is UNSIGNED:
+            _clients.clear()  # so that the next call looks for credentials again
+            raise AccessError(f"{failed}: {_NO_CREDENTIALS}") from error
+        raise _refusal(failed, error) from error
+    except aws.CredentialRetrievalError as error:
+        remedy = "Run the command again when the credential service is back."
+        raise StorageError(f"{failed}: {error}\n{remedy}") from error
+    except _DROPPED as error:
+        raise StorageError(
+            f"{failed}: no answer from {_client().meta.endpoint_url} in "
+            f"{retrying.statistics['attempt_number']} tries ({error}).\n"
+            "Check the network and AWS_ENDPOINT_URL."
+        ) from error
+    except aws.BotoCoreError as error:
+        raise AccessError(f"{failed}: {error}") from error
+
+
+def _attempt(request: Callable[[Any], T]) -> T:
+    client = _client()
+    try:
+        result = request(client)
+    except aws.ClientError:
+        _answered.add(client.meta.endpoint_url)
+        raise
+    _answered.add(client.meta.endpoint_url)
+    return result
+
+
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, aws.ClientError):
+        return status_of(error) in _PASSING_STATUSES or code_of(error) in _PASSING_CODES
+    return isinstance(error, (*_DROPPED, aws.CredentialRetrievalError))
+
+
+def _retries_allowed(state: tenacity.RetryCallState) -> int:
+    unreachable = state.outcome and isinstance(state.outcome.exception(), _UNREACHABLE)
+    unknown = unreachable and _client().meta.endpoint_url not in _answered
+    return _RETRIES_BEFORE_CONTACT if unknown else len(PAUSES)
 
 
 def _refusal(failed: str, error: aws.ClientError) -> StorageError:

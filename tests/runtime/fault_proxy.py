@@ -11,6 +11,7 @@ _ERRORS = {
     "denied": (403, "AccessDenied"),
     "archived": (403, "InvalidObjectState"),
     "expired": (400, "ExpiredToken"),
+    "wants_md5": (400, "MissingContentMD5"),
 }
 
 
@@ -20,12 +21,16 @@ class _Handler(BaseHTTPRequestHandler):
     def _relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append(self.command)
+        self.server.headers.update(name.lower() for name in self.headers)
         planned = self.server.faults.get(self.command)
         fault = planned.pop(0) if planned else None
         if fault in _ERRORS:
             status, code = _ERRORS[fault]
             data = f"<Error><Code>{code}</Code><Message>{fault}</Message></Error>".encode()
             self._answer(status, [("Content-Length", len(data))], data)
+            return
+        if fault == "accept":
+            self._answer(200, [("Content-Length", 0)], b"")
             return
         self.close_connection = fault is not None
         if fault == "drop":
@@ -50,7 +55,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(data)
 
-    do_GET = do_HEAD = do_PUT = do_POST = _relay
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = _relay
 
     def log_message(self, *args):
         pass
@@ -61,10 +66,12 @@ def fault_proxy(upstream_port):
     """Set `faults[METHOD]` to a list, and each such request takes the next one.
 
     Faults: those in _ERRORS are error answers, "drop" hangs up at once, "lose_answer" hangs up
-    after the request has taken effect, and "cut" sends half of the answer's body.
+    after the request has taken effect, "cut" sends half of the answer's body, and "accept"
+    answers 200 whatever was asked.
     """
     server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
     server.upstream, server.faults, server.requests = upstream_port, {}, []
+    server.headers = set()
     server.handle_error = lambda *_: None  # clients hang up on purpose
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     try:

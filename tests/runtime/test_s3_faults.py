@@ -1,5 +1,6 @@
 """Passing S3 errors are retried, and lasting ones fail at once with their cause."""
 
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from newsprism.models.errors import UsageError
 from newsprism.runtime import readers, storage
 from newsprism.runtime.storage import s3_client
 from tests.runtime.fault_proxy import fault_proxy
@@ -37,6 +39,7 @@ def proxy(proxy_server, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{proxy_server.server_port}")
     proxy_server.faults.clear()
     proxy_server.requests.clear()
+    proxy_server.headers.clear()
     return proxy_server
 
 
@@ -105,11 +108,53 @@ def test_wrong_credentials_fail_without_a_retry(bucket, proxy, monkeypatch, vari
         assert len(proxy.requests) == len(set(proxy.requests))
 
 
-def test_missing_credentials_are_named(bucket, monkeypatch):
+@pytest.fixture
+def no_keys(minio, monkeypatch):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_missing_credentials_are_named(bucket, no_keys, operation):
     with pytest.raises(storage.AccessError, match="no AWS credentials"):
-        storage.list_objects(bucket)
+        operation(f"{bucket}/news")
+
+
+def test_a_public_bucket_is_read_without_credentials(bucket, minio, no_keys):
+    name = bucket.removeprefix("s3://")
+    minio.put_object(Bucket=name, Key="a.jsonl", Body=b'{"body": "Open to all."}')
+    rule = {"Effect": "Allow", "Principal": "*", "Action": ["s3:GetObject", "s3:ListBucket"]}
+    rule["Resource"] = [f"arn:aws:s3:::{name}", f"arn:aws:s3:::{name}/*"]
+    policy = {"Version": "2012-10-17", "Statement": [rule]}
+    minio.put_bucket_policy(Bucket=name, Policy=json.dumps(policy))
+    assert [item.article.body for item in readers.read_inputs(bucket)] == ["Open to all."]
+
+
+def test_a_busy_credential_service_is_retried_and_is_no_usage_error(proxy, no_keys, monkeypatch):
+    monkeypatch.setattr("botocore.utils.ContainerMetadataFetcher.SLEEP_TIME", 0)
+    monkeypatch.setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", os.environ["AWS_ENDPOINT_URL"])
+    proxy.faults["GET"] = ["busy"] * 100
+    with pytest.raises(storage.StorageError, match="credential service") as caught:
+        storage.list_objects("s3://news")
+    assert not isinstance(caught.value, UsageError)
+    assert len(proxy.requests) > len(s3_client.PAUSES)
+
+
+def test_a_store_that_knows_only_md5_checksums_works(bucket, proxy):
+    storage.write_bytes(f"{bucket}/a", b"data")
+    assert storage.read_bytes(f"{bucket}/a") == b"data"
+    assert "content-md5" in proxy.headers and not [h for h in proxy.headers if "checksum" in h]
+    proxy.faults["POST"] = ["wants_md5"]
+    storage.delete(f"{bucket}/a")
+    assert storage.list_objects(bucket) == []
+
+
+def test_a_store_that_ignores_if_none_match_is_refused(bucket, proxy):
+    storage.require_conditional_writes(f"{bucket}/out")
+    proxy.faults["PUT"] = [None, "accept"]
+    with pytest.raises(storage.AccessError, match="ignores If-None-Match"):
+        storage.require_conditional_writes(f"{bucket}/out")
+    assert storage.list_objects(bucket) == []
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)
