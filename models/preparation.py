@@ -8,6 +8,14 @@ from newsprism.models.text.cleaning import replace_surrogates, strip_html
 from newsprism.models.text.language import detect_language, normalize_language
 from newsprism.models.text.sentences import split_sentences
 
+# A sentence costs a model about as much as a short line does, however short it is.
+FREE_SENTENCES, CHARACTERS_PER_SENTENCE = 1000, 30
+
+
+def sentence_limit(characters: int) -> int:
+    """The most sentences that a body of this length is given."""
+    return max(FREE_SENTENCES, characters // CHARACTERS_PER_SENTENCE)
+
 
 def prepare(article: Article) -> tuple[Result, SplitArticle]:
     """A result that lacks only the models' answers, and the text for them to read."""
@@ -40,6 +48,10 @@ def prepare(article: Article) -> tuple[Result, SplitArticle]:
         warnings.append(Notice("unsupported_language", message))
     elif spans is None:
         spans = split_sentences(body)
+    if spans and len(spans) > (limit := sentence_limit(len(body))):
+        message = f"Short sentences were joined: {len(spans):,} is over the limit of {limit:,}."
+        warnings.append(Notice("sentences_joined", message))
+        spans = _join_short(spans, len(body) / (limit - 1))
 
     cleaned = None if body == article.body else body
     result = Result(identifier, lang, title, cleaned_body=cleaned, warnings=warnings)
@@ -49,6 +61,17 @@ def prepare(article: Article) -> tuple[Result, SplitArticle]:
 def _detect(title: str, body: str) -> str:
     # A short body may not show its language; a long one outvotes a title in another.
     return detect_language(body if len(body) > 200 else f"{title}\n{body}")
+
+
+def _join_short(spans: list[tuple[int, int]], least: float) -> list[tuple[int, int]]:
+    """Each span takes in those that start within `least` characters of its own start."""
+    joined = [spans[0]]
+    for start, end in spans[1:]:
+        if start - joined[-1][0] < least:
+            joined[-1] = (joined[-1][0], end)
+        else:
+            joined.append((start, end))
+    return joined
 
 
 def _find(sentences: Sequence[str], body: str) -> list[tuple[int, int]] | None:
