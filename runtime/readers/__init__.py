@@ -21,6 +21,7 @@ from newsprism.runtime.readers.inputs import read_inputs
 from newsprism.runtime.readers.pieces import Piece
 from newsprism.runtime.readers.reader import read, read_json_rows, split
 from newsprism.runtime.readers.records import DamagedObject, NotUnderstood, Record, Reject, Unread
+from newsprism.runtime.readers.tables import read_table, to_articles
 
 __all__ = [
     "DamagedObject",
@@ -35,5 +36,7 @@ __all__ = [
     "read",
     "read_inputs",
     "read_json_rows",
+    "read_table",
     "split",
+    "to_articles",
 ]

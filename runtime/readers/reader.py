@@ -31,7 +31,7 @@ _OTHER_FORMATS = {
 }
 
 
-def split(obj: StoredObject, target_bytes: int) -> list[Piece]:
+def split(obj: StoredObject, target_bytes: int, fields: Fields | None = None) -> list[Piece]:
     """Pieces of about `target_bytes` that together hold each of the object's rows once.
 
     A small or compressed object is one piece, and is not read. A larger text file is scanned once
