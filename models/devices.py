@@ -20,9 +20,29 @@ def usable_device(name: str) -> torch.device:
         device = torch.device(name)
     except RuntimeError as error:
         raise UsageError(f"device must be cpu, cuda or cuda:N, not {name!r}.") from error
-    if device.type == "cuda" and not torch.cuda.is_available():
-        raise UsageError("a GPU was asked for, and torch finds none on this machine.")
+    if device.type == "cuda":
+        _check_gpu(device)
     return device
+
+
+def _check_gpu(device: torch.device) -> None:
+    """torch lists a card that it was not built for, and fails only at its first kernel."""
+    if not torch.cuda.is_available():
+        raise UsageError("a GPU was asked for, and torch finds none on this machine.")
+    if (device.index or 0) >= (count := torch.cuda.device_count()):
+        raise UsageError(f"{device} was asked for, and torch finds only {count} on this machine.")
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        if "no kernel image" not in str(error):
+            raise
+        major, minor = torch.cuda.get_device_capability(device)
+        card = f"{torch.cuda.get_device_name(device)} (sm_{major}{minor})"
+        raise UsageError(
+            f"torch {torch.__version__} has no kernels for the {card}; "
+            f"it was built for {', '.join(torch.cuda.get_arch_list())}.\n"
+            "Install a build of torch that lists this card, or run on CPUs."
+        ) from error
 
 
 def backbone_type(device: torch.device) -> torch.dtype:

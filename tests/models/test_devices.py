@@ -5,7 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from newsprism.models.devices import in_batches
+from newsprism.models.devices import in_batches, usable_device
+from newsprism.models.errors import UsageError
+from newsprism.models.gpu_trial import try_models
 
 CPU = torch.device("cpu")
 
@@ -46,3 +48,25 @@ def test_a_batch_that_runs_out_of_memory_is_halved_until_it_fits():
 def test_one_item_that_does_not_fit_is_an_error():
     with pytest.raises(torch.OutOfMemoryError):
         batches_of([1, 2], 100, most=0)
+
+
+def test_a_card_without_kernels_is_named(monkeypatch):
+    def launch(*args, **kwargs):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    card = {"is_available": True, "device_count": 1, "get_device_name": "Tesla K80"}
+    card |= {"get_device_capability": (3, 7), "get_arch_list": ["sm_80", "sm_90"]}
+    for name, answer in card.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    monkeypatch.setattr(torch, "ones", launch)
+    with pytest.raises(UsageError, match=r"no kernels for the Tesla K80 \(sm_37\).*sm_80, sm_90"):
+        try_models("cuda:0")
+    with pytest.raises(UsageError, match=r"cuda:1 was asked for.*only 1"):
+        usable_device("cuda:1")
+
+
+def test_a_trial_runs_each_model_and_gives_the_cause_of_a_failure(monkeypatch, tmp_path):
+    monkeypatch.setenv("NEWSPRISM_BACKBONES", str(tmp_path))
+    failures = try_models("cpu", ["accurate"])
+    assert "is not a folder" in failures.pop("profiler accurate")
+    assert failures == {"profiler fast": None, "commenter fast": None}
