@@ -83,5 +83,8 @@ class Trainable(nn.Module, ABC, Generic[ExampleT]):
     @abstractmethod
     def metrics(self, tally: Tally) -> dict[str, float]: ...
 
+    def adapt(self, examples: Iterable[ExampleT]) -> None:
+        """Take on what is counted in the training data, when a run starts from this model."""
+
     def calibrate(self, metrics: Mapping[str, float]) -> None:
         """Take on any setting that is fitted on validation data, before being saved."""

@@ -12,14 +12,13 @@ import json
 import random
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from benchmarks.chinese_labels import labelled_articles
 from newsprism.models.text.sentences import split_sentences
 from newsprism.ray_jobs.training.corpus import find_parts, read_rows
 
-THUCNEWS = "news/zh-thucnews.jsonl.gz"
 # For each file, the most articles that one category may give; "*" stands for any other.
 QUOTAS = {
     "en": {
@@ -31,7 +30,13 @@ QUOTAS = {
         "comments-en/train.jsonl.gz": {"*": 0, "news": 300, "science": 50},
     },
     "zh": {
-        THUCNEWS: {"*": 25, "society": 150, "politics": 120, "tech": 50, "stocks": 50},
+        "news/zh-thucnews.jsonl.gz": {
+            "*": 25,
+            "society": 150,
+            "politics": 120,
+            "tech": 50,
+            "stocks": 50,
+        },
         "comments-zh/train.jsonl.gz": {"*": 200},
     },
 }
@@ -62,9 +67,9 @@ def main() -> None:
 
 def held_out(data: Path) -> set[str]:
     """The longer sentences of every article that a profiler is measured on."""
-    corpus = str(data / "newsdiscourse.tar.gz")
-    parts = [p for split in ("validation", "test") for p in find_parts(corpus, split, whole=False)]
-    rows = [*(row for _, row in read_rows(parts)), *labelled_articles(data / THUCNEWS)]
+    corpora = [str(data / name) for name in ("newsdiscourse.tar.gz", "roles-zh")]
+    splits = product(corpora, ("validation", "test"))
+    rows = [row for _, row in read_rows([p for s in splits for p in find_parts(*s, whole=False)])]
     return {s["text"] for row in rows for s in row["sentences"] if len(s["text"].encode()) > 80}
 
 

@@ -12,7 +12,7 @@ export NEWSPRISM_FEATURE_CACHE=${NEWSPRISM_FEATURE_CACHE:-$work/features}
 mkdir -p "$work"
 
 train() {
-  newsprism train "$@" --cpus-per-worker 1 --checkpoints "$work/checkpoints" \
+  newsprism train "$@" --overwrite --cpus-per-worker 1 --checkpoints "$work/checkpoints" \
     --set about="$(cat "scripts/cards/$step.md")"
 }
 
@@ -21,7 +21,7 @@ stage() {
   local options=(--output "$1" ${2:+--init "$2"} --set training.precision=bfloat16)
   for place in $3; do options+=(--data "$place"); done
   for setting in "${@:4}"; do options+=(--set "$setting"); done
-  train commenter --lang "$lang" --recipe "$recipe" "${options[@]}"
+  train commenter --lang "$lang" --recipe "$recipe" --name "$recipe" "${options[@]}"
 }
 
 # Topics and saliency come from readers, then the style from simple comments, then the critic.
@@ -60,24 +60,24 @@ for step in ${@:-sample accurate-en accurate-zh fast guard planner en zh fluent}
       python -m scripts.sample_unlabelled "$data" "$work/unlabelled"
       ;;
     accurate-en)
-      train profiler --recipe accurate --data "$corpus" --output "$weights/profiler-accurate/en"
+      train profiler --recipe accurate --name accurate --data "$corpus" --output "$weights/profiler-accurate/en"
       ;;
     accurate-zh)
-      train profiler --recipe multilingual --lang zh --data "$corpus" --set name=accurate \
+      train profiler --recipe multilingual --lang zh --data "$corpus" --name accurate \
         --output "$weights/profiler-accurate/zh"
       ;;
     fast)
-      train profiler --data "$corpus" --unlabelled "$work/unlabelled" \
+      train profiler --name fast --data "$corpus" --unlabelled "$work/unlabelled" \
         --output "$weights/profiler-fast"
       ;;
     guard)
       python -m scripts.guard_data "$data" "$work/guard"
-      train guard --data "$work/guard" --output "$weights/guard-fast"
+      train guard --name fast --data "$work/guard" --output "$weights/guard-fast"
       ;;
     planner)
       python -m scripts.planner_data "$data" "$work/planner"
       for lang in en zh; do
-        train planner --lang $lang --data "$work/planner/$lang" --output "$weights/planner-fast/$lang"
+        train planner --name fast --lang $lang --data "$work/planner/$lang" --output "$weights/planner-fast/$lang"
       done
       ;;
     en | zh)

@@ -121,8 +121,8 @@ def guard_rows(count):
 
 
 def rows_for(kind, count):
-    makers = {"profiler": labelled_rows, "commenter": commented_rows, "guard": guard_rows}
-    return makers[kind](count)
+    makers = {"profiler": labelled_rows, "guard": guard_rows}
+    return makers.get(kind, commented_rows)(count)
 
 
 def write_rows(path, rows):

@@ -8,7 +8,7 @@ from newsprism.models.article import ROLES, Sentence
 from newsprism.models.profiler.calibration import calibration_error, tally_confidence
 from newsprism.models.profiler.corpus import LabelledArticle
 from newsprism.models.profiler.critics import inverted_pyramid, text_tiling
-from newsprism.models.profiler.metrics import role_metrics, tally_labels
+from newsprism.models.profiler.metrics import Counts, role_counts, role_metrics, tally_labels
 from newsprism.models.profiler.windows import windows
 from newsprism.models.trainable import Tally
 
@@ -21,16 +21,20 @@ class Assessment:
 
     def __init__(self) -> None:
         self._total: Tally = Counter()
-        self._roles: list[list[int]] = []
+        self._roles: list[list[int | None]] = []
+        self.articles: list[Counts] = []
 
     def add(self, gold: LabelledArticle, found: Sequence[Sentence]) -> None:
         """`found` has the answer for each of the gold sentences."""
         roles = [ROLES.index(sentence.role) for sentence in found]
         tally = tally_labels(gold.roles, roles, gold.speech, [s.speech for s in found])
         self._roles.append(gold.roles)
-        right = [true == guess for true, guess in zip(gold.roles, roles, strict=True)]
+        self.articles.append(role_counts(tally))
+        pairs = [(ROLES[at], s) for at, s in zip(gold.roles, found, strict=True) if at is not None]
+        right = [true == sentence.role for true, sentence in pairs]
         self._total.update(tally)
-        self._total.update(tally_confidence([sentence.confidence for sentence in found], right))
+        self._total.update(tally_confidence([sentence.confidence for _, sentence in pairs], right))
+        self._total.update(("confusion", true, sentence.role) for true, sentence in pairs)
         self._total.update(_tally_boundaries(gold, found))
 
     def metrics(self) -> dict[str, float]:
@@ -44,6 +48,9 @@ class Assessment:
             "calibration_error": calibration_error(total),
             "position_only_micro_f1": position_baseline(self._roles),
             **{key: total[key] for key in total if str(key).startswith("boundaries/")},
+            **{f"labelled/{role}": total["true", role] for role in ROLES},
+            **{f"predicted/{role}": total["guessed", role] for role in ROLES},
+            **{f"confusion/{a}/{b}": total["confusion", a, b] for a in ROLES for b in ROLES},
         }
 
 
@@ -65,7 +72,7 @@ def match_sentences(gold: Sequence[str], found: Sequence[Sentence]) -> list[Sent
     return matched
 
 
-def position_baseline(articles: Sequence[Sequence[int]]) -> float:
+def position_baseline(articles: Sequence[Sequence[int | None]]) -> float:
     """Micro-F1 of guessing the commonest role at the same place in the other articles."""
     everywhere: defaultdict[int, Counter[int]] = defaultdict(Counter)
     for roles in articles:
@@ -76,15 +83,16 @@ def position_baseline(articles: Sequence[Sequence[int]]) -> float:
         for place, own in _by_place(roles).items():
             others = everywhere[place] - own
             hits += own[others.most_common(1)[0][0]] if others else 0
-    return 100 * hits / sum(map(len, articles))
+    return 100 * hits / sum(counts.total() for counts in everywhere.values())
 
 
-def _by_place(roles: Sequence[int]) -> dict[int, Counter[int]]:
+def _by_place(roles: Sequence[int | None]) -> dict[int, Counter[int]]:
     """The last sentence has a place of its own, since it is so often a byline."""
     places: defaultdict[int, Counter[int]] = defaultdict(Counter)
     for index, role in enumerate(roles):
         is_last = 0 < index == len(roles) - 1
-        places[_LAST if is_last else min(index, _LEADING_POSITIONS)][role] += 1
+        if role is not None:
+            places[_LAST if is_last else min(index, _LEADING_POSITIONS)][role] += 1
     return places
 
 

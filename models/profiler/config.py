@@ -36,6 +36,7 @@ class ProfilerConfig(Config):
     tune_vectors: bool = False  # let borrowed vectors learn too
     # Remove what an article's features share, which is mostly its language and its subject.
     centre_features: bool = False
+    simplify: bool = False  # read Traditional Chinese as Simplified
 
     word_encoder: Literal["lstm", "convolution", "linear", "none"] = "lstm"
     hidden_size: PositiveInt = 128  # the paper's d_rnn: one direction of an LSTM

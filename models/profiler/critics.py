@@ -18,14 +18,14 @@ _BLOCK_SEQUENCES = 10  # Hearst's k
 _MIN_SEQUENCES_APART = 4
 
 
-def inverted_pyramid(roles: Sequence[int]) -> list[bool]:
+def inverted_pyramid(roles: Sequence[int | None]) -> list[bool]:
     """A subtopic begins where importance rises again, and around history or anecdote.
 
     It reads gold labels, so it exists only in training.
     """
     starts = [index == 0 for index in range(len(roles))]
     previous = None
-    for index, role in enumerate(ROLES[number] for number in roles):
+    for index, role in enumerate("none" if at is None else ROLES[at] for at in roles):
         if role == "none":
             continue
         if previous is not None:

@@ -31,7 +31,8 @@ def profiler_loss(
 
     targets = torch.tensor([row for a in articles for row in a.targets()], device=device)
     logits = network.role_logits(encoded, starts)
-    terms["role"] = Term(role_loss(logits, targets, network.role_weights), len(targets))
+    labelled = sum(role is not None for article in articles for role in article.roles)
+    terms["role"] = Term(role_loss(logits, targets, network.role_weights), labelled)
 
     flags = [flag for article in articles for flag in article.speech]
     known = torch.tensor([flag is not None for flag in flags], device=device)
@@ -52,14 +53,16 @@ def rewards(predicted: Tensor, gold: Tensor, lengths: Tensor) -> Tensor:
     """Each article's macro-F1, over the roles in it, plus its micro-F1.
 
     predicted, gold: [sentences] of the whole batch; lengths and the result: [articles].
+    A sentence whose gold is negative has no label, and does not count.
     """
     articles = torch.repeat_interleave(lengths)
-    guessed, true = (functional.one_hot(roles, len(ROLES)).float() for roles in (predicted, gold))
+    true = (gold[:, None] == torch.arange(len(ROLES), device=gold.device)).float()
+    guessed = functional.one_hot(predicted, len(ROLES)) * true.sum(1, keepdim=True)
     blank = guessed.new_zeros(len(lengths), len(ROLES))
     hits = blank.index_add(0, articles, guessed * true)
     mentions = blank.index_add(0, articles, guessed + true)
     macro = (2 * hits / mentions.clamp(min=1)).sum(1) / (mentions > 0).sum(1)
-    return macro + hits.sum(1) / lengths
+    return macro + 2 * hits.sum(1) / mentions.sum(1)
 
 
 def actor_critic(actor: Tensor, critics: Tensor) -> tuple[Tensor, Tensor]:
@@ -103,7 +106,7 @@ def _pointer_loss(
     if config.system == "joint-ip":
         return actor, -pointer.log_likelihood(*inputs, critics[0])
 
-    gold = torch.tensor([role for article in articles for role in article.roles], device=device)
+    gold = torch.tensor([-1 if r is None else r for a in articles for r in a.roles], device=device)
 
     @torch.no_grad()
     def reward(starts: Tensor) -> Tensor:

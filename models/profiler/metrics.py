@@ -1,4 +1,4 @@
-"""The paper's measures, as percentages. Its macro averages take in all nine roles."""
+"""The paper's measures, as percentages. A macro average takes in the roles that the labels have."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,60 +11,90 @@ from newsprism.models.trainable import Tally
 _COUNTS = ("hit", "true", "guessed")
 _RESAMPLES = 1000
 
+Counts = tuple[int, ...]  # one article's hits, true and guessed sentences, each for every role
+
 
 def tally_labels(
-    gold: Sequence[int],
+    gold: Sequence[int | None],
     predicted: Sequence[int],
     gold_speech: Sequence[bool | None],
     predicted_speech: Sequence[bool],
 ) -> Tally:
-    """One article's counts."""
+    """One article's counts. A sentence without a label does not count."""
     tally: Tally = Counter()
     for true, guess in zip(gold, predicted, strict=True):
-        tally.update({("true", ROLES[true]): 1, ("guessed", ROLES[guess]): 1})
-        tally["hit", ROLES[true]] += true == guess
+        if true is not None:
+            tally.update({("true", ROLES[true]): 1, ("guessed", ROLES[guess]): 1})
+            tally["hit", ROLES[true]] += true == guess
     for speech, heard in zip(gold_speech, predicted_speech, strict=True):
         if speech is not None:
             tally["true", "speech"] += speech
             tally["guessed", "speech"] += heard
             tally["hit", "speech"] += speech and heard
-    tally["article", tuple(tally[kind, role] for kind in _COUNTS for role in ROLES)] = 1
+    tally["article", role_counts(tally)] = 1
     return tally
 
 
-def role_metrics(tally: Tally) -> dict[str, float]:
-    def share(hits: float, total: float) -> float:
-        return 100 * hits / total if total else 0.0
+def role_counts(tally: Tally) -> Counts:
+    return tuple(tally[kind, role] for kind in _COUNTS for role in ROLES)
 
-    def f1(label: str) -> float:
-        return share(2 * tally["hit", label], tally["true", label] + tally["guessed", label])
+
+def role_metrics(tally: Tally) -> dict[str, float]:
+    present = [label for label in (*ROLES, "speech") if tally["true", label]]
+    roles = [label for label in present if label != "speech"]
 
     def macro(denominator: str) -> float:
-        return sum(share(tally["hit", r], tally[denominator, r]) for r in ROLES) / len(ROLES)
+        return (
+            100 * sum(tally["hit", r] / max(tally[denominator, r], 1) for r in roles) / len(roles)
+        )
 
+    def f1(label: str) -> float:
+        return 200 * tally["hit", label] / (tally["true", label] + tally["guessed", label])
+
+    articles = sorted(key[1] for key in tally if key[0] == "article" for _ in range(tally[key]))
     return {
-        "macro_f1": sum(map(f1, ROLES)) / len(ROLES),
-        "micro_f1": share(*(sum(tally[count, r] for r in ROLES) for count in ("hit", "true"))),
+        **{name: float(score) for name, score in _scores(np.sum(articles, 0)).items()},
         "macro_precision": macro("guessed"),
         "macro_recall": macro("true"),
-        **{f"f1/{label}": f1(label) for label in ROLES},
-        **({"f1/speech": f1("speech")} if ("true", "speech") in tally else {}),
-        **_intervals(tally),
+        **{f"f1/{label}": f1(label) for label in present},
+        **{
+            f"{name}/{side}": bound
+            for name, scores in _resampled(articles).items()
+            for side, bound in _interval(scores).items()
+        },
     }
 
 
-def _intervals(tally: Tally) -> dict[str, float]:
-    """95% intervals, from drawing the articles again with replacement."""
-    kinds = sorted(key[1] for key in tally if key[0] == "article")
-    shares = np.array([tally["article", kind] for kind in kinds])
-    draws = np.random.default_rng(0).multinomial(shares.sum(), shares / shares.sum(), _RESAMPLES)
-    hits, true, guessed = np.split(draws @ np.array(kinds, float), len(_COUNTS), axis=1)
-    scores = {
-        "macro_f1": (2 * hits / np.maximum(true + guessed, 1)).mean(1),
-        "micro_f1": hits.sum(1) / true.sum(1),
-    }
+def paired_gains(baseline: Sequence[Counts], other: Sequence[Counts]) -> dict[str, float]:
+    """How far one model is above another on the same articles, in the same order.
+
+    Both are measured on each draw, so an interval is narrower than their own would suggest.
+    """
+    whole = [_scores(np.sum(articles, 0)) for articles in (baseline, other)]
+    drawn = [_resampled(articles) for articles in (baseline, other)]
+    gains = {}
+    for name in whole[0]:
+        gains[f"{name}_gain"] = float(whole[1][name] - whole[0][name])
+        bounds = _interval(drawn[1][name] - drawn[0][name])
+        gains |= {f"{name}_gain/{side}": bound for side, bound in bounds.items()}
+    return gains
+
+
+def _scores(counts: np.ndarray) -> dict[str, np.ndarray]:
+    """counts: [..., 27], summed over articles."""
+    hits, true, guessed = np.split(counts, len(_COUNTS), axis=-1)
     return {
-        f"{measure}/{side}": 100 * float(np.percentile(values, percent))
-        for measure, values in scores.items()
-        for side, percent in (("low", 2.5), ("high", 97.5))
+        "macro_f1": (200 * hits / np.maximum(true + guessed, 1)).sum(-1) / (true > 0).sum(-1),
+        "micro_f1": 100 * hits.sum(-1) / true.sum(-1),
     }
+
+
+def _resampled(articles: Sequence[Counts]) -> dict[str, np.ndarray]:
+    """The scores of articles drawn again with replacement. The draws depend on their number."""
+    counts, generator = np.array(articles, float), np.random.default_rng(0)
+    draws = (generator.integers(len(counts), size=len(counts)) for _ in range(_RESAMPLES))
+    return _scores(np.stack([counts[drawn].sum(0) for drawn in draws]))
+
+
+def _interval(scores: np.ndarray) -> dict[str, float]:
+    return dict(zip(("low", "high"), np.percentile(scores, (2.5, 97.5)).tolist(), strict=True))

@@ -26,9 +26,12 @@ from newsprism.models.profiler.metrics import role_metrics, tally_labels
 from newsprism.models.profiler.network import ProfilerNetwork
 from newsprism.models.profiler.subwords import Subwords
 from newsprism.models.profiler.vocabulary import borrow_vectors, learn_tokenizer
+from newsprism.models.text.script import is_traditional, simplified
 from newsprism.models.trainable import RowReader, Tally, Term, Trainable
 
 _MAX_SENTENCE_CHARACTERS = 8 * MAX_SENTENCE_TOKENS
+_SCRIPT_SAMPLE = 200
+_MAINLAND_QUOTES = str.maketrans("「」『』", "“”‘’")
 
 Passage = tuple[str, Sequence[str]]  # a title and its sentences
 
@@ -57,7 +60,7 @@ class Profiler(Trainable[LabelledArticle]):
         self.network = ProfilerNetwork(config)
         self.tokenizer = tokenizer
         self.subwords = Subwords(tokenizer) if tokenizer else None
-        self.features = FrozenFeatures(config.backbone) if config.backbone else None
+        self.features = FrozenFeatures(config.backbone, int8=True) if config.backbone else None
 
     @classmethod
     def row_reader(cls, config: ProfilerConfig, profiler: str) -> RowReader[LabelledArticle]:
@@ -65,12 +68,12 @@ class Profiler(Trainable[LabelledArticle]):
 
     @classmethod
     def create(cls, config: ProfilerConfig, examples: Iterable[LabelledArticle]) -> Self:
-        roles: Counter[int] = Counter()
+        roles: Counter[int | None] = Counter()
 
         def texts() -> Iterator[str]:
             for article in examples:
                 roles.update(article.roles)
-                yield from (article.title, *article.sentences)
+                yield from _readable([article.title, *article.sentences], config.simplify)
 
         tokenizer, vectors = None, None
         if config.backbone:
@@ -91,12 +94,18 @@ class Profiler(Trainable[LabelledArticle]):
         model = cls(config.model_copy(update=found), tokenizer)
         if vectors is not None and model.network.encoder.table is not None:
             model.network.encoder.table.weight.detach().copy_(vectors)
+        model._weigh(roles)
+        return model
+
+    def adapt(self, examples: Iterable[LabelledArticle]) -> None:
+        self._weigh(Counter(role for article in examples for role in article.roles))
+
+    def _weigh(self, roles: Counter[int | None]) -> None:
         shares = functional.normalize(
             torch.tensor([roles[role] + 1.0 for role in range(len(ROLES))]), p=1, dim=0
         )
-        weights = shares**-config.class_balance
-        model.network.role_weights.copy_(weights / (weights * shares).sum())
-        return model
+        weights = shares**-self.config.class_balance
+        self.network.role_weights.copy_(weights / (weights * shares).sum())
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -143,10 +152,8 @@ class Profiler(Trainable[LabelledArticle]):
         self.config = self.config.model_copy(update={"temperature": metrics["temperature"]})
 
     def for_prediction(self) -> Self:
-        """Faster, and but for a backbone's rounding the same. It can then no longer be trained."""
+        """The same function, but faster. It can then no longer be trained."""
         self.network.encoder.fold()
-        if self.config.backbone:
-            self.features = FrozenFeatures(self.config.backbone, int8=True)
         return self
 
     def warm_up(self) -> None:
@@ -171,8 +178,7 @@ class Profiler(Trainable[LabelledArticle]):
 
     def batch(self, passages: Sequence[Passage]) -> Batch:
         articles = [
-            [text[:_MAX_SENTENCE_CHARACTERS] for text in (title, *sentences)]
-            for title, sentences in passages
+            _readable([title, *sentences], self.config.simplify) for title, sentences in passages
         ]
         if self.features:
             found = self.features(articles, self.device)
@@ -191,6 +197,14 @@ class Profiler(Trainable[LabelledArticle]):
             torch.tensor(lengths, device=self.device),
             torch.tensor([len(texts) - 1 for texts in articles], device=self.device),
         )
+
+
+def _readable(texts: list[str], simplify: bool) -> list[str]:
+    """An article's title and sentences, as the network is given them."""
+    texts = [text[:_MAX_SENTENCE_CHARACTERS] for text in texts]
+    if simplify and is_traditional("".join(texts)[:_SCRIPT_SAMPLE]):
+        return [simplified(text).translate(_MAINLAND_QUOTES) for text in texts]
+    return texts
 
 
 def _standardize(vectors: Tensor) -> Tensor:

@@ -41,9 +41,10 @@ class Pointer(nn.Module):
             starts[rows, position] = True
             state = self.cell(sentences[rows, position], state)
             log_probs = self._next(keys[rows], allowed[rows], state[0], position)
-            position = log_probs.exp().multinomial(1)[:, 0] if sample else log_probs.argmax(1)
-            going = position < end
-            rows, position, state = rows[going], position[going], (state[0][going], state[1][going])
+            after = log_probs.exp().multinomial(1)[:, 0] if sample else log_probs.argmax(1)
+            # Scores that are NaN point backwards, and would do so for ever.
+            going = (position < after) & (after < end)
+            rows, position, state = rows[going], after[going], (state[0][going], state[1][going])
         return starts[:, :end]
 
     def log_likelihood(

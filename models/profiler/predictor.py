@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from newsprism.models.article import ROLES, Sentence
 from newsprism.models.devices import in_batches
+from newsprism.models.errors import NewsprismError
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.profiler.windows import windows
 
@@ -49,6 +50,10 @@ def _label(profiler: Profiler, batch: list[_Window]) -> list[list[Sentence]]:
     texts = [[w.article.body[a:b] for a, b in own] for w, own in zip(batch, spans, strict=True)]
     labels = profiler.label([(w.article.title, own) for w, own in zip(batch, texts, strict=True)])
     shares = labels.probabilities.cpu().double()
+    if shares.isnan().any():
+        raise NewsprismError(
+            "the profiler's probabilities are not numbers; its weights are unsound."
+        )
     rounded, roles = shares.round(decimals=4), shares.argmax(1)
     sentences = map(
         Sentence,

@@ -1,7 +1,7 @@
 """`newsprism eval`"""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated, Any
@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from newsprism.cli import options
+from newsprism.cli.metrics import Metrics, print_metrics
 from newsprism.cli.pipes import tell
 from newsprism.cli.render import utf8_console
 from newsprism.models.errors import UsageError
@@ -31,13 +32,21 @@ def _commenter_option(text: str, metavar: str | None = None) -> Any:
     return Option(metavar=metavar, help=text, rich_help_panel="For a commenter")
 
 
-@options.with_settings(tasks="profile")
+def _models(kind: str) -> Any:
+    text = "Bundled, or a folder. Repeat it to compare several."
+    return Option(f"--{kind}", metavar="NAME|DIR", help=text, rich_help_panel="Models")
+
+
+@options.with_settings("profiler", "commenter", "guard", tasks="profile")
 def evaluate(
     settings: Settings,
     kind: Annotated[Kind, Argument(help="The model to measure.")],
     data: Annotated[
         str, Option(metavar="PATH", help="Labelled data: a file, folder or s3:// prefix.")
     ],
+    profilers: Annotated[list[str] | None, _models("profiler")] = None,
+    commenters: Annotated[list[str] | None, _models("commenter")] = None,
+    guards: Annotated[list[str] | None, _models("guard")] = None,
     split: Annotated[Split, Option(help="Where the data has splits.")] = Split.validation,
     raw: Annotated[
         bool, Option("--raw", help="Give a profiler unsplit text, not the labelled sentences.")
@@ -53,9 +62,14 @@ def evaluate(
         str | None, _commenter_option("Write each article and its comments as JSON Lines.", "FILE")
     ] = None,
 ) -> None:
-    """Print a model's metrics on labelled data."""
-    if kind != Kind.commenter and (plot or drafts):
-        raise UsageError(f"--plot and --drafts are for a commenter, not a {kind.value}.")
+    """Print a model's metrics on labelled data, or several models' side by side."""
+    given = {"profiler": profilers, "commenter": commenters, "guard": guards}
+    names = list(dict.fromkeys(given.pop(kind.value) or [getattr(settings, kind.value)]))
+    for other, repeated in given.items():
+        if repeated and len(repeated) > 1:
+            raise UsageError(f"only --{kind.value} may be repeated here, and not --{other}.")
+    if (kind != Kind.commenter or len(names) > 1) and (plot or drafts):
+        raise UsageError("--plot and --drafts are for one commenter.")
     if plot and not plot.lower().endswith(".svg"):
         raise UsageError(f"--plot writes SVG, so name a .svg file, not {plot}.")
 
@@ -65,34 +79,35 @@ def evaluate(
     from newsprism.ray_jobs.training.guard_evaluation import evaluate_guard
     from newsprism.runtime.model_folders import local_folder, require_backbones
 
-    def show(metrics: Mapping[str, float]) -> None:
+    def analyzer(name: str) -> Analyzer:
+        changes: dict[str, Any] = {other: named[0] for other, named in given.items() if named}
+        changes[kind.value] = local_folder(name)
+        changes["tasks"] = ("comment",) if kind == Kind.commenter else settings.tasks
+        return Analyzer.from_settings(replace(settings, **changes))
+
+    def show(measured: Iterable[Metrics]) -> None:
+        models = dict(zip(names, measured, strict=True))
         if as_json:
-            print(json.dumps(metrics))
+            print(json.dumps(models if len(names) > 1 else models[names[0]]))
         else:
-            print_metrics(metrics)
+            print_metrics(models)
 
     utf8_console()
-    if kind == Kind.commenter:
-        settings = replace(settings, tasks=("comment",))
-    elif kind == Kind.guard:
-        settings = replace(settings, guard=local_folder(settings.guard))
-    analyzer = Analyzer.from_settings(settings)
+    analyzers = [analyzer(name) for name in names]
     if kind == Kind.profiler:
-        show(evaluation.evaluate_roles(analyzer, data, split.value, raw))
+        show(evaluation.evaluate_roles(analyzers, data, split.value, raw))
     elif kind == Kind.guard:
-        show(evaluate_guard(analyzer, data, split.value))
+        show(evaluate_guard(each, data, split.value) for each in analyzers)
     else:
-        require_backbones(analyzer.settings, ["commenter"])
+        for each in analyzers:
+            require_backbones(each.settings, ["commenter"])
         judge = review.load_judge() if match else None
-        metrics, rows = evaluation.evaluate_comments(analyzer, data, split.value, judge)
-        show(metrics)
-        review.list_topics(analyzer, rows, tell if as_json else print)
+        runs = [evaluation.evaluate_comments(each, data, split.value, judge) for each in analyzers]
+        show(metrics for metrics, _ in runs)
+        first, rows = analyzers[0], runs[0][1]
+        if len(names) == 1:
+            review.list_topics(first, rows, tell if as_json else print)
         if drafts:
             review.write_drafts(rows, drafts)
         if plot:
-            review.write_plot(analyzer, rows, plot)
-
-
-def print_metrics(metrics: Mapping[str, float]) -> None:
-    for name, value in metrics.items():
-        print(f"{name:<34}{value}" if isinstance(value, int) else f"{name:<34}{value:.4g}")
+            review.write_plot(first, rows, plot)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from newsprism.cli import options
-from newsprism.cli.evaluate import print_metrics
+from newsprism.cli.metrics import print_metrics
 from newsprism.cli.pipes import tell
 from newsprism.models.settings import Settings
 
@@ -53,6 +53,15 @@ def train(
     checkpoints: Annotated[
         str | None, Option(metavar="DIR", help="Local or S3. Default: OUTPUT.checkpoints.")
     ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace the model that --output holds.")
+    ] = False,
+    name: Annotated[
+        str | None, Option(help="What results call the model. Default: its folder's name.")
+    ] = None,
+    mlflow: Annotated[
+        str | None, Option(metavar="URI", help="Record the metrics on this MLflow server too.")
+    ] = None,
     profiler: Annotated[
         str, Option(help="The profiler that labels a commenter's or planner's data.")
     ] = Settings.profiler,
@@ -83,12 +92,13 @@ def train(
         data or (),
         validation=validation or (),
         recipe=recipe,
-        overrides=parse_overrides(settings),
+        overrides=parse_overrides(settings) | ({"name": name} if name else {}),
         init=init,
         profiler=profiler,
         lesson=Lesson(tuple(unlabelled), teacher, fields) if unlabelled else None,
     )
     hardware = job.Hardware(workers or 1, gpus_per_worker, cpus_per_worker, address)
-    print_metrics(job.train(plan, output, hardware, checkpoints))
+    metrics = job.train(plan, output, hardware, checkpoints, overwrite=overwrite, mlflow=mlflow)
+    print_metrics({output: metrics})
     folder = output if "/" in output else f"./{output}"  # a bare word may name a bundled model
     print(f"wrote {output}; use it with --{kind.value} {folder}", file=sys.stderr)

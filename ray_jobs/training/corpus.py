@@ -15,6 +15,7 @@ from newsprism.runtime.readers import read_json_rows
 from newsprism.runtime.storage import StoredObject
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.reader import committed, open_file
+from newsprism.runtime.table.verdicts import training_rows, verdicts_version
 
 _BATCH_ROWS = 128
 _JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.gz|\.zst)?$", re.IGNORECASE)
@@ -35,10 +36,13 @@ class Part:
     labels: StoredObject | None = None
     members: tuple[str, ...] = ()
     split: str | None = None  # rows whose own `split` field names another are left out
+    judged: bool = False  # `file` stands for an editor's verdicts in an output folder
 
     def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each row, after the words that say where it is."""
-        if self.members:
+        if self.judged:
+            yield from training_rows(OutputFolder(self.file.url))
+        elif self.members:
             files = _unpack(self.file)
             for name in self.members:
                 yield _annotated(
@@ -58,16 +62,18 @@ class Part:
                     yield f"{self.file.url} line {line}", row
 
 
-def find_parts(location: str, split: str, *, whole: bool) -> list[Part]:
+def find_parts(location: str, split: str, *, whole: bool, judged: bool = False) -> list[Part]:
     """The data at `location` for one split.
 
     A folder or archive is divided by the names of its files and folders. One that is not
     divided, a glob, a single file or the output of a scoring run is taken if `whole`, and else
-    gives nothing.
+    gives nothing. Of such an output, `judged` takes the editor's verdicts and not the results.
     """
     root = storage.normalize(location)
     objects = {obj.url: obj for obj in storage.list_objects(root)}
     if (scored := OutputFolder(root)).state("format.json") in objects:
+        if judged:
+            return [Part(verdicts_version(scored), judged=True)] if whole else []
         paths = sorted(path for path in committed(scored).files if path.startswith("articles"))
         if missing := next((path for path in paths if scored.at(path) not in objects), None):
             raise UsageError(f"{location} lacks {missing}; run `newsprism score` on it again.")

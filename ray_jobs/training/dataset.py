@@ -12,6 +12,7 @@ import ray
 from ray.data import DataIterator, Dataset
 from ray.train import DataConfig
 
+from newsprism.models.article import content_digest
 from newsprism.models.config import Config
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.models.trainable import Trainable
@@ -24,6 +25,7 @@ from newsprism.runtime.process import use_threads
 _READ_TASKS = 16
 _ROWS_PER_TASK = 1024
 _EXAMPLES_PER_BLOCK = 256
+_SHUFFLED_EXAMPLES = 4096
 _HOLD_OUT_ONE_IN = 10
 _NEEDS = {
     "profiler": "A profiler needs labelled sentences.",
@@ -42,7 +44,11 @@ _NEEDS = {
 def read_splits(plan: Plan) -> tuple[Dataset, Dataset]:
     """The training and the validation examples."""
     reader = partial(
-        _examples, model_type=plan.model_type, config=plan.config, profiler=plan.profiler
+        _examples,
+        model_type=plan.model_type,
+        config=plan.config,
+        profiler=plan.profiler,
+        seed=plan.recipe.training.seed,
     )
     if plan.validation:
         train, validation = _read(plan.train, reader, None), _read(plan.validation, reader, None)
@@ -78,28 +84,40 @@ def _read(parts: Sequence[Part], reader: Callable[..., pa.Table], held_out: bool
     return examples
 
 
-def divided(examples: Dataset, workers: int, seed: int) -> Dataset:
-    """Shuffled into even blocks, which each pass visits in another order."""
+def shuffled(examples: Dataset, workers: int) -> Dataset:
+    """In even blocks, ordered by a seeded hash, so that it does not matter which task was first."""
     blocks = workers * -(-examples.count() // (workers * _EXAMPLES_PER_BLOCK))
-    mixed = examples.random_shuffle(seed=seed).repartition(blocks).materialize()
-    return mixed.randomize_block_order()
+    ordered = examples.sort("key").repartition(blocks)
+    ordered.context.execution_options.preserve_order = True
+    return ordered.materialize()
 
 
-def decode(examples: Dataset | DataIterator, model_type: type[Trainable[Any]]) -> Iterator[Any]:
-    batches: Any = examples.iter_batches(batch_size=_EXAMPLES_PER_BLOCK, batch_format="pyarrow")
+def decode(
+    examples: Dataset | DataIterator, model_type: type[Trainable[Any]], seed: int | None = None
+) -> Iterator[Any]:
+    """With a `seed`, examples trade places with those near them."""
+    batches: Any = examples.iter_batches(
+        batch_size=_EXAMPLES_PER_BLOCK,
+        batch_format="pyarrow",
+        local_shuffle_buffer_size=None if seed is None else _SHUFFLED_EXAMPLES,
+        local_shuffle_seed=seed,
+    )
     for batch in batches:
         for text in batch["example"].to_pylist():
             yield model_type.example_type(**orjson.loads(text))
 
 
-class KeepEveryRow(DataConfig):
-    """Ray Train makes shards equal by dropping rows. Our loop copes with unequal ones."""
+class FixedShards(DataConfig):
+    """Ray Train gives each block to whichever worker asks first, and drops rows to make the shards
+    equal. Here a worker always has the same rows, and our loop copes with unequal shards."""
 
     def configure(
         self, datasets: dict[str, Dataset], world_size: int, *args: Any, **kwargs: Any
     ) -> list[dict[str, DataIterator]]:
-        shards = {name: data.streaming_split(world_size) for name, data in datasets.items()}
-        return [{name: shards[name][rank] for name in shards} for rank in range(world_size)]
+        shards = {name: data.split(world_size) for name, data in datasets.items()}
+        return [
+            {name: shards[name][rank].iterator() for name in shards} for rank in range(world_size)
+        ]
 
 
 # Bad data travels as a row's `error`, since an exception would be retried and logged as a crash.
@@ -107,7 +125,7 @@ def _rows(task: dict[str, int], groups: Any, held_out: bool | None) -> Iterator[
     try:
         for where, row in read_rows(ray.get(groups)[task["id"]]):
             if held_out is None or held_out == _is_held_out(row):
-                yield {"where": where, "row": json.dumps(row), "error": ""}
+                yield {"where": where, "row": json.dumps(row, default=str), "error": ""}
     except NewsprismError as error:
         yield {"where": "", "row": "", "error": str(error)}
 
@@ -122,7 +140,7 @@ def _is_held_out(row: dict[str, Any]) -> bool:
 
 
 def _examples(
-    rows: pa.Table, model_type: type[Trainable[Any]], config: Config, profiler: str
+    rows: pa.Table, model_type: type[Trainable[Any]], config: Config, profiler: str, seed: int
 ) -> pa.Table:
     use_threads(1)
     read = model_type.row_reader(config, local_folder(profiler))
@@ -132,7 +150,13 @@ def _examples(
             if row["error"]:
                 made.append({"error": row["error"]})
             else:
-                made += ({"example": orjson.dumps(e)} for e in read(json.loads(row["row"])))
+                texts = map(orjson.dumps, read(json.loads(row["row"])))
+                made += ({"example": text, "key": _key(text, seed)} for text in texts)
         except UsageError as error:
             made.append({"error": f"{row['where']}: {error}"})
-    return pa.Table.from_pylist(made, pa.schema({"example": pa.binary(), "error": pa.string()}))
+    schema = pa.schema({"example": pa.binary(), "key": pa.string(), "error": pa.string()})
+    return pa.Table.from_pylist(made, schema)
+
+
+def _key(example: bytes, seed: int) -> str:
+    return content_digest(str(seed), example.decode())

@@ -1,21 +1,25 @@
 """The driver of a training run: data in, Ray Train, a model folder out."""
 
-import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
 from newsprism.models import catalog
-from newsprism.models.bundle import TOKENIZER_FILE, VOCABULARY_FILE, WEIGHTS_FILE
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.ray_jobs.training.card import model_card
+from newsprism.ray_jobs.training.output import HISTORY_FILE, Output
 from newsprism.ray_jobs.training.plan import Plan
+from newsprism.ray_jobs.training.tracking import MlflowRun, tracked
 from newsprism.runtime import storage
 from newsprism.runtime.cluster import connect, cores
+
+if TYPE_CHECKING:
+    from ray.data import Dataset
+    from ray.train import Result
 
 _MAX_FAILURES = 3
 
@@ -52,42 +56,55 @@ class Hardware:
 
 
 def train(
-    plan: Plan, output: str, hardware: Hardware, checkpoints: str | None = None
+    plan: Plan,
+    output: str,
+    hardware: Hardware,
+    checkpoints: str | None = None,
+    *,
+    overwrite: bool = False,
+    mlflow: str | None = None,
 ) -> dict[str, float]:
     """Write the best checkpoint's model to `output`, and return its validation metrics.
 
     The same plan with the same `checkpoints` resumes, with any number of workers.
     """
-    output = storage.normalize(output)
-    checkpoints = storage.normalize(checkpoints or f"{output}.checkpoints")
+    target = Output(storage.normalize(output), plan.model_type.kind, overwrite)
+    checkpoints = storage.normalize(checkpoints or f"{target.url}.checkpoints")
+    plan = replace(
+        plan, recipe=plan.recipe.model_copy(update={"name": plan.recipe.name or target.name})
+    )
     hardware.check()
-    _check_output(output, plan.model_type.kind)
-    _check_writable(output)
+    target.check(None if plan.lesson else plan.run_name)
+    _check_writable(target.url)
     _check_writable(checkpoints)
     teacher = plan.lesson.teacher_id if plan.lesson else None
     with connect(hardware.address, workers=hardware.workers * hardware.threads):
+        # Imported once connected: a local Ray must be set up before Ray is first imported.
         from newsprism.ray_jobs.score.quiet import quiet_ray
+        from newsprism.ray_jobs.training import dataset, loop
+        from newsprism.ray_jobs.training.progress import say
 
         if plan.lesson:
             taught = plan.lesson.label(storage.join(checkpoints, "taught"), hardware.for_scoring())
             plan = replace(plan, train=plan.train + taught)
-        with quiet_ray():
-            return _train(plan, output, hardware, checkpoints, teacher)
+            target.check(plan.run_name)
+        with quiet_ray(), tracked(mlflow, plan, say) as record:
+            say("reading the data")
+            splits = [dataset.shuffled(s, hardware.workers) for s in dataset.read_splits(plan)]
+            counts = (splits[0].count(), splits[1].count())
+            say(f"{counts[0]:,} examples to train on and {counts[1]:,} to validate on")
+            result = _fit(plan, splits[0], splits[1], hardware, checkpoints, record)
 
-
-def _check_output(output: str, kind: str) -> None:
-    """Only an empty folder, or one that holds a model of this kind, may be written over."""
-    names = {obj.url.removeprefix(f"{output}/") for obj in storage.list_objects(output)}
-    if catalog.CONFIG_FILE in names:
-        try:
-            config = json.loads(storage.read_bytes(storage.join(output, catalog.CONFIG_FILE)))
-            ours = config["kind"] == kind and "format_version" in config
-        except (ValueError, KeyError, TypeError):
-            ours = False
-    else:
-        ours = names <= {WEIGHTS_FILE, TOKENIZER_FILE, VOCABULARY_FILE}  # an interrupted upload
-    if not ours:
-        raise UsageError(f"{output} holds other files; give --output a new folder or a {kind}'s.")
+    kept = result.best_checkpoints or []
+    best, reported = max(kept, key=lambda checkpoint: checkpoint[1][plan.model_type.best_metric])
+    metrics = {k: value for k, value in reported.items() if k not in ("step", "training_loss")}
+    history = storage.read_bytes(storage.join(checkpoints, plan.run_name, HISTORY_FILE))
+    with best.as_directory() as folder:
+        model = Path(folder, loop.MODEL_FOLDER)
+        config = catalog.read_config(model, target.kind)["model"]
+        card = model_card(plan, config, counts, metrics, teacher)
+        target.write(model, plan.recipe.name, history, card)
+    return metrics
 
 
 def _check_writable(folder: str) -> None:
@@ -97,34 +114,41 @@ def _check_writable(folder: str) -> None:
     storage.delete([probe])
 
 
-def _train(
-    plan: Plan, output: str, hardware: Hardware, checkpoints: str, teacher: str | None
-) -> dict[str, float]:
-    # Imported once connected: a local Ray must be set up before Ray is first imported.
+def _fit(
+    plan: Plan,
+    examples: "Dataset",
+    validation: "Dataset",
+    hardware: Hardware,
+    checkpoints: str,
+    record: MlflowRun | None,
+) -> "Result":
     import ray.train
     from ray.train.torch import TorchConfig, TorchTrainer
     from ray.train.v2.api.config import FailureConfig
 
     from newsprism.ray_jobs.training import dataset, loop
+    from newsprism.ray_jobs.training.history import History, Tracked
     from newsprism.ray_jobs.training.progress import say, showing_progress
 
     schedule, model_type, workers = plan.recipe.training, plan.model_type, hardware.workers
-    say("reading the data")
-    examples, validation = dataset.read_splits(plan)
-    counts = (examples.count(), validation.count())
-    say(f"{counts[0]:,} examples to train on and {counts[1]:,} to validate on")
     torch.manual_seed(schedule.seed)
-    model = plan.init or model_type.create(plan.config, dataset.decode(examples, model_type))
+    if model := plan.init:
+        model.adapt(dataset.decode(examples, model_type))
+    else:
+        model = model_type.create(plan.config, dataset.decode(examples, model_type))
 
     resources: dict[str, Any] = {"CPU": hardware.threads}
     if use_gpu := hardware.gpus_per_worker > 0:
         resources["GPU"] = hardware.gpus_per_worker
-    say(f"checkpoints go to {storage.join(checkpoints, plan.run_name)}")
-    with showing_progress(counts[0], schedule.epochs, f"{workers} x {resources}") as channel:
+    folder, count = storage.join(checkpoints, plan.run_name), examples.count()
+    say(f"checkpoints, {HISTORY_FILE} and TensorBoard's events go to {folder}")
+    with showing_progress(count, schedule.epochs, f"{workers} x {resources}") as channel:
         filler = next(dataset.decode(examples, model_type))
         assignment = loop.Assignment(
-            ray.put(model), plan.recipe, counts[0], filler, hardware.threads, channel
+            ray.put(model), plan.recipe, count, filler, hardware.threads, channel
         )
+        callbacks: list[Any] = [History(folder, plan.run_name)]
+        callbacks += [Tracked(record, channel)] if record else []
         trainer = TorchTrainer(
             loop.train_worker,
             train_loop_config={"assignment": assignment},
@@ -132,31 +156,21 @@ def _train(
             scaling_config=ray.train.ScalingConfig(
                 num_workers=workers, use_gpu=use_gpu, resources_per_worker=resources
             ),
-            datasets={
-                "train": dataset.divided(examples, workers, schedule.seed),
-                "validation": validation.repartition(workers).materialize(),
-            },
-            dataset_config=dataset.KeepEveryRow(),
+            datasets={"train": examples, "validation": validation},
+            dataset_config=dataset.FixedShards(),
             run_config=ray.train.RunConfig(
                 name=plan.run_name,
                 storage_path=checkpoints,
                 failure_config=FailureConfig(_MAX_FAILURES, controller_failure_limit=3),
                 # Ray keeps the latest checkpoint as well as the best.
                 checkpoint_config=ray.train.CheckpointConfig(1, model_type.best_metric, "max"),
+                callbacks=callbacks,
             ),
         )
         try:
-            result = trainer.fit()
+            return trainer.fit()
         except ray.train.TrainingFailedError as error:
             cause = str(error).strip().splitlines()[-1]
             raise NewsprismError(
                 f"training failed: {cause}\nThe same command resumes from the last checkpoint."
             ) from error
-
-    kept = result.best_checkpoints or []
-    best, metrics = max(kept, key=lambda checkpoint: checkpoint[1][model_type.best_metric])
-    with best.as_directory() as folder:
-        storage.upload_folder(Path(folder, loop.MODEL_FOLDER), output)
-    card = model_card(plan, model.config.model_dump(), counts, metrics, teacher)
-    storage.write_bytes(storage.join(output, catalog.CARD_FILE), card.encode())
-    return metrics

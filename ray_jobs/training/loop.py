@@ -4,6 +4,7 @@ import json
 import os
 import random
 import socket
+import statistics
 import tempfile
 import time
 from collections import Counter
@@ -74,11 +75,9 @@ class _Worker:
             self.tell(f"resuming after {self.epoch:.2f} of {self.schedule.epochs} epochs")
         else:
             self.learner = Learner(model, self.schedule, self.device)
-        seed = hash((self.schedule.seed, self.rank, self.seen))
-        torch.manual_seed(seed)
-        self.random = random.Random(seed)
         self.validation = list(decode(ray.train.get_dataset_shard("validation"), self.model_type))
         self.saved_at, self.saved_seen = time.monotonic(), self.seen
+        self.losses: list[float] = []
 
     @property
     def epoch(self) -> float:
@@ -92,8 +91,10 @@ class _Worker:
 
     def one_pass(self) -> None:
         """Every worker takes every step, until no worker has data left."""
-        examples = decode(ray.train.get_dataset_shard("train"), self.model_type)
-        batches = self.learner.batches(examples, self.random)
+        seed = hash((self.schedule.seed, self.rank, self.seen)) % 2**32
+        torch.manual_seed(seed)
+        examples = decode(ray.train.get_dataset_shard("train"), self.model_type, seed)
+        batches = self.learner.batches(examples, random.Random(seed))
         while True:
             batch = next(batches, [])
             due = time.monotonic() - self.saved_at > 60 * self.schedule.checkpoint_minutes
@@ -105,12 +106,15 @@ class _Worker:
             loss = self.learner.backward(batch or [self.job.filler], counted=bool(batch))
             self.learner.update(self.seen / self.total)
             self.seen += int(size)
+            self.losses.append(loss)
             if self.rank == 0:
                 self.job.channel.step(self.seen, loss)
 
     def checkpoint(self) -> None:
         model = self.learner.snapshot()
-        metrics = model.metrics(self.validate(model))
+        # The clock decides when this runs, so it must leave training's random numbers alone.
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            metrics = model.metrics(self.validate(model))
         model.calibrate(metrics)
         with tempfile.TemporaryDirectory() as folder:
             saved = None
@@ -119,15 +123,17 @@ class _Worker:
                 self.learner.save(Path(folder, _STATE_FILE))
                 Path(folder, _POSITION_FILE).write_text(json.dumps({"seen": self.seen}))
                 saved = ray.train.Checkpoint.from_directory(folder)
-            ray.train.report({**metrics, "epoch": self.epoch}, checkpoint=saved)
+            progress = {"epoch": self.epoch, "step": self.learner.steps}
+            progress["training_loss"] = statistics.fmean(self.losses)
+            ray.train.report(metrics | progress, checkpoint=saved)
         shown = ", ".join(f"{key} {value:.4g}" for key, value in metrics.items() if "/" not in key)
         self.tell(f"epoch {self.epoch:.3g} saved; validation {shown}")
-        self.saved_at, self.saved_seen = time.monotonic(), self.seen
+        self.saved_at, self.saved_seen, self.losses = time.monotonic(), self.seen, []
 
     def validate(self, model: Trainable[Any]) -> Tally:
         """Counts over every validation example, from all workers."""
         tally: Tally = Counter()
-        for batch in self.learner.batches(self.validation, self.random):
+        for batch in self.learner.batches(self.validation, random.Random(0)):
             tally.update(model.tally(batch))
         total: Tally = Counter()
         for part in _from_every_worker(tally):

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ class Plan:
     @property
     def run_name(self) -> str:
         """Equal for two requests exactly when one may resume from the other's checkpoints."""
-        facts = (self.recipe, self.config, self.train, self.validation)
+        facts = (self.recipe.training, self.config, self.train, self.validation)
         models = (self.reader_ids or None, self.init_id)
         return f"{self.model_type.kind}-{content_digest(repr((facts, models)))}"
 
@@ -72,11 +73,12 @@ def make_plan(
         raise UsageError("give labelled --data, or for a profiler --unlabelled articles.")
     model_type, overrides = MODEL_TYPES[kind], overrides or {}
     chosen = load_recipe(kind, recipe, overrides)
-    train = [part for place in data for part in find_parts(place, "train", whole=True)]
+    find = partial(find_parts, judged=kind == "commenter")
+    train = [part for place in data for part in find(place, "train", whole=True)]
     held_out = [
         part
         for place in validation or data
-        for part in find_parts(place, "validation", whole=bool(validation))
+        for part in find(place, "validation", whole=bool(validation))
     ]
     where, first = next(read_rows(train), ("", {}))
     if data and not where:

@@ -33,7 +33,7 @@ class Schedule(Config):
 
 
 class Recipe(Config):
-    name: str
+    name: str = ""  # of the model; by default, its folder's
     about: str = ""  # goes into the model card
     model: dict[str, Any] = Field(default_factory=dict)
     training: Schedule = Schedule()
@@ -53,7 +53,7 @@ def load_recipe(kind: str, name: str, overrides: Mapping[str, Any]) -> Recipe:
     match overrides, table:
         case {"model": {"backbone": {"name": _}}}, {"model": {"backbone": dict(backbone)}}:
             backbone.pop("revision", None)  # it is another model's
-    return validated(Recipe, merge({"name": Path(name).stem, **table}, overrides), "")
+    return validated(Recipe, merge(table, overrides), "")
 
 
 def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:

@@ -17,7 +17,10 @@ from tests.fiction import (
     commented_rows,
     fit,
     guard_rows,
+    labelled_rows,
+    news,
     tiny_guard,
+    tiny_profiler,
     write_rows,
 )
 
@@ -49,6 +52,35 @@ def test_a_guard_is_measured_on_articles_and_comments(evaluate, tmp_path):
     assert (found["false_alarms/light/en"], found["macro_f1/offensive/en"]) == (0, 1)
     run = evaluate([*guard_rows(1), {"text": "Fine."}], "guard")
     assert run.code == 2 and "line 6: label" in run.err
+
+
+def test_profilers_are_compared_side_by_side_on_the_labelled_sentences(evaluate, tmp_path):
+    tiny_profiler()[0].save(tmp_path / "new", "new")
+    fit(*tiny_profiler(16), 30).save(tmp_path / "wise", "wise")
+    rows, flags = labelled_rows(12), ["profiler", "--profiler=new", "--profiler=wise"]
+    for row in rows:
+        row["sentences"][0] = row["sentences"][0]["text"]
+    new, wise = json.loads(evaluate(rows, *flags, "--json").out).values()
+    assert new["sentences"] == wise["sentences"] == sum(len(row["sentences"]) - 1 for row in rows)
+    assert wise["micro_f1_gain"] == pytest.approx(wise["micro_f1"] - new["micro_f1"])
+    assert 0 < wise["micro_f1_gain/low"] < wise["micro_f1_gain"] < wise["micro_f1_gain/high"]
+    cells = {key: count for key, count in wise.items() if key.startswith("confusion/evaluation/")}
+    assert sum(cells.values()) == wise["labelled/evaluation"] > 0
+    printed = evaluate(rows, *flags).out
+    assert printed.split()[:2] == ["new", "wise"] and printed.count("Sentences by their label") == 2
+
+
+def test_only_the_kind_that_is_measured_may_be_repeated(evaluate):
+    run = evaluate(commented_rows(1), *COMMENTER, "--profiler=fast", "--profiler=accurate")
+    assert run.code == 2 and "not --profiler" in run.err
+
+
+def test_a_commenter_that_gives_no_comments_is_told_from_missing_data(evaluate):
+    rows = [{**news("tragedy"), "comments": ["How sad."]}]
+    run = evaluate(rows, "commenter", "--commenter", STEADY_COMMENTER, "--no-match")
+    assert (
+        run.code == 1 and "gave no comments on any of the 1" in run.err and "tragedy (1)" in run.err
+    )
 
 
 def test_json_holds_only_numbers_and_a_missing_judge_is_no_failure(evaluate):

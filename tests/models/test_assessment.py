@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from newsprism.models.article import ROLES, Sentence
 from newsprism.models.profiler import assessment, calibration
 from newsprism.models.profiler.corpus import LabelledArticle
-from newsprism.models.profiler.metrics import role_metrics, tally_labels
+from newsprism.models.profiler.metrics import paired_gains, role_counts, role_metrics, tally_labels
 from tests.fiction import fit, tiny_profiler
 
 
@@ -41,6 +41,13 @@ def test_calibrating_changes_confidence_and_no_role_and_is_not_applied_twice():
     assert model.metrics(model.tally(articles)) == metrics
 
 
+def test_further_training_weighs_the_roles_by_its_own_data():
+    model, _ = tiny_profiler(class_balance=1)
+    model.adapt([LabelledArticle("", ["a"] * 4, [0, 0, 0, 1], [None] * 4, [None] * 4)])
+    weights = model.network.role_weights
+    assert (weights[:3] / weights[0]).tolist() == pytest.approx([1, 2, 4])
+
+
 def test_an_interval_is_a_point_for_equal_articles_and_wide_for_unequal_ones():
     def metrics(*guesses):
         tallies = (tally_labels(range(9), guess, [], []) for guess in guesses)
@@ -50,6 +57,18 @@ def test_an_interval_is_a_point_for_equal_articles_and_wide_for_unequal_ones():
     assert metrics(*[right] * 5)["macro_f1/low"] == 100
     mixed = metrics(*[right, wrong] * 50)
     assert (mixed["micro_f1/low"], mixed["macro_f1/high"]) == pytest.approx((40, 60), abs=2)
+
+
+def test_a_paired_interval_sees_a_small_steady_gain_between_uneven_articles():
+    def articles(extra):
+        hits = [count + extra for count in (0, 8) * 20]
+        return [role_counts(tally_labels([0] * 10, [0] * n + [1] * (10 - n), [], [])) for n in hits]
+
+    gains = paired_gains(articles(0), articles(1))
+    assert [gains[f"micro_f1_gain{side}"] for side in ("", "/low", "/high")] == pytest.approx(
+        [10] * 3
+    )
+    assert set(paired_gains(articles(0), articles(0)).values()) == {0}
 
 
 def test_the_position_baseline_never_sees_the_article_that_it_labels():

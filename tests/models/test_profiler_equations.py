@@ -9,6 +9,7 @@ import torch
 from torch.testing import assert_close
 
 from newsprism.models.article import ROLES
+from newsprism.models.errors import NewsprismError
 from newsprism.models.layers import BiLSTM
 from newsprism.models.profiler import loss
 from newsprism.models.profiler.config import System
@@ -17,6 +18,7 @@ from newsprism.models.profiler.encoder import attention_pool
 from newsprism.models.profiler.metrics import role_metrics, tally_labels
 from newsprism.models.profiler.network import Encoded
 from newsprism.models.profiler.pointer import Pointer
+from newsprism.models.profiler.predictor import SplitArticle, label_articles
 from tests.fiction import fit, mean_loss, tiny_profiler
 
 SYSTEMS = get_args(System)
@@ -167,10 +169,10 @@ def test_text_tiling_finds_a_change_of_subject(first, second):
     assert text_tiling([first, second]) == [True, False]
 
 
-def test_macro_f1_averages_all_nine_roles():
-    tally = tally_labels([0, 0, 8], [0, 8, 8], [True, False, None], [True, True, True])
+def test_macro_f1_averages_the_roles_that_the_labels_have():
+    tally = tally_labels([0, 0, 8, None], [0, 8, 8, 3], [True, False, None], [True, True, True])
     metrics = role_metrics(tally)
-    assert metrics["macro_f1"] == pytest.approx(100 * (2 / 3 + 2 / 3) / 9)
+    assert metrics["macro_f1"] == pytest.approx(100 * (2 / 3 + 2 / 3) / 2)
     assert metrics["micro_f1"] == metrics["f1/speech"] == pytest.approx(100 * 2 / 3)
 
 
@@ -201,3 +203,10 @@ def test_a_tiny_profiler_learns_a_tiny_corpus(system):
     metrics = model.metrics(fit(model, articles[:16], 60).tally(articles[16:]))
     assert metrics["micro_f1"] > 90
     assert metrics["f1/speech"] > 90
+
+
+def test_weights_that_are_nan_give_an_error_and_no_endless_loop():
+    model = tiny_profiler()[0].eval()
+    model.network.encoder.norm.weight.detach().fill_(torch.nan)
+    with pytest.raises(NewsprismError, match="not numbers"):
+        label_articles(model, [SplitArticle("", "It sailed. All cheered.", [(0, 10), (11, 23)])])

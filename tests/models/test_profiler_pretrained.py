@@ -20,7 +20,7 @@ from newsprism.models import catalog
 from newsprism.models.errors import NewsprismError
 from newsprism.models.hub import MIRROR_VARIABLE
 from newsprism.models.profiler.config import MAX_SENTENCE_TOKENS
-from newsprism.models.profiler.features import CACHE_VARIABLE, token_windows
+from newsprism.models.profiler.features import CACHE_VARIABLE, FrozenFeatures, token_windows
 from newsprism.models.profiler.model import Profiler
 from newsprism.runtime import storage
 from tests.fiction import SENTENCES, THINGS, commented_rows, fit, tiny_profiler
@@ -111,7 +111,8 @@ def test_an_encoder_decoders_encoder_is_a_backbone(pretrained, tmp_path):
     backbone = {"name": str(tmp_path), "layers": 2}
     model, articles = tiny_profiler(8, backbone=backbone, word_encoder="none")
     ids = torch.arange(20)[None]
-    ours, theirs = model.features.pretrained(ids.device)[0](ids), original.encoder(ids)
+    encoder = FrozenFeatures(model.config.backbone).pretrained(ids.device)[0]
+    ours, theirs = encoder(ids), original.encoder(ids)
     assert_close(ours.last_hidden_state, theirs.last_hidden_state)
     assert model.metrics(fit(model, articles, 30).tally(articles))["micro_f1"] > 80
 

@@ -25,7 +25,7 @@ def test_a_student_learns_its_teachers_roles_from_articles_alone(ray_address, tm
 
     student = Analyzer(profiler=tmp_path / "student", tasks=["profile"])
     gold = write_rows(tmp_path / "gold.jsonl", labelled_rows(8, seed=1))
-    assert evaluate_roles(student, gold, "validation")["micro_f1"] > 80
+    assert evaluate_roles([student], gold, "validation")[0]["micro_f1"] > 80
     card = (tmp_path / "student" / "README.md").read_text()
     assert f"model-labelled by `{catalog.model_id('profiler', teacher)}`" in card
 

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from newsprism import Analyzer
+from newsprism.models import catalog
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.training.evaluation import evaluate_comments
 from newsprism.ray_jobs.training.job import Hardware, train
@@ -16,6 +17,10 @@ from newsprism.ray_jobs.training.plan import make_plan
 from newsprism.runtime import storage
 from tests.backbones import write_backbone
 from tests.fiction import STEADY_COMMENTER, commented_rows, guard_rows, labelled_rows, write_rows
+
+
+def history(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
 
 
 def test_five_uneven_articles_train_a_commenter_on_two_workers_from_s3_to_s3(
@@ -30,11 +35,18 @@ def test_five_uneven_articles_train_a_commenter_on_two_workers_from_s3_to_s3(
     # Five examples make each epoch, so that no row was dropped to even the shards out.
     assert re.findall(r"epoch (\S+) saved", capfd.readouterr().err) == ["1", "2", "3"]
     names = {obj.url.rpartition("/")[2] for obj in storage.list_objects(f"{bucket}/model")}
-    assert names == {"config.json", "model.safetensors", "vocabulary.json", "README.md"}
+    assert names == {
+        "config.json",
+        "model.safetensors",
+        "vocabulary.json",
+        "README.md",
+        "metrics.jsonl",
+    }
     assert (
         f"{metrics['perplexity']:.4g}" in storage.read_bytes(f"{bucket}/model/README.md").decode()
     )
     assert storage.list_objects(f"{bucket}/model.checkpoints/*/*/state.safetensors")
+    assert len(storage.list_objects(f"{bucket}/model.checkpoints/*/tensorboard/events*")) == 3
     analyzer = Analyzer(commenter=f"{bucket}/model", allow_sensitive=True)
     measured, _ = evaluate_comments(analyzer, f"{bucket}/data", "validation")
     assert measured["articles"] == 5
@@ -102,9 +114,33 @@ def test_a_profiler_resumes_after_a_killed_worker_and_a_killed_driver(tmp_path):
     assert "epoch 12 saved" in again.stderr
     best = float(re.search(r"macro_f1 +(\S+)", again.stdout)[1])
     assert best >= max(map(float, re.findall(r"macro_f1 ([\d.]+)", again.stderr)))
+    assert [row["epoch"] for row in history(tmp_path / "model")] == list(range(1, 13))
     evaluate = [*command[:3], "eval", "profiler", "--profiler", tmp_path / "model", "--json"]
     printed = json.loads(subprocess.check_output([*evaluate, "--data", data]))
     assert printed["macro_f1"] == pytest.approx(best, abs=0.01)
+
+
+def test_the_same_seed_gives_the_same_model_and_mlflow_its_metrics(ray_address, tmp_path):
+    from mlflow import MlflowClient
+
+    rows = labelled_rows(12)
+    data = [write_rows(tmp_path / f"part-{at}.jsonl", rows[at::3]) for at in range(3)]
+    hardware, uri = Hardware(workers=2, cpus_per_worker=1), (tmp_path / "mlruns").as_uri()
+    for name, files, mlflow in (("one", data, None), ("two", data[::-1], uri)):
+        settings = {"model": {"dropout": 0.2}, "training": {"epochs": 2}}
+        plan = make_plan("profiler", files, validation=data, recipe="tiny", overrides=settings)
+        train(plan, str(tmp_path / name), hardware, mlflow=mlflow)
+
+    for file in ("model.safetensors", "tokenizer.json"):
+        assert (tmp_path / "one" / file).read_bytes() == (tmp_path / "two" / file).read_bytes()
+    assert catalog.model_id("profiler", str(tmp_path / "two")).startswith("two@")
+    client = MlflowClient(uri)
+    (run,) = client.search_runs([client.get_experiment_by_name("newsprism").experiment_id])
+    assert (run.info.status, run.data.params["training.epochs"]) == ("FINISHED", "2")
+    losses = [
+        metric.value for metric in client.get_metric_history(run.info.run_id, "training_loss")
+    ]
+    assert losses == [row["training_loss"] for row in history(tmp_path / "two")]
 
 
 def test_a_bad_row_is_named_with_its_line(ray_address, tmp_path):

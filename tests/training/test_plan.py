@@ -5,7 +5,6 @@ from importlib.resources import files
 
 import pytest
 
-from benchmarks.chinese_labels import labelled_articles
 from newsprism import Analyzer
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.training.card import model_card
@@ -84,7 +83,7 @@ def test_results_can_be_trained_on(tmp_path):
 def test_every_bundled_recipe_is_valid(name, tmp_path):
     kind, recipe = name.removesuffix(".toml").split("-", 1)
     plan = make_plan(kind, [write_rows(tmp_path / "rows.jsonl", rows_for(kind, 1))], recipe=recipe)
-    assert plan.recipe.name == recipe
+    assert isinstance(plan.config, plan.model_type.config_type)
 
 
 def test_init_takes_the_model_for_the_datas_language(tmp_path):
@@ -110,7 +109,7 @@ def test_a_guards_comments_are_held_out_one_by_one():
 
 def test_only_the_same_request_resumes(data, tmp_path):
     name = make_plan("profiler", data).run_name
-    assert make_plan("profiler", data).run_name == name
+    assert make_plan("profiler", data, overrides={"name": "mine"}).run_name == name
     assert make_plan("profiler", data, overrides={"training": {"seed": 1}}).run_name != name
     write_rows(tmp_path / "labels.jsonl", labelled_rows(6))
     assert make_plan("profiler", data).run_name != name
@@ -157,7 +156,8 @@ def test_hardware_and_output_are_checked_first(data, tmp_path):
 def test_the_bundled_profiler_keeps_its_f1_and_calibration_from_raw_text_too(shared):
     corpus = str(shared / "data" / "newsdiscourse.tar.gz")
     split, raw = (
-        evaluate_roles(Analyzer(tasks=["profile"]), corpus, "validation", r) for r in (False, True)
+        evaluate_roles([Analyzer(tasks=["profile"])], corpus, "validation", r)[0]
+        for r in (False, True)
     )
     assert split["articles"] == raw["articles"] == 100
     assert split["macro_f1"] >= 52
@@ -165,12 +165,10 @@ def test_the_bundled_profiler_keeps_its_f1_and_calibration_from_raw_text_too(sha
     assert split["calibration_error"] <= 0.05
 
 
-def test_the_bundled_profiler_beats_position_alone_in_chinese(shared, tmp_path):
-    rows = labelled_articles(shared / "data" / "news" / "zh-thucnews.jsonl.gz")
-    metrics = evaluate_roles(
-        Analyzer(tasks=["profile"]), write_rows(tmp_path / "zh.jsonl", rows), "test"
-    )
-    assert metrics["micro_f1"] >= metrics["position_only_micro_f1"] + 10
+def test_the_bundled_profiler_keeps_its_f1_and_calibration_in_chinese(shared):
+    corpus = str(shared / "data" / "roles-zh")
+    (metrics,) = evaluate_roles([Analyzer(tasks=["profile"])], corpus, "validation")
+    assert metrics["micro_f1"] >= 40
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
