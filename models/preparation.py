@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from newsprism.models.article import LANGUAGES, Article, Notice, Result
 from newsprism.models.profiler.predictor import SplitArticle
-from newsprism.models.text.cleaning import replace_surrogates, strip_html
+from newsprism.models.text.cleaning import fix_mojibake, replace_surrogates, strip_html
 from newsprism.models.text.language import detect_language, normalize_language
 from newsprism.models.text.sentences import split_sentences
 
@@ -25,6 +25,7 @@ def prepare(article: Article) -> tuple[Result, SplitArticle]:
     if (identifier, title, body) != given:
         warnings.append(Notice("invalid_unicode", "Half a character was replaced by U+FFFD."))
 
+    title = _clean(title, [])
     if article.sentences:
         sentences = [replace_surrogates(sentence) for sentence in article.sentences]
         spans = _find(sentences, body)
@@ -35,11 +36,7 @@ def prepare(article: Article) -> tuple[Result, SplitArticle]:
             warnings.append(Notice("body_replaced", message))
     else:
         spans = None
-        if (plain := strip_html(body)) != body:
-            body = plain
-            warnings.append(
-                Notice("html_removed", "HTML was removed; offsets refer to cleaned_body.")
-            )
+        body = _clean(body, warnings)
 
     lang = normalize_language(replace_surrogates(article.lang or "")) or _detect(title, body)
     if lang not in LANGUAGES:
@@ -56,6 +53,15 @@ def prepare(article: Article) -> tuple[Result, SplitArticle]:
     cleaned = None if body == article.body else body
     result = Result(identifier, lang, title, cleaned_body=cleaned, warnings=warnings)
     return result, SplitArticle(title, body, spans)
+
+
+def _clean(text: str, warnings: list[Notice]) -> str:
+    if (plain := strip_html(mended := fix_mojibake(text))) != mended:
+        warnings.append(Notice("html_removed", "HTML was removed; offsets refer to cleaned_body."))
+    if mended != text:
+        message = "Wrongly decoded characters were mended; offsets refer to cleaned_body."
+        warnings.append(Notice("mojibake_fixed", message))
+    return plain
 
 
 def _detect(title: str, body: str) -> str:

@@ -41,10 +41,39 @@ _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6}|[A-Za-z][A-Za-z0-9]
 _SPACES = re.compile(r"[ \t\r\n\f\xa0]+")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
 
+_SHORTCODE = re.compile(
+    r"\[(?P<slash>/?)(?P<name>[a-z][a-z0-9_-]{0,40}+)"
+    r"(?P<attributes>(?:\s++[\w-]++)?=[^\[\]]{1,2000}+| ?/)?\]"
+)
+_INLINE_SHORTCODES = word_set("b color dropcap font highlight i s size u url")
+_EMBEDDED_ADDRESS = re.compile(r"(?<=\])\s*+https?://[^\s\[\]]++\s*+(?=\[/(?!url))")
+
+# UTF-8 that was read as Windows-1252, Latin-1 or Mac Roman; Windows-1252 that was read as Latin-1.
+_TRAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
+_MOJIBAKE = re.compile(
+    f"[Â-ð‚√\x91-\x97](?:(?<=[Â-ß]){_TRAIL}|{_TRAIL}{{2}}|(?<=[ÂÃ]) |(?<=â)€|(?<=‚)Ä|(?<=√)[©®°±†]"
+    "|(?<=[\x91-\x97]))"
+)
+
 
 def replace_surrogates(text: str) -> str:
     """The text with U+FFFD for each surrogate, which UTF-8 cannot hold. Offsets do not move."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    try:
+        if not text.isascii():
+            text.encode()  # several times faster than a search
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
+
+
+def fix_mojibake(text: str) -> str:
+    """The text with "cafÃ©" as "café". ftfy is slow, so it sees only the lines that look so."""
+    if text.isascii() or not _MOJIBAKE.search(text):
+        return text
+    from ftfy import fix_encoding
+
+    lines = text.split("\n")
+    return "\n".join(fix_encoding(line) if _MOJIBAKE.search(line) else line for line in lines)
 
 
 def drop_invisible(text: str) -> str:
@@ -53,7 +82,12 @@ def drop_invisible(text: str) -> str:
 
 
 def strip_html(text: str) -> str:
-    """What a browser would show of the text, or the text itself if it is not HTML."""
+    """What a browser would show of the text, or the text itself if it is not HTML.
+
+    lxml, lexbor and html.parser each take quadratic time on some broken markup; this does not.
+    """
+    if "[" in text and ("[/" in text or "=" in text):
+        text = _strip_shortcodes(text)
     if text[:20].lstrip().startswith("&lt;") and "<" not in text:
         text = _decode(text)  # Feeds escape their markup once more.
     if "<" not in text or not _is_html(text):
@@ -78,6 +112,23 @@ def strip_html(text: str) -> str:
             pieces.append(" ")
     lines = (_SPACES.sub(" ", line).strip() for line in "".join(pieces).split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
+def _strip_shortcodes(text: str) -> str:
+    """WordPress's and forums' [tags]. One that is not closed and has no attribute is prose."""
+    codes = list(_SHORTCODE.finditer(text))
+    names = {code["name"] for code in codes if code["slash"] or code["attributes"]}
+    names -= {code["name"] for code in codes if len(code["name"]) < 3} - _INLINE_SHORTCODES
+    if not names:
+        return text
+
+    def replacement(code: re.Match[str]) -> str:
+        if code["name"] not in names:
+            return code[0]
+        return "" if code["name"] in _INLINE_SHORTCODES else "\n\n"
+
+    plain = _SHORTCODE.sub(replacement, _EMBEDDED_ADDRESS.sub("", text))
+    return re.sub(r"\n{3,}", "\n\n", plain).strip()
 
 
 def _is_html(text: str) -> bool:

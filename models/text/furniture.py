@@ -38,6 +38,10 @@ _HEAD = re.compile(
 )
 # What starts a sentence wherever it stands.
 _OPENING = re.compile(rf"(?<=[a-z)\d]) (?={_DATELINE})|(?<=\w) (?={_PLAYER} )")
+_CHINESE_DATELINE = re.compile(
+    rf"([{lexicon.HAN}]{{2,14}}\d{{1,2}}月\d{{1,2}}日(?:电|電|讯|訊|报道)(?:\s*+[（(][^（）()]{{2,40}}[）)])?+)"
+    r"\s*+(?=[\w“《])(?![的称说了视影台力话子])"
+)
 
 
 def split_furniture(sentence: str) -> Iterator[tuple[int, int]]:
@@ -46,6 +50,9 @@ def split_furniture(sentence: str) -> Iterator[tuple[int, int]]:
     if ") -" in sentence or ") –" in sentence or ") —" in sentence or _PLAYER in sentence:
         cuts = [space.start() for space in _OPENING.finditer(sentence)]
     start = 0
+    if "月" in sentence and not cuts and (dateline := _CHINESE_DATELINE.match(sentence)):
+        yield dateline.span(1)
+        start = dateline.end()
     for end in [*cuts, len(sentence)]:
         while (head := _HEAD.match(sentence, start)) and head.end() < end:
             yield start, head.end() - 1

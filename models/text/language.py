@@ -47,6 +47,14 @@ _NAMES = {
     "zh": "zh", "zho": "zh", "chi": "zh", "cmn": "zh", "chinese": "zh", "mandarin": "zh",
     "中文": "zh", "汉语": "zh", "漢語": "zh", "简体中文": "zh", "繁體中文": "zh",
 }  # fmt: skip
+# The ISO 639-1 codes of languages with a press, but for those that data sets use for a country
+# or a missing value (ch, na, sg, tw). Detection tells any other language from ours.
+_OTHER_CODES = word_set("""
+    af am ar as az be bg bn bo bs ca cs cy da de dv el eo es et eu fa fi fo fr fy ga gd gl gu ha he
+    hi hr ht hu hy id ig is it iw ja jv ka kk km kn ko ku ky la lb lo lt lv mg mi mk ml mn mr ms mt
+    my nb ne nl nn no ny om or pa pl ps pt ro ru rw sd si sk sl sm sn so sq sr st su sv sw ta te tg
+    th ti tk tl tr tt ug uk ur uz vi xh yi yo zu other
+""")
 
 
 def detect_language(text: str) -> str:
@@ -70,11 +78,11 @@ def detect_language(text: str) -> str:
 
 
 def normalize_language(tag: str) -> str:
-    """A language tag or name as a lower-case primary subtag; "" where it names no language."""
+    """A language tag or name as a lower-case primary subtag; "" where it is not a known one."""
     parts = re.split(r"[-_.,;@(\s]+", tag.strip().lower())
     if parts[0] in ("simplified", "traditional", "american", "british") and len(parts) > 1:
         del parts[0]
-    return "" if parts[0] in ("und", "unknown", "auto") else _NAMES.get(parts[0], parts[0])
+    return parts[0] if parts[0] in _OTHER_CODES else _NAMES.get(parts[0], "")
 
 
 def _sample(text: str) -> str:

@@ -10,6 +10,8 @@ def word_set(listing: str) -> frozenset[str]:
 # The body of a regular expression's character class.
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 
+BULLETS = "•◦▪▫‣⁃●○■□◆◇▲△▶►★☆※"
+
 # Titles, and other abbreviations that lead into the next word.
 TITLES = word_set("""
     Mr Mrs Ms Mx Messrs Mme Mlle Prof Rev Fr Msgr Hon Pres Gov Govs Sen Sens Rep Reps Amb Atty
@@ -43,6 +45,9 @@ TIME_WORDS = word_set("""
     July August September October November December Jan Feb Aug Sept Oct Nov Dec Eastern Central
     Mountain Pacific Greenwich London Beijing Tokyo Moscow Paris New Hong Christmas
 """)
+
+# After a full stop with no space, these go on with the name of a site or a file. Lower case.
+NAME_ENDINGS = word_set("ai app cn co com doc edu fm gov io js net org pdf tv txt uk")
 
 EXCLAIMED_NAMES = word_set("Yahoo Yum Jeopardy E Wham")
 

@@ -9,9 +9,11 @@ from newsprism.models.text import lexicon
 _LINE = re.compile(r"\S(?:[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?")
 _ONE_BREAK = re.compile(r"[ \t\xa0]*+(?:\r\n|[\n\r\v\x85\u2028])[ \t\xa0]*+")
 _LIST_ITEM = re.compile(
-    r"[•◦▪▫‣⁃●○■□◆◇▲△▶►★☆※·①-⑳]|(?:[-*+–>]|#{1,6}|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})[.)])\s"
+    rf"[{lexicon.BULLETS}·①-⑳]"
+    r"|(?:[-*+–>]|#{1,6}|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})(?:\.\)?|\)))\s"
     r"|[\d一二三四五六七八九十]{1,3}、|[（(][\d一二三四五六七八九十]{1,3}[）)]|\d{1,2}[.．](?!\d)"
 )
+_MARKER = re.compile(rf"([{lexicon.BULLETS}] ?)?(?:(\(?)(\d{{1,2}}|[a-z])(\.\)?|\)) )?")
 _HAN = re.compile(f"[{lexicon.HAN}]")
 _OPENERS = "\"'“‘(["
 _FINISHED = re.compile(r"[.!?…。！？:：；][\"'”’)\]」』）]{0,3}$")
@@ -19,6 +21,7 @@ _FINISHED = re.compile(r"[.!?…。！？:：；][\"'”’)\]」』）]{0,3}$")
 # Editors and mail programs wrap between these many characters; Chinese ones are twice as wide.
 _NARROWEST, _WIDEST = 30, 132
 _USUAL_WIDTH = 60
+_LONGEST_ITEM = 300
 _CHINESE_WIDTHS = range(16, 61)
 
 
@@ -35,6 +38,27 @@ def split_passages(text: str) -> Iterator[tuple[int, int]]:
             yield start, above.end()
             start = below.start()
     yield start, lines[-1].end()
+
+
+def split_items(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """A passage that starts with a list marker, cut before each next one: "1) Go 2) Stay"."""
+    while (marker := _MARKER.match(text, start, end)) and marker[0]:
+        bullet, opener, count, closer = marker.groups("")
+        if count:
+            count = str(int(count) + 1) if count.isdecimal() else chr(ord(count) + 1)
+        following = f" {bullet}{opener}{count}{closer}{' ' * bool(count)}"
+        cut = text.find(following, marker.end(), min(end, start + _LONGEST_ITEM))
+        # "1. It rose by 2. Then it fell." has no second item.
+        if cut < 0 or (closer == "." and not bullet and _goes_on(text[start:cut])):
+            break
+        yield start, start + len(text[start:cut].rstrip())
+        start = cut + 1
+    yield start, end
+
+
+def _goes_on(item: str) -> bool:
+    last = item.rsplit(None, 1)[-1].rstrip(".").lower()
+    return last in lexicon.DANGLING_WORDS or last in lexicon.NUMBER_ABBREVIATIONS
 
 
 def _wrapping_width(lines: list[re.Match[str]]) -> int | None:

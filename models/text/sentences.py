@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from newsprism.models.text import lexicon
 from newsprism.models.text.furniture import split_furniture
-from newsprism.models.text.passages import split_passages
+from newsprism.models.text.passages import split_items, split_passages
 
 _STOPS = ".!?…。！？｡‼⁇⁈⁉"
 _CLOSERS = "\"'”’»›)\\]}）】》〉」』〕］"
@@ -23,7 +23,12 @@ _INVISIBLE = re.compile(r"[\s\u200b-\u200f\u2060\ufeff\xad]++")
 
 _WORD_BACKWARDS = re.compile(r"([\w.&'’]*+)(\s*+)(\w*+)")
 _NEXT_WORD = re.compile(r"([\"'“‘`«‹(\[{*_¿¡\u200b-\u200f\ufeff]{0,4}+) ?(\w{0,30}+)(\.?)")
-_ITEM_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2}){0,3}|[A-Za-z]|[ivx]{1,4}|[IVX]{1,4}")
+_ITEM_NUMBER = re.compile(
+    rf"(?:[{lexicon.BULLETS}] ?)?"
+    r"(?:\d{1,2}(?:\.\d{1,2}){0,3}|[A-Za-z]|[ivx]{1,4}|[IVX]{1,4})"
+)
+_ADDRESS_BEFORE = re.compile(r"(?:[/@=_\\]|www\.)\S*+$")
+_WORD_ENDS = re.compile(r"(?:['’]\w{1,2})?(?:[,:]?\s|-)")
 _ATTRIBUTION = re.compile(
     rf"(?:[A-Z][\w.'’-]{{0,20}}\s){{1,3}}(?:{'|'.join(sorted(lexicon.SPEECH_VERBS))})\b"
     r"(?![,:]?\s[\"“]|\s(?:that|he|she|it|they|the\s\w{1,20}\s(?:was|would|had))\b)"
@@ -57,7 +62,8 @@ def split_sentences(text: str) -> list[tuple[int, int]]:
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    for offset, limit in split_passages(text):
+    passages = split_passages(text)
+    for offset, limit in (item for span in passages for item in split_items(text, *span)):
         passage = text[offset:limit]
         for start, end in _split_passage(passage):
             for first, last in split_furniture(passage[start:end]):
@@ -136,10 +142,8 @@ def _ends_english(text: str, start: int, mark: re.Match[str], caseless: bool) ->
         starter = False
 
     if not mark["space"]:
-        # A lost space, as in "closed.The", but not an address, a file name or a pause.
-        plain = bool(before[2]) and len(word) > 2 and word.isalpha() and word.islower()
-        return plain and starter and not dotted and len(stop) == 1
-    if _ITEM_NUMBER.fullmatch(text, start, mark.start()) and stop == "." and not closers:
+        return len(stop) == 1 and _has_lost_space(text, start, mark, word, after)
+    if _ITEM_NUMBER.fullmatch(text, start, mark.start()) and stop == "." and closers in ("", ")"):
         return False
     if upcoming[:1].islower() and upcoming.islower():
         return (
@@ -172,3 +176,23 @@ def _ends_english(text: str, start: int, mark: re.Match[str], caseless: bool) ->
         # A time this early in a sentence is its opening phrase: "At 5 p.m. Mr. Osei left."
         return upcoming not in lexicon.TIME_WORDS and mark.start() - start > 18
     return starter or opener[:1] in ('"', "“")
+
+
+def _has_lost_space(
+    text: str, start: int, mark: re.Match[str], word: str, after: re.Match[str]
+) -> bool:
+    """True of "closed.The" and "2019.The", but not of an address, a file name or an initial."""
+    opener, upcoming, _ = after.groups()
+    before = text[max(start, mark.start() - 60) : mark.start()]
+    if " " not in before or _ADDRESS_BEFORE.search(before.rpartition(" ")[2]):
+        return False
+    if not (upcoming.istitle() and _WORD_ENDS.match(text, after.end(2))):
+        return False
+    starter = upcoming in lexicon.SENTENCE_STARTERS
+    if mark["closers"] or opener:
+        return starter or (mark["stop"] == "." and not lexicon.is_abbreviation(word))
+    if lexicon.is_abbreviation(word) or upcoming.lower() in lexicon.NAME_ENDINGS:
+        return False
+    # Without a usual first word, it takes two plain words: "hall.Oona", not "ASP.Net" or "v2.Beta".
+    plain = word.isdecimal() or (word.isalpha() and len(word) > 1 and word[1:].islower())
+    return starter or (plain and upcoming.isalpha() and len(upcoming) > 1)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from newsprism.models.text.cleaning import replace_surrogates, strip_html
+from newsprism.models.text.cleaning import fix_mojibake, replace_surrogates, strip_html
 
 MARKUP = [*"<>/\"'=&; \n", "<p>", "</p>", "<script>", "<!--", "-->", "<a b=", "&#", "9" * 9, "x"]
 
@@ -18,6 +18,7 @@ MARKUP = [*"<>/\"'=&; \n", "<p>", "</p>", "<script>", "<!--", "-->", "<a b=", "&
         "<USER> wrote to <ana@example.com> about Norvik <NVK.O> and Halden <B>.",
         "The <div> element and the <script> tag are old.",
         "I <3 ferries",
+        "“[He] said [sic] it [the pool] shut” [1], where [n=40] and 1 = 1.",
     ],
 )
 def test_plain_text_is_unchanged(text):
@@ -41,6 +42,9 @@ def test_plain_text_is_unchanged(text):
         ("<![CDATA[<p>Text</p>]]>", "Text"),
         ("&lt;p&gt;Tea &amp;amp; cake&lt;/p&gt;", "Tea & cake"),
         ("It&#8217;s &pound;5 &#xD83D;", "It’s £5 \ufffd"),
+        ('[caption id="a"]<img src="a.jpg" /> The pier.[/caption]Text', "The pier.\n\nText"),
+        ('One\n[gallery ids="1,2"]\n[embed]https://a.example/v[/embed]\nTwo', "One\n\nTwo"),
+        ("A [b]big[/b] [url=https://a.example]fair[/url] [sic]", "A big fair [sic]"),
         ("<div><script>only()</script></div>", ""),
     ],
 )
@@ -59,7 +63,9 @@ def test_broken_markup_never_makes_the_text_longer(text):
     assert len(strip_html(text)) <= len(text)
 
 
-@pytest.mark.parametrize("unit", ["<", "<a ", '<a " b="', "<title>", "&", "\n ", "<!x"])
+@pytest.mark.parametrize(
+    "unit", ["<", "<a ", '<a " b="', "<title>", "&", "\n ", "<!x", "[a b=", "[/a] "]
+)
 def test_a_long_run_of_broken_markup_keeps_the_text_around_it(unit):
     # Work that grew with the square of this length would outlast the suite's time-out.
     shown = strip_html("<p>First</p>" + unit * (300_000 // len(unit)) + " last")
@@ -70,3 +76,14 @@ def test_a_long_run_of_broken_markup_keeps_the_text_around_it(unit):
 def test_surrogates_are_replaced_in_place(text):
     expected = ["\ufffd" if 0xD800 <= ord(c) <= 0xDFFF else c for c in text]
     assert list(replace_surrogates(text)) == expected
+
+
+@pytest.mark.parametrize("misread_as", ["latin-1", "mac-roman"])
+@pytest.mark.parametrize("text", ["The café shut.", "It’s “ours” – all of it.", "Renée’s £5"])
+def test_mojibake_is_mended(text, misread_as):
+    assert fix_mojibake(f"Fine ’\n{text.encode().decode(misread_as)}") == f"Fine ’\n{text}"
+
+
+@pytest.mark.parametrize("text", ["“SÃO PAULO É”, IRMÃ E MÃE", "“Café”… ＡＢ，ﬁne", "A\x85B"])
+def test_sound_text_is_not_taken_for_mojibake(text):
+    assert fix_mojibake(text) == text
