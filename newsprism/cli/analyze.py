@@ -26,6 +26,7 @@ _BATCH_ARTICLES, _BATCH_CHARACTERS = 32, 200_000
 class _Seen:
     rows: int = 0
     rejects: int = 0
+    kept: set[str] = field(default_factory=set)  # the kept fields that some row has
     problems: list[str] = field(default_factory=list)  # why each unread file was not read
 
 
@@ -62,7 +63,7 @@ def analyze(
                 sys.stdout.buffer.flush()
         else:
             show(console, results)
-    raise Exit(_conclude(seen))
+    raise Exit(_conclude(seen, fields.keep))
 
 
 def _records(files: list[str], fields: "Fields", seen: _Seen) -> "Iterator[Record]":
@@ -74,6 +75,7 @@ def _records(files: list[str], fields: "Fields", seen: _Seen) -> "Iterator[Recor
     for item in read_inputs(files, fields):
         if isinstance(item, Record):
             seen.rows += 1
+            seen.kept.update(name for name, value in item.kept.items() if value is not None)
             yield item
         elif isinstance(item, Reject):
             seen.rows += 1
@@ -116,7 +118,7 @@ def _batches(records: "Iterable[Record]") -> "Iterator[list[Record]]":
         yield batch
 
 
-def _conclude(seen: _Seen) -> int:
+def _conclude(seen: _Seen, keep: tuple[str, ...]) -> int:
     """The exit code that `newsprism score` gives for the same input."""
     if not seen.rows:
         if verdict.is_bad_usage(seen.problems):
@@ -125,4 +127,6 @@ def _conclude(seen: _Seen) -> int:
             tell("The input holds no articles.")
     if seen.rejects:
         tell(f"Rejected {seen.rejects:,} of {seen.rows:,} rows.")
+    if seen.rows > seen.rejects and (absent := [name for name in keep if name not in seen.kept]):
+        raise UsageError(f"no row has the field {', '.join(absent)}.\nCheck --keep.")
     return verdict.exit_code(seen.rows, seen.rejects, len(seen.problems))

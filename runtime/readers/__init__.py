@@ -8,9 +8,8 @@ In one process:
 Over workers:
 
     for obj in find_objects(["s3://news/2026"]).objects:
-        for piece in split(obj, 8 << 20):
-            for item in read(piece, fields, skip=already_done):
-                ...  # a Record or a Reject; may raise NotUnderstood or DamagedObject
+        for item in read(obj, fields, skip=already_done):
+            ...  # a Record or a Reject; may raise NotUnderstood or DamagedObject
 
 Every row gives exactly one item. Blank lines and a table's title and header rows are not rows.
 """
@@ -18,10 +17,12 @@ Every row gives exactly one item. Blank lines and a table's title and header row
 from newsprism.runtime.readers.discovery import Found, find_objects
 from newsprism.runtime.readers.fields import Fields
 from newsprism.runtime.readers.inputs import read_inputs
-from newsprism.runtime.readers.pieces import Piece
-from newsprism.runtime.readers.reader import read, read_json_rows, split
+from newsprism.runtime.readers.pieces import Piece, split
+from newsprism.runtime.readers.reader import read, read_fields
 from newsprism.runtime.readers.records import DamagedObject, NotUnderstood, Record, Reject, Unread
 from newsprism.runtime.readers.tables import read_table, to_articles
+
+read_json_rows = read_fields
 
 __all__ = [
     "DamagedObject",
@@ -34,6 +35,7 @@ __all__ = [
     "Unread",
     "find_objects",
     "read",
+    "read_fields",
     "read_inputs",
     "read_json_rows",
     "read_table",

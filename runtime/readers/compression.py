@@ -1,14 +1,23 @@
-"""An object's bytes in chunks, decompressed if its first bytes say so, within limits."""
+"""An object's bytes, unpacked if its first ones say so, within limits."""
 
+import bz2
 import gzip
+import io
+import lzma
+import re
+import sys
 import zlib
-from collections.abc import Generator, Iterator
-from typing import BinaryIO
-
-import zstandard
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, BinaryIO
 
 from newsprism.runtime import storage
 from newsprism.runtime.readers.records import DamagedObject
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 CHUNK_BYTES = 1 << 16
 
@@ -17,95 +26,67 @@ FREE_BYTES, MAX_BYTES_PER_BYTE = 1 << 30, 500
 FREE_ROWS, MAX_ROWS_PER_BYTE = 1_000_000, 10
 _CHECKED_AHEAD_BYTES = 16 << 20
 
-_GZIP = b"\x1f\x8b"
-_ZSTD = b"\x28\xb5\x2f\xfd"
-_ZSTD_SKIPPABLE = b"\x2a\x4d\x18"
-# The decompressor has no limit on its output, which can be 32,768 times its input.
-_ZSTD_FEED_BYTES = 128
+_CODECS: dict[bytes, Callable[[BinaryIO], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY|\x17rE)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,
+}
 
 
-class _Bomb(DamagedObject):
+@contextmanager
+def open_content(obj: storage.StoredObject) -> Iterator[BinaryIO]:
+    """The object's content. It is seekable only if the object is not compressed."""
+    with storage.open_object(obj) as stored:
+        start = stored.read(8)
+        stored.seek(0)
+        codec = next((codec for magic, codec in _CODECS.items() if re.match(magic, start)), None)
+        if codec is None:
+            yield stored
+            return
+        with codec(stored) as unpacked:
+            yield io.BufferedReader(_Checked(obj.url, stored, unpacked), CHUNK_BYTES)
+
+
+def refuse_bomb(url: str, stored: int, size: int = 0, rows: int = 0) -> None:
+    too_many_rows = rows > max(FREE_ROWS, MAX_ROWS_PER_BYTE * stored)
+    if too_many_rows or size > max(FREE_BYTES, MAX_BYTES_PER_BYTE * stored):
+        amount = f"{rows:,} rows" if too_many_rows else f"{size:,} bytes"
+        raise DamagedObject(
+            f"{url} looks like a compression bomb: {stored:,} bytes expand to {amount}.\n"
+            "If it is genuine, decompress it first."
+        )
+
+
+def refuse_bomb_ahead(obj: storage.StoredObject) -> None:
+    """Unpack a small object before it is read, so that no work is spent on a bomb's rows."""
+    if obj.size <= _CHECKED_AHEAD_BYTES:
+        # The reading reports corruption, after the rows that come before it.
+        with suppress(_Corrupt), open_content(obj) as stream:
+            while stream.read(CHUNK_BYTES):
+                pass
+
+
+class _Corrupt(DamagedObject):
     pass
 
 
-def refuse_bomb(obj: storage.StoredObject) -> None:
-    """Unpack a small object ahead of its reading, so that no work is spent on a bomb's rows."""
-    if obj.size > _CHECKED_AHEAD_BYTES:
-        return
-    try:
-        for _ in Unpacked(obj):
-            pass
-    except _Bomb:
-        raise
-    except DamagedObject:
-        return  # the reading reports it, after the rows that come before it
+class _Checked(io.RawIOBase):
+    def __init__(self, url: str, stored: BinaryIO, unpacked: BinaryIO) -> None:
+        self._url, self._stored, self._unpacked = url, stored, unpacked
+        self._bytes = self._rows = 0
 
+    def readable(self) -> bool:
+        return True
 
-class Unpacked:
-    """One pass over an object's content, from a stored offset on (0 if it is compressed)."""
-
-    def __init__(self, obj: storage.StoredObject, start: int = 0) -> None:
-        self.compressed = False
-        self._obj = obj
-        self._start = start
-        self._stored = self._bytes = self._rows = 0
-
-    def __iter__(self) -> Generator[bytes, None, None]:
-        with storage.open_object(self._obj) as stream:
-            magic = b"" if self._start else stream.read(4)
-            stream.seek(self._start)
-            if magic.startswith(_GZIP):
-                yield from self._checked("gzip", _gunzip(stream), stream)
-            elif magic == _ZSTD or (magic[1:] == _ZSTD_SKIPPABLE and magic[0] >> 4 == 5):
-                yield from self._checked("zstd", _unzstd(stream), stream)
-            else:
-                yield from iter(lambda: stream.read(CHUNK_BYTES), b"")
-
-    def count_rows(self, rows: int) -> None:
-        """Count rows toward the limit. Lines and JSON objects are counted unasked."""
-        self._rows += rows
-        if self.compressed and (
-            self._bytes > max(FREE_BYTES, MAX_BYTES_PER_BYTE * self._stored)
-            or self._rows > max(FREE_ROWS, MAX_ROWS_PER_BYTE * self._stored)
-        ):
-            raise _Bomb(
-                f"{self._obj.url} looks like a compression bomb: {self._stored:,} bytes expand to "
-                f"{self._bytes:,} bytes and {self._rows:,} rows.\n"
-                "If it is genuine, decompress it first."
-            )
-
-    def _checked(self, codec: str, chunks: Iterator[bytes], stream: BinaryIO) -> Iterator[bytes]:
-        self.compressed = True
+    def readinto(self, buffer: Any) -> int:
         try:
-            for chunk in chunks:
-                self._stored = stream.tell()
-                self._bytes += len(chunk)
-                self.count_rows(max(map(chunk.count, (b"\n", b"\r", b"},"))))
-                yield chunk
-        except (EOFError, gzip.BadGzipFile, zlib.error, zstandard.ZstdError) as error:
+            chunk = self._unpacked.read(min(len(buffer), CHUNK_BYTES))
+        except (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
             cause = "is cut off" if isinstance(error, EOFError) else f"cannot be read ({error})"
-            raise DamagedObject(
-                f"{self._obj.url} is damaged: its {codec} data {cause}.\n"
-                "Let its upload finish, or replace it."
-            ) from error
-
-
-def _gunzip(stream: BinaryIO) -> Iterator[bytes]:
-    with gzip.GzipFile(fileobj=stream) as file:
-        yield from iter(lambda: file.read(CHUNK_BYTES), b"")
-
-
-def _unzstd(stream: BinaryIO) -> Iterator[bytes]:
-    """Frame by frame, because the library's stream reader takes a cut-off frame for the end."""
-    decompressor = zstandard.ZstdDecompressor()
-    frame: zstandard.ZstdDecompressionObj | None = None
-    while data := stream.read(_ZSTD_FEED_BYTES):
-        while data:
-            frame = frame or decompressor.decompressobj()
-            output, data = frame.decompress(data), b""
-            for start in range(0, len(output), CHUNK_BYTES):
-                yield output[start : start + CHUNK_BYTES]
-            if frame.eof:
-                data, frame = frame.unused_data, None
-    if frame is not None:
-        raise EOFError
+            raise _Corrupt.of(self._url, f"its compressed data {cause}") from error
+        self._bytes += len(chunk)
+        self._rows += max(map(chunk.count, (b"\n", b"\r", b"},")))
+        refuse_bomb(self._url, self._stored.tell(), self._bytes, self._rows)
+        buffer[: len(chunk)] = chunk
+        return len(chunk)

@@ -1,130 +1,180 @@
-"""CSV and TSV: finds the dialect and the header, and makes articles of the rows below it."""
+"""CSV and TSV, through the csv module, such that a stray quote costs only its own line."""
 
-from collections import Counter
+import csv
+import io
+import re
+from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import TextIO
 
-from newsprism.runtime.readers.csv_scanner import MAX_CELLS, Dialect, RunawayQuote
-from newsprism.runtime.readers.cursor import Cursor, Row
-from newsprism.runtime.readers.fields import Columns, Fields, Parsed
-from newsprism.runtime.readers.pieces import Piece
-from newsprism.runtime.readers.records import BadRow, DamagedObject
-from newsprism.runtime.readers.text_source import TextSource
+from newsprism.runtime.readers.fields import Fields
+from newsprism.runtime.readers.header import ROWS_SAMPLED, find_header, named_rows
+from newsprism.runtime.readers.records import MAX_RECORD_BYTES, BadRow, DamagedObject, Row
+from newsprism.runtime.readers.source import Text
 
-SEPARATORS = (b",", b"\t", b";", b"|")
+SEPARATORS = ",\t;|"
 
-_ROWS_SAMPLED = 50
-_LONGEST_NAME = 200
+_MAX_CELLS = 20_000
+_BACKSLASHED = re.compile(r'\\(["\\])')
+_LINE_END = re.compile(r"\r\r\n|\r\n?")
+# A database dump writes a line break as \n. Prose about "the \n character" or C:\new does not.
+_ESCAPED_BREAK = re.compile(r"(?<=[.!?。！？\"”>])(?:\\r)?\\n|\w\\n(?:\\n|[^\Wa-z])")
+_ESCAPES = {"n": "\n", "r": "", "t": "\t", "\\": "\\"}
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
 
 
-class CsvFormat:
-    """The dialect never depends on the flags, so a file is split the same way under any."""
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    backslashes: bool = False  # a quote within quotes is \" and not ""
+    padded: bool = False  # a space follows each separator
 
-    def __init__(self, source: TextSource, *, named_as_tsv: bool) -> None:
-        self._source = source
-        self._columns = Columns((), Fields())
-        self._padded = False
-        # A quoted text that the head cuts off is closed, lest its lines be sampled as rows.
-        self._head = source.head if source.complete else source.head.rstrip(b'"\\') + b'"'
-        separators = sorted(SEPARATORS, key=lambda s: s != b"\t") if named_as_tsv else SEPARATORS
-        dialects = [Dialect(separator) for separator in separators]
-        self._dialect = max(dialects, key=self._fit)
-        if b'\\"' in source.head:
-            backslashed = Dialect(self._dialect.separator, backslashes=True)
-            self._dialect = min(self._dialect, backslashed, key=self._stray_quotes)
-        if table := self._sample(self._dialect):
-            self._dialect.width = len(table[_find_header(table, Fields())])
 
-    def rows(self, piece: Piece) -> Iterator[Row]:
-        with self._source.open(piece) as cursor:
-            try:
-                yield from self._dialect.rows(cursor)
-            except RunawayQuote as error:
-                url = self._source.obj.url
-                raise DamagedObject(f"{url} is damaged: {error}.\nMend that row.") from None
+def read_csv(text: Text, fields: Fields, *, named_as_tsv: bool) -> Iterator[Row]:
+    dialect = _find_dialect(text, fields, named_as_tsv)
+    with text.open() as stream:
+        yield from named_rows(text.url, _rows(text, stream, dialect), fields, ragged=False)
 
-    def understand(self, fields: Fields) -> int:
-        """Find the header, and return the number of rows up to and including it."""
-        table = self._sample(self._dialect)
-        if not table:
-            return 0
-        index = _find_header(table, fields)
-        header = table[index]
-        self._padded = len(header) > 1 and all(cell[:1] == " " for cell in header[1:])
-        self._columns = Columns(_names(header), fields)
-        below = table[index + 1] if index + 1 < len(table) else []
-        self._columns.require(self._source.obj.url, "column", below)
-        return index + 1
 
-    def parse(self, row: Row) -> Parsed:
-        encoding = self._source.encoding_of(row)
-        cells = self._dialect.cells(row)
-        if self._dialect.has_open_quote(row, cells):
-            raise BadRow("bad_csv", "a quote is opened and not closed")
-        values = [self._dialect.text(row, cell, encoding) for cell in cells]
-        if self._padded:
-            values = [v if c.quoted else v.strip(" ") for v, c in zip(values, cells, strict=True)]
-        width = len(self._columns.names)
-        if len(values) > MAX_CELLS or any(value.strip() for value in values[width:]):
-            message = f"the row has {len(values)} cells and the header {width}; is a text unquoted?"
-            raise BadRow("bad_csv", message)
-        if _names(values) == self._columns.names:
-            raise BadRow("repeated_header", "the row repeats the header")
-        return self._columns.build(values)
+def _find_dialect(text: Text, fields: Fields, named_as_tsv: bool) -> _Dialect:
+    """csv.Sniffer goes by counts of characters, which the commas and quotes of prose mislead."""
+    # A quoted text that the head cuts off is closed, lest its lines be sampled as rows.
+    head = text.head if text.source.complete else text.head.rstrip('"\\') + '"'
 
-    def _sample(self, dialect: Dialect) -> list[list[str]]:
-        table = []
-        for row in islice(dialect.rows(Cursor([(0, self._head)])), _ROWS_SAMPLED):
-            try:
-                encoding, errors = self._source.encoding_of(row), "surrogatepass"
-            except BadRow:
-                encoding, errors = "utf-8", "replace"
-            table.append([dialect.text(row, cell, encoding, errors) for cell in dialect.cells(row)])
-        return table
+    def sample(dialect: _Dialect, size: int = ROWS_SAMPLED) -> list[Row]:
+        return list(islice(_rows(text, io.StringIO(head, text.newline), dialect), size))
 
-    def _fit(self, dialect: Dialect) -> tuple[int, float]:
-        """How many usual names a separator uncovers, and then how regular a table it makes."""
-        if dialect.separator not in self._source.head:
-            return 0, 0.0
-        table = self._sample(dialect)
-        if not table:
-            return 0, 0.0
-        index = _find_header(table, Fields())
-        header, rows = table[index], table[index:]
-        regular = sum(len(row) == len(header) for row in rows) / len(table) * (len(header) > 1)
-        return len(Columns(_names(header), Fields()).roles), regular
+    def fit(separator: str) -> tuple[int, float, bool]:
+        """The usual names that it uncovers, how regular a table it makes, and its padding."""
+        if not (table := sample(_Dialect(separator))):
+            return 0, 0.0, False
+        index, columns = find_header(table, fields)
+        width = len(columns.names)
+        regular = sum(len(row.values) == width for row in table[index:]) / len(table)
+        padded = width > 1 and all(cell[:1] == " " for cell in table[index].values[1:])
+        return len(columns.roles), regular * (width > 1), padded
 
-    def _stray_quotes(self, dialect: Dialect) -> int:
-        return sum(
-            row.data.count(b'"', cell.start, cell.end)
-            for row in islice(dialect.rows(Cursor([(0, self._head)])), 20 * _ROWS_SAMPLED)
-            for cell in dialect.cells(row)
-            if not cell.quoted
+    def stray_quotes(dialect: _Dialect) -> int:
+        """The rows whose quotes could only be taken for text."""
+        rows = sample(dialect, 20 * ROWS_SAMPLED)
+        return sum(0 < row.text.count('"') == "".join(row.values).count('"') for row in rows)
+
+    fits = {s: fit(s) for s in "\t" * named_as_tsv + SEPARATORS if s in head[:20_000]}
+    separator = max(fits, key=lambda s: fits[s][:2], default=",")
+    dialect = _Dialect(separator, padded=separator in fits and fits[separator][2])
+    if '\\"' in head:
+        return min(dialect, replace(dialect, backslashes=True), key=stray_quotes)
+    return dialect
+
+
+class _Lines:
+    """Feeds the csv module, and keeps the lines of the present row so that they can be reread."""
+
+    def __init__(self, text: Text, stream: TextIO, backslashes: bool) -> None:
+        self.taken: list[str] = []
+        self.number, self.size = 1, 0
+        self._text, self._stream, self._backslashes = text, stream, backslashes
+        self._ahead: deque[str] = deque()
+        self._reread = 0
+
+    def __iter__(self) -> Iterator[str]:
+        while line := self._next():
+            line = line if self.taken else line.lstrip("\ufeff\x1a")
+            self.taken.append(line)
+            self.size += len(line)
+            if self.size > MAX_RECORD_BYTES:
+                raise csv.Error
+            yield _BACKSLASHED.sub(_unescape_quote, line) if self._backslashes else line
+
+    def finish_row(self) -> tuple[int, str]:
+        line, row = self.number, "".join(self.taken)
+        self.number += len(self.taken)
+        self._reread = max(0, self._reread - 20 * self.size)
+        self.taken, self.size = [], 0
+        return line, row
+
+    def keep_first(self) -> None:
+        self._reread += self.size
+        if self._reread > 4 * MAX_RECORD_BYTES:
+            raise self._open_quote()
+        self._ahead.extendleft(reversed(self.taken[1:]))
+        del self.taken[1:]
+        self.size = len(self.taken[0])
+
+    def pass_oversized(self) -> None:
+        """Go to the first line end that is outside quotes, holding nothing on the way."""
+        quotes, line = sum(line.count('"') for line in self.taken), self.taken[-1]
+        self.taken[1:] = [""] * (len(self.taken) - 1)
+        while quotes % 2 or not line.endswith(self._text.newline):
+            if line.endswith(self._text.newline):
+                self.taken.append("")
+            if not (line := self._next(1 << 20)):
+                break
+            quotes += line.count('"')
+        if quotes % 2:
+            raise self._open_quote()
+
+    def _next(self, limit: int = MAX_RECORD_BYTES + 1) -> str:
+        return self._ahead.popleft() if self._ahead else self._stream.readline(limit)
+
+    def _open_quote(self) -> DamagedObject:
+        cause = f"a quote in the row on line {self.number} is not closed"
+        return DamagedObject(f"{self._text.url} is damaged: {cause}.\nMend that row.")
+
+
+def _rows(text: Text, stream: TextIO, dialect: _Dialect) -> Iterator[Row]:
+    """The rows that have something in them."""
+    lines, separator = _Lines(text, stream, dialect.backslashes), dialect.separator
+    reader, width = None, 0
+    while True:
+        reader = reader or csv.reader(
+            lines, delimiter=separator, skipinitialspace=dialect.padded, strict=True
         )
+        error = None
+        try:
+            if (cells := next(reader, None)) is None:
+                return
+            if separator == "\t" and _are_several_rows(lines.taken, width):
+                raise csv.Error
+        except csv.Error:
+            reader, cells = None, []
+            if lines.size > MAX_RECORD_BYTES:
+                lines.pass_oversized()
+                error = BadRow.too_large()
+            else:
+                # Its quotes are text, as they often are in TSV.
+                lines.keep_first()
+                cells = lines.taken[0].rstrip("\r\n").split(separator)
+                if separator != "\t" and any(c[:1] == '"' and c.count('"') % 2 for c in cells):
+                    error = BadRow("bad_csv", "a quote is opened and not closed")
+        line, row = lines.finish_row()
+        try:
+            text.check(row)
+            if len(cells) > _MAX_CELLS:
+                raise BadRow("bad_csv", f"the row has over {_MAX_CELLS:,} cells")
+        except BadRow as fault:
+            error, cells = error or fault, cells[:_MAX_CELLS]
+        if error or any(cell and not cell.isspace() for cell in cells):
+            width = width if error else len(cells)
+            cells = [*map(_plain, cells)] if "\r" in row or "\\" in row else cells
+            yield Row(line, row, (), cells, error)
 
 
-def _names(cells: list[str]) -> tuple[str, ...]:
-    return tuple(cell[:_LONGEST_NAME].strip() for cell in cells)
+def _are_several_rows(lines: list[str], width: int) -> bool:
+    """In TSV without quoting, one text may start with a quote and a later one end with one."""
+    tabs = [line.count("\t") for line in lines[:50] if not line.isspace()]
+    return len(tabs) > 1 and width > 1 and set(tabs) == {width - 1}
 
 
-def _find_header(table: list[list[str]], fields: Fields) -> int:
-    """The row that names the most fields, with title rows above it.
+def _unescape_quote(match: re.Match[str]) -> str:
+    return '""' if match[1] == '"' else "\\"
 
-    One usual name alone does not make a header of a row inside the table, where it may be data.
-    """
-    filled = [sum(bool(cell.strip()) for cell in row) for row in table]
-    typical = max(Counter(filled).items(), key=lambda item: (item[1], item[0]))[0]
-    # The header may lack a name for the index column that pandas writes.
-    full = (
-        count + (count > 0 and not row[0].strip()) >= typical
-        for count, row in zip(filled, table, strict=True)
-    )
-    top = next(index for index, is_full in enumerate(full) if is_full)
-    best, most = top, 0
-    for index, row in enumerate(table):
-        columns = Columns(_names(row), fields)
-        named = len(columns.roles) + len(columns.roles.keys() & fields.named().keys())
-        alone = filled[index] == 1 and (typical == 1 or len(row) == 1) and index <= top + 3
-        if named > most and columns.has_body and (named > 1 or index == top or alone):
-            best, most = index, named
-    return best
+
+def _plain(cell: str) -> str:
+    cell = _LINE_END.sub("\n", cell) if "\r" in cell else cell
+    if "\\n" in cell and "\n" not in cell and cell[0] not in "[{" and _ESCAPED_BREAK.search(cell):
+        return re.sub(r"\\([nrt\\])", lambda escape: _ESCAPES[escape[1]], cell)
+    return cell

@@ -6,31 +6,37 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from newsprism.models.errors import UsageError
+from newsprism.models.text.cleaning import replace_surrogates
 from newsprism.runtime import storage
-from newsprism.runtime.readers.records import encodable, excerpt
+from newsprism.runtime.readers.records import excerpt
 from newsprism.runtime.storage import StoredObject
 from newsprism.runtime.storage.urls import Url, split_glob
 
-KNOWN_TYPES = ".jsonl, .ndjson, .json, .csv, .tsv, .parquet or .txt, also with .gz or .zst"
+KNOWN_TYPES = (
+    ".jsonl, .json, .csv, .tsv, .parquet, .arrow, .xlsx, .txt, .html or .warc, "
+    "also with .gz, .zst, .bz2 or .xz"
+)
 
-_TYPES = {
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-    "jsonlines": "jsonl",
-    "ldjson": "jsonl",
-    "jl": "jsonl",
+_SUFFIXES = {
+    "jsonl": "jsonl ndjson jsonlines ldjson jl",
     "json": "json",
-    "csv": "csv",
-    "psv": "csv",
-    "tsv": "tsv",
-    "tab": "tsv",
-    "parquet": "parquet",
-    "parq": "parquet",
-    "pq": "parquet",
+    "csv": "csv psv",
+    "tsv": "tsv tab",
+    "parquet": "parquet parq pq",
+    "arrow": "arrow arrows feather",
+    "xlsx": "xlsx xlsm",
     "txt": "txt",
+    "html": "html htm xhtml",
+    "warc": "warc wet",
 }
-_SUFFIXES = re.compile(r"\.(\w+?)(?:\.(?:gz|gzip|zst|zstd))?\Z")
-_MARKER = re.compile(r"thumbs\.db|desktop\.ini|.*_\$folder\$|~\$.*", re.IGNORECASE)
+_TYPES = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd|bz2|xz)\Z")
+_SUFFIX = re.compile(r"\.(\d?[a-z][a-z\d]{0,11}~?)\Z")
+_MARKER = re.compile(
+    r"thumbs\.db|desktop\.ini|.*_\$folder\$|~\$.*|dataset_(?:info|dict)\.json"
+    r"|readme|licen[cs]e|copying|notice|changelog|makefile|dockerfile|manifest|\w+sums|success|done",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +48,9 @@ class Found:
 
 
 def file_type(url: str) -> str | None:
-    """What a name says that its file holds: jsonl, json, csv, tsv, parquet, txt or None."""
-    match = _SUFFIXES.search(url.rpartition("/")[2].lower())
-    return _TYPES.get(match[1]) if match else None
+    """A key of _SUFFIXES; "unnamed" with no suffix, so that the content decides; or None."""
+    match = _SUFFIX.search(_COMPRESSED.sub("", url.rpartition("/")[2].lower()))
+    return _TYPES.get(match[1]) if match else "unnamed"
 
 
 def find_objects(inputs: Iterable[Url] | Url, *, exclude: Iterable[Url] = ()) -> Found:
@@ -52,7 +58,7 @@ def find_objects(inputs: Iterable[Url] | Url, *, exclude: Iterable[Url] = ()) ->
 
     Hidden files and markers such as `_SUCCESS` are left out unless they are named, and so are
     the folders in `exclude`, such as the run's own output. Raises UsageError if an input matches
-    nothing, or if there is no file of a known type at all.
+    nothing, or if there are files and none is of a known type.
     """
     inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     excluded = tuple(storage.normalize(folder) + "/" for folder in exclude)
@@ -63,9 +69,11 @@ def find_objects(inputs: Iterable[Url] | Url, *, exclude: Iterable[Url] = ()) ->
             unique[target] = obj
     objects = sorted(filter(_is_readable, unique.values()))
     unknown = sorted(
-        replace(obj, url=encodable(obj.url)) for obj in unique.values() if not _is_readable(obj)
+        replace(obj, url=replace_surrogates(obj.url))
+        for obj in unique.values()
+        if not _is_readable(obj)
     )
-    if not objects:
+    if unknown and not objects:
         raise no_known_type(unknown)
     return Found(objects, unknown)
 
@@ -80,20 +88,20 @@ def no_known_type(unknown: list[StoredObject]) -> UsageError:
 
 
 def visible_objects(given: Url, excluded: tuple[str, ...] = ()) -> list[StoredObject]:
-    """What one input stands for, without hidden files. Raises UsageError if that is nothing."""
+    """What one input stands for, without hidden files. Raises UsageError if it is absent."""
     url = storage.normalize(given)
     listed = storage.list_objects(url)
     literal = all(obj.url == url or obj.url.startswith(f"{url}/") for obj in listed)
     root, pattern = (url, []) if literal else split_glob(url)
-    visible = [
-        obj
-        for obj in listed
-        if not obj.url.startswith(excluded) and not _is_hidden(obj.url[len(root) :], pattern)
-    ]
-    if visible:
-        return visible
+    # Hugging Face saves a state.json beside each dataset_info.json.
+    infos = (obj.url for obj in listed if obj.url.endswith("/dataset_info.json"))
+    states = {info.removesuffix("dataset_info.json") + "state.json" for info in infos}
+    outside = [obj for obj in listed if not obj.url.startswith(excluded)]
+    if outside:
+        shown = (obj for obj in outside if not _is_hidden(obj.url[len(root) :], pattern))
+        return [obj for obj in shown if obj.url not in states]
     if listed:
-        raise UsageError(f"no input matches {given}: it holds only hidden files, or the output.")
+        raise UsageError(f"no input matches {given}: it holds only the output.")
     remedy = "Check the path."
     if storage.is_s3(url) and not split_glob(url)[1]:
         remedy = f"A prefix is taken as a folder; for keys that only start so, write '{url}*'."
@@ -102,7 +110,7 @@ def visible_objects(given: Url, excluded: tuple[str, ...] = ()) -> list[StoredOb
 
 def _is_readable(obj: StoredObject) -> bool:
     # A name that is not UTF-8 could not be stored with the results.
-    return file_type(obj.url) is not None and encodable(obj.url) == obj.url
+    return file_type(obj.url) is not None and replace_surrogates(obj.url) == obj.url
 
 
 def _is_hidden(path: str, pattern: list[str]) -> bool:
@@ -112,6 +120,6 @@ def _is_hidden(path: str, pattern: list[str]) -> bool:
     marks = tuple(mark for mark in "._" if mark not in asked)
     return (
         any(folder.startswith(marks) for folder in folders)
-        or (name.startswith(marks) and (name[0] == "." or file_type(name) is None))
+        or (name.startswith(marks) and (name[0] == "." or file_type(name) in (None, "unnamed")))
         or _MARKER.fullmatch(name) is not None
     )

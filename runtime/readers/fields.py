@@ -1,34 +1,42 @@
-"""Which of a row's fields are the article's, and how their values become text."""
+"""Which of a row's fields are the article's."""
 
-import datetime
-import json
-import math
+import codecs
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from newsprism.models.article import Article
+from newsprism.models.article import LANGUAGES, Article
 from newsprism.models.errors import InvalidArticle, UsageError
 from newsprism.models.text.language import normalize_language
-from newsprism.runtime.readers.records import BadRow, NotUnderstood, encodable, excerpt
+from newsprism.models.text.lexicon import HAN, word_set
+from newsprism.runtime.readers.records import BadRow, NotUnderstood, excerpt
+from newsprism.runtime.readers.values import as_kept, as_language, as_sentences, as_text
 
+# The usual names of a list of articles.
+ROW_LISTS = word_set("""
+    articles data docs documents entries hits items news posts records results rows stories
+""")
 # Names in one tier are equally likely, so two of them in one row are ambiguous.
 _TIERS = {
     "id": ("id", "article_id doc_id document_id news_id story_id uuid guid uid 编号 編號"),
-    "title": ("title headline 标题 標題", "article_title news_title heading 新闻标题 文章标题"),
+    "title": (
+        "title headline 标题 標題",
+        "article_title news_title web_title heading 新闻标题 文章标题",
+    ),
     "body": (
         "body text content 正文 内容 內容",
         "article_body article_text article_content body_text full_text full_content main_text "
         "plain_text news_body news_text news_content contents 新闻内容 新闻正文 文章内容",
         "article paragraphs body_html content_html",
+        "cleaned_body",
     ),
     "sentences": ("sentences",),
     "lang": ("lang", "language", "language_code lang_code 语言 語言"),
 }
 _NOT_IN_NAME = re.compile(r"[\W_]+")
-_LANGUAGE_CODE = re.compile("[a-z]{2,20}")
+_PROSE = re.compile(rf"(?!\w+://|/)(?:\S*+\s+\S*[^\W\d]|\S*?[{HAN}]|[^\W\d]+[.!?]$)")
 _NAMES_SHOWN = 30
 
 
@@ -53,14 +61,29 @@ class Fields:
         object.__setattr__(self, "keep", tuple(dict.fromkeys(keep)))
         if self.lang is not None:
             lang = normalize_language(self.lang)
-            if lang not in ("en", "zh", ""):
+            if lang not in LANGUAGES and self.lang.lower() not in ("", "auto", "und", "unknown"):
                 raise UsageError(f"--lang must be en or zh, not {self.lang!r}.")
             object.__setattr__(self, "lang", lang or None)
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+            except (LookupError, ValueError):
+                message = f"--encoding {self.encoding} is not known. Try one such as gb18030."
+                raise UsageError(message) from None
+            object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
+
+    def unnamed(self) -> "Fields":
+        """For a format, such as plain text, that has no field names for flags to choose among."""
+        return replace(self, id=None, title=None, body=None)
 
     def named(self) -> dict[str, str]:
         """The roles whose field a flag names."""
         flags = {"id": self.id, "title": self.title, "body": self.body}
         return {role: name for role, name in flags.items() if name}
+
+
+class AnyFields(Fields):
+    """Asks for rows as they are: every field, and no need of a body."""
 
 
 # A field's index in its row, and the names that lead on into it.
@@ -87,7 +110,11 @@ class Columns:
         self.names = names
         self.fields = fields
         self.ambiguity: str | None = None
-        self.kept = {name: next(iter(_find(names, name)), None) for name in fields.keep}
+        self.kept = {
+            # Our own export has them under `kept`.
+            name: next(iter(_find(names, name) or _find(names, f"kept.{name}")), None)
+            for name in fields.keep
+        }
         found = {role: _find(names, name) for role, name in fields.named().items()}
         claimed = {path[0] for paths in found.values() for path in paths if not path[1]}
         usual: dict[str, list[tuple[tuple[int, bool], int]]] = {}
@@ -111,69 +138,88 @@ class Columns:
     def has_body(self) -> bool:
         return "body" in self.roles or "sentences" in self.roles
 
+    @property
+    def is_named(self) -> bool:
+        return "id" in self.roles or "title" in self.roles
+
+    @property
+    def used(self) -> list[int]:
+        """The indexes of the fields that are read; of all, if that is needed to explain a fault."""
+        if self.ambiguity or not self.has_body or isinstance(self.fields, AnyFields):
+            return list(range(len(self.names)))
+        return sorted({path[0] for path in (*self.roles.values(), *self.kept.values()) if path})
+
     def value(self, role: str, values: Sequence[Any]) -> Any:
         return _follow(self.roles.get(role), values)
 
-    def require(self, url: str, noun: str, sample: Sequence[Any] = ()) -> None:
-        """Raise NotUnderstood unless rows with these names can be articles."""
-        found = f"(found: {listed(self.names)})"
+    def kept_values(self, values: Sequence[Any]) -> dict[str, str | None]:
+        return {name: as_kept(_follow(path, values)) for name, path in self.kept.items()}
+
+    def objection(self, values: Sequence[Any], noun: str = "field") -> str | None:
+        """Why rows like this one cannot be articles, and the remedy."""
+        if isinstance(self.fields, AnyFields):
+            return None
         if self.ambiguity:
-            raise NotUnderstood(f"{url}: {self.ambiguity}")
+            return self.ambiguity
+        if not self.has_body:
+            problem = f"there is no body {noun} (found: {listed(self.names)})"
+        elif isinstance(body := self.value("body", values), dict):
+            problem = f"the body is an object (with: {listed([*map(str, body)])})"
+        else:
+            return self._merged_articles(values)
+        _, name = max(_texts("", dict(zip(self.names, values, strict=False))), default=(0, "NAME"))
+        return f"{problem}.\nName the text with --body-field {_as_argument(name)}."
+
+    def require(self, url: str, noun: str, sample: Sequence[Any]) -> None:
+        """Raise NotUnderstood unless rows with these names, like `sample`, can be articles."""
         for role, name in self.fields.named().items():
             if role not in self.roles:
+                found = f"(found: {listed(self.names)})"
                 raise NotUnderstood(f"{url} has no {noun} {name} {found}.\nCheck --{role}-field.")
-        if not self.has_body:
-            raise NotUnderstood(
-                f"{url} has no body {noun} {found}.\n"
-                f"Name it with --body-field {_longest_text(self.names, sample)}."
-            )
+        if objection := self.objection(sample, noun):
+            raise NotUnderstood(f"{url}: {objection}")
 
     def build(self, values: Sequence[Any]) -> Parsed:
         """A row's article and kept fields. Raises BadRow."""
-        if self.ambiguity:
-            raise BadRow("ambiguous_field", self.ambiguity)
-        body = self._text("body", values)
-        sentences = _sentences(self.value("sentences", values), needed=not body.strip())
-        if not body.strip() and not sentences:
+        if problem := self.ambiguity or self._merged_articles(values):
+            raise BadRow("ambiguous_field", problem)
+        sentences, body = None, as_text("body", self.value("body", values))
+        if "sentences" in self.roles:
+            sentences, body = as_sentences(self.value("sentences", values), body)
+        if not sentences and (not body or body.isspace()):
             absent = f"the row has no body field (found: {listed(self.names)})"
             raise BadRow("no_body", "the body is empty" if self.has_body else absent)
-        id_, title = self._text("id", values).strip(), self._text("title", values).strip()
-        lang = self.fields.lang or _language(self.value("lang", values))
+        id_ = as_text("id", self.value("id", values)).strip()
+        title = as_text("title", self.value("title", values)).strip()
+        lang = self.fields.lang or as_language(self.value("lang", values))
         try:
-            article = Article(id_, title, body, lang, sentences)
+            return Article(id_, title, body, lang, sentences), self.kept_values(values)
         except InvalidArticle as error:
             raise BadRow("bad_field", str(error)) from None
-        return article, {name: _kept(_follow(path, values)) for name, path in self.kept.items()}
 
-    def _text(self, role: str, values: Sequence[Any]) -> str:
-        value = self.value(role, values)
-        if isinstance(value, str):
-            return value
-        if isinstance(value, bytes):
-            try:
-                return value.decode()
-            except UnicodeDecodeError:
-                if role == "id":
-                    return value.hex()
-                raise BadRow("bad_encoding", f"the {role} is not UTF-8") from None
-        if value is None or (isinstance(value, float) and math.isnan(value)):
-            return ""
-        if role != "id" and isinstance(value, list):
-            if all(isinstance(part, str | None) for part in value):
-                return ("\n\n" if role == "body" else " ").join(filter(None, value))
-        elif role == "id" and isinstance(value, dict) and len(value) == 1:
-            if isinstance(inner := next(iter(value.values())), str):  # MongoDB's {"$oid": ...}
-                return inner
-        elif role != "body" and not isinstance(value, dict | list | bool):
-            whole = isinstance(value, float) and value.is_integer()
-            return str(int(value) if whole else value)
-        kind = {dict: "an object", list: "this list", bool: "true or false"}.get(type(value))
-        raise BadRow("bad_field", f"the {role} must be text, not {kind or 'a number or a date'}")
+    def _merged_articles(self, values: Sequence[Any]) -> str | None:
+        """A dotted body may run through a list of paragraphs, but not through one of articles."""
+        index, rest = self.roles.get("body", (0, ()))
+        for cut, part in enumerate(rest):
+            items = _follow((index, rest[:cut]), values)
+            if isinstance(items, list) and items and not part.isdecimal():
+                inner = columns_of(items[0] if isinstance(items[0], dict) else {}, Fields())
+                path = (self.names[index], *rest[:cut])
+                usual = "id" in inner.roles or path[-1].lower() in ROW_LISTS
+                if "title" not in inner.roles and (self.is_named or not usual):
+                    return None
+                at, body = (_as_argument(".".join(parts)) for parts in (path, rest[cut:]))
+                return f"{at} is a list of articles.\nUse --rows-at {at} --body-field {body}."
+        return None
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def columns_for(names: tuple[str, ...], fields: Fields) -> Columns:
     return Columns(names, fields)
+
+
+def columns_of(row: Mapping[str, Any], fields: Fields) -> Columns:
+    return columns_for(tuple(row), fields)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -197,54 +243,28 @@ def _follow(path: Path | None, values: Sequence[Any]) -> Any:
     if path is None or path[0] >= len(values):
         return None
     value, rest = values[path[0]], path[1]
-    if isinstance(value, list) and rest and rest[0].isdecimal():
+    if not rest:
+        return value
+    if isinstance(value, list) and rest[0].isdecimal():
         return _follow((int(rest[0]), rest[1:]), value)
-    if isinstance(value, list) and rest:
+    if isinstance(value, list):
         return [_follow((0, rest), [item]) for item in value]
-    if isinstance(value, dict) and rest:
+    if isinstance(value, dict):
         inner = _find([str(key) for key in value], ".".join(rest))
         return _follow(inner[0], list(value.values())) if inner else None
-    return None if rest else value
+    return None
 
 
-def _sentences(value: Any, *, needed: bool) -> Any:
-    """Beside a body, a `sentences` field that is no list of texts is something else: a count."""
-    if isinstance(value, str) and value.startswith("["):
-        try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
-            return value if needed else None
-    usable = isinstance(value, list) and all(isinstance(s, str) and s.strip() for s in value)
-    return value or None if usable or needed else None
-
-
-def _language(value: Any) -> str | None:
-    code = normalize_language(value[:40]) if isinstance(value, str) else ""
-    unknown = code in ("null", "none", "nan", "na") or not _LANGUAGE_CODE.fullmatch(code)
-    return None if unknown else code
-
-
-def _kept(value: Any) -> str | None:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return None
-    if isinstance(value, dict | list | bool):
-        return encodable(json.dumps(value, ensure_ascii=False, default=_kept, skipkeys=True))
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    return value.decode("utf-8", "replace") if isinstance(value, bytes) else encodable(str(value))
-
-
-def _longest_text(names: Sequence[str], values: Sequence[Any]) -> str:
-    """The dotted name of a row's longest text, which is most likely its body."""
-    best = (0, "NAME")
-    pending = list(zip(names, values, strict=False))
-    while pending:
-        name, value = pending.pop()
-        if isinstance(value, dict):
-            pending.extend((f"{name}.{key}", inner) for key, inner in value.items())
-        elif isinstance(value, str) and name:
-            best = max(best, (len(value), name))
-    return _as_argument(best[1])
+def _texts(name: str, value: Any) -> Iterator[tuple[int, str]]:
+    """The length and dotted name of each value that reads as prose, and so may be the body."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _texts(f"{name}.{key}" if name else key, inner)
+    elif isinstance(value, list):
+        for item in value[:10]:
+            yield from _texts(name, item)
+    elif isinstance(value, str) and name and _PROSE.match(value[:200].strip()):
+        yield len(value), name
 
 
 def _as_argument(name: str) -> str:

@@ -17,7 +17,6 @@ from newsprism.runtime.readers.discovery import (
     visible_objects,
 )
 from newsprism.runtime.readers.fields import Fields
-from newsprism.runtime.readers.pieces import Piece
 from newsprism.runtime.readers.reader import read
 from newsprism.runtime.readers.records import Record, Reject, Unread
 from newsprism.runtime.storage.local import explained
@@ -38,7 +37,7 @@ def read_inputs(inputs: Iterable[Url] | Url, fields: Fields | None = None) -> It
     for given in inputs:
         name = os.fspath(given)
         sources += [name] if _is_stream(name) else visible_objects(name)
-    if not any(isinstance(source, str) or file_type(source.url) for source in sources):
+    if sources and not any(isinstance(source, str) or file_type(source.url) for source in sources):
         raise no_known_type([source for source in sources if not isinstance(source, str)])
     for source in dict.fromkeys(sources):
         if source == "-":
@@ -62,14 +61,14 @@ def _is_stream(name: str) -> bool:
 
 def _read_object(obj: storage.StoredObject, fields: Fields | None) -> Iterator[Item]:
     try:
-        yield from read(Piece.whole(obj), fields)
+        yield from read(obj, fields)
     except Exception as error:
         yield Unread.of(obj.url, error)
 
 
 def _read_stream(name: str, stream: BinaryIO, fields: Fields | None) -> Iterator[Item]:
     """Through a temporary file, since a format is told from a start that is then read again."""
-    suffix = file_type(name) or "txt"
+    suffix = kind if (kind := file_type(name)) not in (None, "unnamed") else "txt"
     with tempfile.NamedTemporaryFile(prefix="newsprism-", suffix=f".{suffix}") as copy:
         with explained("write", copy.name):
             shutil.copyfileobj(stream, copy)

@@ -1,96 +1,210 @@
-"""JSON Lines and JSON arrays: parses each row, and makes an article of it."""
+"""JSON: one value a line, or values and arrays over any number of lines."""
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate, islice
 from typing import Any
 
-from newsprism.runtime.readers.cursor import Row
-from newsprism.runtime.readers.fields import Columns, Fields, Parsed, columns_for, listed
-from newsprism.runtime.readers.json_scanner import JsonScanner
-from newsprism.runtime.readers.pieces import Piece
-from newsprism.runtime.readers.records import MAX_DEPTH, BadRow, NotUnderstood
-from newsprism.runtime.readers.text_source import TextSource
+from newsprism.runtime.readers.fields import Fields, columns_for
+from newsprism.runtime.readers.json_scanner import DECODER, Scanner
+from newsprism.runtime.readers.json_shapes import (
+    AS_IT_IS,
+    Keys,
+    list_of_rows,
+    rows_in,
+    several_lists,
+)
+from newsprism.runtime.readers.records import (
+    MAX_DEPTH,
+    MAX_RECORD_BYTES,
+    BadRow,
+    NotUnderstood,
+    Row,
+)
+from newsprism.runtime.readers.source import Text
 
 _ROWS_CHECKED = 1000
+_AROUND_LINE = " \t\r\n,\x1a\x1e\ufeff"
+_OBJECT_LINE = re.compile(r'[\r\n]\ufeff?\{ *"[^\r\n]*\}(?![^\r\n])')
 _STRING = re.compile(r'"[^"]*"?')
 _NOT_BRACKET = re.compile(r"[^\[\]{}]+")
 
-# Unlike orjson, this keeps long ids exact and lets a lone surrogate through.
-_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+
+def read_json(text: Text, fields: Fields, *, named_as_lines: bool) -> Iterator[Row]:
+    """Each row names its own fields, so a file is judged by whether an early row is an article."""
+    rows = _all_rows(text, fields, named_as_lines)
+    early, size = [], 0
+    wanted = {"id", "title"} & fields.named().keys()
+    usable = False
+    for row in islice(rows, _ROWS_CHECKED):
+        early.append(row)
+        size += len(row.text)
+        columns = columns_for(row.names, fields)
+        wanted -= columns.roles.keys()
+        usable |= columns.objection(row.values) is None
+        if (usable and not wanted) or size > 4 * MAX_RECORD_BYTES:
+            break
+    else:
+        _refuse(text.url, early, fields)
+    yield from early
+    yield from rows
 
 
-class JsonFormat:
-    """Each row names its own fields, so rows of one file may differ."""
-
-    def __init__(self, source: TextSource, *, named_as_lines: bool) -> None:
-        self._source = source
-        self._url = source.obj.url
-        self._fields = Fields()
-        self.rows = JsonScanner(source, named_as_lines=named_as_lines).rows
-
-    def understand(self, fields: Fields) -> int:
-        """Check that some early row can be an article. There are no header rows, so 0."""
-        self._fields = fields
-        wanted = {"id", "title"} & fields.named().keys()
-        first: tuple[Columns, list[Any]] | None = None
-        usable = junk = seen = 0
-        for row in islice(self.rows(Piece.whole(self._source.obj)), _ROWS_CHECKED):
-            seen += 1
-            try:
-                columns, values = self._columns(row)
-            except BadRow as error:
-                spoiled_object = row.data.startswith(b"{") and row.data.strip() != b"{"
-                junk += not spoiled_object and error.reason not in ("too_large", "too_deep")
-                continue
-            first = first or (columns, values)
-            wanted -= columns.roles.keys()
-            if columns.has_body and not columns.ambiguity:
-                usable += not isinstance(columns.value("body", values), dict)
-            if usable and not wanted:
-                return 0
-        if first:
-            columns, values = first
-            columns.require(self._url, "field", values)
-            raise NotUnderstood(
-                f"{self._url} has an object where the body should be "
-                f"(with: {listed(list(columns.value('body', values)))}).\n"
-                "Name the text with --body-field PARENT.CHILD, or save one object per article."
-            )
-        if seen and junk == seen:
-            raise NotUnderstood(
-                f"{self._url} holds no JSON objects.\n"
-                "Save one object per article, or give the file the suffix of its real type."
-            )
-        return 0
-
-    def parse(self, row: Row) -> Parsed:
-        columns, values = self._columns(row)
-        return columns.build(values)
-
-    def parse_object(self, row: Row) -> dict[str, Any]:
-        text = self._source.decode(row).rstrip(" \t\r,\x1a")
-        if _too_deep(text):
-            raise BadRow("too_deep", f"the record is nested more than {MAX_DEPTH} levels deep")
-        try:
-            value = _DECODER.decode(text)
-        except json.JSONDecodeError as error:
-            cause = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
-            raise BadRow("bad_json", f"not valid JSON: {cause}") from None
-        except ValueError:
-            raise BadRow("bad_json", "a number has too many digits") from None
-        if not isinstance(value, dict):
-            raise BadRow("not_an_object", "the record is not a JSON object")
-        return value
-
-    def _columns(self, row: Row) -> tuple[Columns, list[Any]]:
-        value = self.parse_object(row)
-        return columns_for(tuple(value), self._fields), list(value.values())
+def _all_rows(text: Text, fields: Fields, named_as_lines: bool) -> Iterator[Row]:
+    with text.open() as stream:
+        if not _has_a_value_a_line(text.head, named_as_lines):
+            yield from _document(text, Scanner(stream, text.url, text.newline), fields)
+            return
+        number = 0
+        while line := stream.readline(MAX_RECORD_BYTES + 2):
+            number += 1
+            rest = line
+            while rest and not rest.endswith(text.newline):
+                rest = stream.readline(1 << 20)
+            if record := line.strip(_AROUND_LINE):
+                yield from _rows(text, number, record, None, fields)
 
 
-def _too_deep(text: str) -> bool:
-    if text.count("[") + text.count("{") <= MAX_DEPTH:
+def _has_a_value_a_line(head: str, named_as_lines: bool) -> bool:
+    """Told from the content, since names and layouts are often mixed up."""
+    first, _, rest = head.lstrip().replace("\r", "\n").partition("\n")
+    first, rest = first.strip(), rest.lstrip()
+    if first.startswith("["):
+        stray = rest.startswith("{") and not first.endswith(("[", ",", "}"))
+        return named_as_lines and (stray or not re.match(r"\s*\[\s*[{\]]", head))
+    if first.startswith("{") and (first.endswith("[") or (first == "{" and rest[:1] != "{")):
         return False
-    outside_strings = _STRING.sub("", text.replace("\\\\", "").replace('\\"', ""))
+    return named_as_lines or not first.startswith("{") or bool(_OBJECT_LINE.search(f"\n{rest}"))
+
+
+def _document(text: Text, scanner: Scanner, fields: Fields) -> Iterator[Row]:
+    while char := scanner.peek():
+        if char in "]}":
+            raise scanner.damaged()
+        keys, whole = _wrapped_list(text.url, scanner.look(), fields) if char == "{" else ((), True)
+        if keys:
+            yield from _wrapped(text, scanner, keys, fields, whole or bool(fields.rows_at))
+        elif char == "[":
+            yield from _elements(text, scanner, fields)
+        else:
+            yield from _rows(text, scanner.line, *scanner.take(), fields)
+
+
+def _wrapped_list(url: str, record: str, fields: Fields) -> tuple[Keys, bool]:
+    """Where an object has its rows, and whether all of it was seen."""
+    start, whole = _parse_start(record)
+    try:
+        return list_of_rows(start, fields), whole
+    except (BadRow, RecursionError) as error:
+        if len(record) <= MAX_RECORD_BYTES or isinstance(error, RecursionError):
+            return (), whole  # `_rows` meets it again
+        if fields.rows_at and not whole:
+            return tuple(fields.rows_at.split(".")), whole
+        raise NotUnderstood(f"{url}: {error}") from None
+
+
+def _parse_start(record: str) -> tuple[dict[str, Any], bool]:
+    """As much of an object as can be parsed, and whether that is all of it."""
+    try:
+        return DECODER.decode(record), True
+    except (ValueError, RecursionError) as error:
+        sound = record[: getattr(error, "pos", 0)].encode(errors="replace")
+    from pydantic_core import from_json
+
+    with suppress(ValueError):
+        return from_json(re.sub(rb"[\x00-\x1f]|\\u[dD]", b" ", sound), allow_partial=True), False
+    return {}, False
+
+
+def _wrapped(
+    text: Text, scanner: Scanner, keys: Keys, fields: Fields, sure: bool, depth: int = 0
+) -> Iterator[Row]:
+    """The rows at `keys`. Unless it is `sure` that they are all, the rest is searched for more."""
+    scanner.step()
+    found = False
+    while scanner.more("}"):
+        key = scanner.take()[0]
+        with suppress(ValueError):
+            key = DECODER.decode(key)
+        opener = scanner.peek()
+        found |= key == keys[depth]
+        if key == keys[depth] and depth + 1 < len(keys) and opener == "{":
+            yield from _wrapped(text, scanner, keys, fields, sure, depth + 1)
+        elif key == keys[depth] and opener in ("[", "{"):
+            yield from _elements(text, scanner, AS_IT_IS)
+        else:
+            other = scanner.take()[0]
+            if not sure and _has_rows(key, other, fields):
+                raise NotUnderstood(f"{text.url}: {several_lists([keys, (*keys[:depth], key)])}")
+    if not found:
+        raise NotUnderstood(f"{text.url} has no list at {'.'.join(keys)}.\nCheck --rows-at.")
+
+
+def _has_rows(key: str, record: str, fields: Fields) -> bool:
+    start = _parse_start(f"{{{json.dumps(key)}:{record}}}")[0]
+    try:
+        return bool(list_of_rows(start, fields) and start[key])
+    except BadRow:
+        return True
+
+
+def _elements(text: Text, scanner: Scanner, fields: Fields) -> Iterator[Row]:
+    """The rows in the array here, or in the object that has one under each key."""
+    keyed = scanner.peek() == "{"
+    scanner.step()
+    while scanner.more("}" if keyed else "]"):
+        if keyed:
+            scanner.take()
+            scanner.peek()
+        yield from _rows(text, scanner.line, *scanner.take(), fields)
+
+
+def _rows(text: Text, line: int, record: str, value: Any, fields: Fields) -> list[Row]:
+    try:
+        text.check(record)
+        if _too_deep(record):
+            raise BadRow("too_deep", f"the record is nested more than {MAX_DEPTH} levels deep")
+        value = _parse(record) if value is None else value
+        return [Row.of(line, row, record if row is value else "") for row in rows_in(value, fields)]
+    except BadRow as error:
+        return [Row(line, record, error=error)]
+
+
+def _parse(record: str) -> Any:
+    try:
+        return DECODER.decode(record)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
+        raise BadRow("bad_json", f"not valid JSON: {cause}") from None
+    except ValueError:
+        raise BadRow("bad_json", "a number has too many digits") from None
+
+
+def _too_deep(record: str) -> bool:
+    flat = "[" not in record and record.find("{", 1) < 0
+    if flat or record.count("[") + record.count("{") <= MAX_DEPTH:
+        return False
+    outside_strings = _STRING.sub("", record.replace("\\\\", "").replace('\\"', ""))
     steps = (1 if char in "[{" else -1 for char in _NOT_BRACKET.sub("", outside_strings))
     return any(depth > MAX_DEPTH for depth in accumulate(steps))
+
+
+def _refuse(url: str, rows: list[Row], fields: Fields) -> None:
+    """Name the cause if no row can be an article. Objects that are only spoiled are rejects."""
+    for row in rows:
+        if row.error is None:
+            columns_for(row.names, fields).require(url, "field", row.values)
+        elif row.error.reason == "ambiguous_field":
+            raise NotUnderstood(f"{url}: {row.error}")
+    spoiled = (
+        (row.text.startswith("{") and row.text != "{") or row.error.reason.startswith("too_")
+        for row in rows
+        if row.error
+    )
+    if rows and not any(spoiled):
+        raise NotUnderstood(
+            f"{url} holds no JSON objects.\n"
+            "Save one object per article, or give the file the suffix of its real type."
+        )

@@ -1,182 +1,115 @@
-"""Cuts a JSON stream into rows by its lines or its brackets, without parsing them."""
+"""Cuts JSON that spans lines into values, so that a bad or oversized one costs only itself.
 
+Streaming parsers stop for good at the first error, hold a string of any size, and give no lines.
+"""
+
+import json
 import re
-from collections.abc import Iterator
+from typing import Any, TextIO
 
-from newsprism.runtime.readers.cursor import Cursor, Row
-from newsprism.runtime.readers.fields import Columns, Fields
-from newsprism.runtime.readers.pieces import Piece
-from newsprism.runtime.readers.records import DamagedObject
-from newsprism.runtime.readers.text_source import TextSource
+from newsprism.runtime.readers import compression
+from newsprism.runtime.readers.records import MAX_RECORD_BYTES, DamagedObject
 
-_WRAPPERS = ("articles", "data", "docs", "documents", "items", "news", "records", "results", "rows")
+# Unlike orjson, this keeps long ids exact and lets a lone surrogate through.
+DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
-# Repeats of a group are bounded, because the regex engine takes memory for each.
-_BLANK = re.compile(rb"[\s\x1a\x1e]+|\xef\xbb\xbf")
-_BLANK_OR_COMMA = re.compile(rb"[\s,\x1a\x1e]+|\xef\xbb\xbf")
-_IN_STRING = re.compile(rb'[^"\\\n]*(?:\\[^\n][^"\\\n]*){0,1000}')
-_PLAIN = re.compile(rb'[^"\[\]{}]*')
-_SCALAR = re.compile(rb"[^,\n\[\]{}]*")
-_COLON = re.compile(rb"[\s:]*")
-_OPENING = re.compile(rb"[\[{]{1,64}")
-_OBJECT_LINE = re.compile(rb'^\{ *".*\}\r?$', re.MULTILINE)
+_BETWEEN = re.compile(r"[\s,:\x1a\x1e\ufeff]*+")
+_IN_STRING = re.compile(r'[^"\\\n]*+(?:\\[^\n][^"\\\n]*+)*+')
+_IN_BRACKETS = re.compile(r'[^"\[\]{}]*+')
+_SCALAR = re.compile(r'[^",\n\[\]{}]*+')
 
 
-class JsonScanner:
-    """Tells the layout from the content, since names and layouts are often mixed up.
+class Scanner:
+    def __init__(self, stream: TextIO, url: str, newline: str) -> None:
+        self.line = 1
+        self._stream, self._url, self._newline = stream, url, newline
+        self._buffer, self._at = "", 0
+        self._failed = False
 
-    Layouts: "lines"; "array"; "values", which are objects one after another on any number of
-    lines; and "wrapped", an array under a key such as "articles".
-    """
+    def peek(self) -> str:
+        """Go to the next value or bracket, and give its first character; "" at the end."""
+        while True:
+            self._advance(self._skip(_BETWEEN, self._at))
+            if self._at < len(self._buffer) or not self._fill():
+                return self._buffer[self._at : self._at + 1]
 
-    def __init__(self, source: TextSource, *, named_as_lines: bool) -> None:
-        self._source = source
-        self._url = source.obj.url
-        self._layout = _layout(source, named_as_lines)
+    def step(self) -> None:
+        self._at += 1
 
-    def rows(self, piece: Piece) -> Iterator[Row]:
-        with self._source.open(piece) as cursor:
-            if self._layout == "lines":
-                yield from _lines(cursor)
-            elif self._layout == "values":
-                yield from self._values(cursor, until=b"")
+    def more(self, closer: str) -> bool:
+        """Whether a value comes before this bracket. If none does, the bracket is passed."""
+        char = self.peek()
+        if char == closer:
+            self.step()
+        elif char in "]}":
+            raise self.damaged()
+        return char != closer
+
+    def look(self) -> str:
+        """The text of the value here; of an oversized one, a little more than the limit."""
+        end = self._end(discard=False)
+        return self._buffer[self._at : end]
+
+    def take(self) -> tuple[str, Any]:
+        """Pass the value here. Gives what `look` does, and the value if it was parsed too."""
+        # An error takes time in proportion to the buffer, so each buffer is allowed one.
+        if not self._failed and self._buffer.startswith("{", self._at):
+            try:
+                value, end = DECODER.raw_decode(self._buffer, self._at)
+            except (ValueError, RecursionError):
+                self._failed = True
             else:
-                yield from self._arrays(cursor, inside=piece.first > 0)
+                text = self._buffer[self._at : end]
+                self._advance(end)
+                return text, value
+        text = self.look()
+        oversized = len(text) > MAX_RECORD_BYTES
+        self._advance(self._end(discard=True) if oversized else self._at + len(text))
+        return text, None
 
-    def _values(self, cursor: Cursor, until: bytes) -> Iterator[Row]:
-        while (char := _next_token(cursor)) != until:
-            if char in b"]}" or not _skip_value(cursor):
-                raise self._damaged(cursor)
-            self._source.count_row()
-            yield cursor.row()
+    def damaged(self) -> DamagedObject:
+        cause = f"its JSON is cut off, or its brackets do not match, from line {self.line} on"
+        return DamagedObject.of(self._url, cause)
 
-    def _arrays(self, cursor: Cursor, *, inside: bool) -> Iterator[Row]:
-        while inside or _next_token(cursor):
-            if not inside:
-                if self._layout == "wrapped":
-                    _enter_wrapper(cursor)
-                if cursor.peek() != b"[":
-                    raise self._damaged(cursor)
-                cursor.step()
-            yield from self._values(cursor, until=b"]")
-            cursor.step()
-            if self._layout == "wrapped" and not _skip_nested(cursor, depth=1):
-                raise self._damaged(cursor)
-            inside = False
+    def _end(self, *, discard: bool) -> int:
+        """A line end also ends a string, so that a lost quote costs one value."""
+        at, depth, quoted = self._at, 0, False
+        while True:
+            at = self._skip(_IN_STRING if quoted else _IN_BRACKETS if depth else _SCALAR, at)
+            if at >= len(self._buffer) - 1:
+                if discard:
+                    self._advance(at)
+                elif at - self._at > MAX_RECORD_BYTES:
+                    return at
+                at -= self._at
+                if self._fill():
+                    continue
+            char = self._buffer[at : at + 1]
+            if not char and depth:
+                raise self.damaged()
+            if char and (quoted or char == '"'):
+                quoted = not quoted
+            elif char in ("[", "{") and (depth or at == self._at):
+                depth += 1
+            elif depth:
+                depth -= 1
+            else:
+                return at
+            at += 1
+            if not (depth or quoted):
+                return at
 
-    def _damaged(self, cursor: Cursor) -> DamagedObject:
-        return DamagedObject(
-            f"{self._url} is damaged: its JSON is cut off, or its brackets do not match, from line "
-            f"{cursor.line} on.\nLet its upload finish, or mend it."
-        )
+    def _skip(self, run: re.Pattern[str], at: int) -> int:
+        match = run.match(self._buffer, at)
+        return match.end() if match else at
 
+    def _advance(self, to: int) -> None:
+        self.line += self._buffer.count(self._newline, self._at, to)
+        self._at = to
 
-def _layout(source: TextSource, named_as_lines: bool) -> str:
-    head = source.head.lstrip()
-    first, line_end, rest = head.partition(b"\n")
-    first, rest = first.strip(), rest.lstrip()
-    if head.startswith(b"["):
-        stray_first_line = rest.startswith(b"{") and not first.endswith((b"[", b",", b"}"))
-        opens_objects = head[1:].lstrip()[:1] in (b"{", b"]")
-        return "lines" if named_as_lines and (stray_first_line or not opens_objects) else "array"
-    if not head.startswith(b"{"):
-        return "lines"
-    if named_as_lines and (first != b"{" or rest.startswith(b"{")):
-        return "lines"
-    cursor = Cursor([(0, first)])
-    closes = _skip_value(cursor)
-    if not (closes and rest) and _is_wrapper(Cursor([(0, head)])):
-        return "wrapped"
-    if closes:
-        return "values" if _next_token(cursor) == b"{" else "lines"
-    return "values" if line_end and not _OBJECT_LINE.search(head) else "lines"
-
-
-def _lines(cursor: Cursor) -> Iterator[Row]:
-    while True:
-        cursor.skip(_BLANK)
-        if not cursor.peek():
-            return
-        cursor.begin()
-        cursor.skip_line()
-        yield cursor.row()
-        cursor.begin()
-
-
-def _next_token(cursor: Cursor) -> bytes:
-    cursor.begin()
-    cursor.skip(_BLANK_OR_COMMA)
-    char = cursor.peek()
-    cursor.begin()
-    return char
-
-
-def _skip_value(cursor: Cursor) -> bool:
-    """Pass one value without checking it. False if the stream ends inside its brackets."""
-    char = cursor.peek()
-    if char in (b"{", b"["):
-        cursor.step()
-        return _skip_nested(cursor, depth=1)
-    if char == b'"':
-        _skip_string(cursor)
-    else:
-        cursor.skip(_SCALAR)
-    return True
-
-
-def _skip_nested(cursor: Cursor, depth: int) -> bool:
-    while depth:
-        cursor.skip(_PLAIN)
-        ahead = cursor.peek(64)
-        if not ahead:
-            return False
-        if ahead.startswith(b'"'):
-            _skip_string(cursor)
-        elif opening := _OPENING.match(ahead):
-            cursor.step(opening.end())
-            depth += opening.end()
-        else:
-            closing = min(depth, len(ahead) - len(ahead.lstrip(b"]}")))
-            cursor.step(closing)
-            depth -= closing
-    return True
-
-
-def _skip_string(cursor: Cursor) -> None:
-    """A line end also ends a string, so that a lost quote costs one row."""
-    cursor.step()
-    cursor.skip(_IN_STRING)
-    if cursor.peek() == b'"':
-        cursor.step()
-
-
-def _keys(cursor: Cursor) -> Iterator[str]:
-    """The keys of the object at the cursor, which stands at each one's value in turn."""
-    if _next_token(cursor) != b"{":
-        return
-    cursor.step()
-    while _next_token(cursor) == b'"':
-        _skip_string(cursor)
-        key = cursor.row().data.decode("utf-8", "replace").strip('"')
-        cursor.skip(_COLON)
-        yield key
-        _skip_value(cursor)
-
-
-def _enter_wrapper(cursor: Cursor) -> None:
-    for key in _keys(cursor):
-        if _holds_articles(key, cursor):
-            return
-
-
-def _holds_articles(key: str, cursor: Cursor) -> bool:
-    start = b"".join(cursor.peek(256).split())[:2]
-    return (
-        key.lower() == "articles" if start == b"[]" else key.lower() in _WRAPPERS and start == b"[{"
-    )
-
-
-def _is_wrapper(cursor: Cursor) -> bool:
-    """Whether the first object has a list of objects under a usual key, and no body of its own."""
-    keys = {key: _holds_articles(key, cursor) for key in _keys(cursor)}
-    return any(keys.values()) and not Columns(tuple(keys), Fields()).has_body
+    def _fill(self) -> bool:
+        held = len(self._buffer) - self._at
+        chunk = self._stream.read(max(compression.CHUNK_BYTES, held // 4))
+        self._buffer, self._at = self._buffer[self._at :] + chunk, 0
+        self._failed &= not chunk
+        return bool(chunk)

@@ -1,142 +1,143 @@
-"""Picks an object's format, splits it into pieces, and reads a piece."""
+"""Tells an object's format from its content and its name, and makes articles of its rows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
+from urllib.parse import unquote
 
 from newsprism.models.errors import UsageError
-from newsprism.runtime.readers.compression import refuse_bomb
-from newsprism.runtime.readers.csv_format import CsvFormat
+from newsprism.runtime.readers import documents
+from newsprism.runtime.readers.compression import FREE_ROWS, refuse_bomb
+from newsprism.runtime.readers.csv_format import SEPARATORS, read_csv
 from newsprism.runtime.readers.discovery import file_type
-from newsprism.runtime.readers.fields import Columns, Fields
-from newsprism.runtime.readers.json_format import JsonFormat
+from newsprism.runtime.readers.fields import AnyFields, Columns, Fields, columns_for
+from newsprism.runtime.readers.json_format import read_json
 from newsprism.runtime.readers.pieces import Piece
-from newsprism.runtime.readers.records import BadRow, DamagedObject, NotUnderstood, Record, Reject
-from newsprism.runtime.readers.text_source import TextSource
-from newsprism.runtime.readers.txt_format import TxtFormat
+from newsprism.runtime.readers.records import (
+    BadRow,
+    NotUnderstood,
+    Record,
+    Reject,
+    Row,
+    UnknownType,
+)
+from newsprism.runtime.readers.source import Source, Text
 from newsprism.runtime.storage import StoredObject
 
-_COMPRESSED_NAME = re.compile(r"\.(gz|gzip|zst|zstd)\Z", re.IGNORECASE)
-_STARTS_AS_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
-_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_MAGIC = {
+    rb"PAR1\x15": "parquet",
+    rb"ARROW1\0|\xff{4}...\0": "arrow",
+    rb"WARC/\d": "warc",
+    rb"PK\x03\x04.*(xl/workbook|xl/worksheets/)": "xlsx",
+}
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an Office file",
-    b"\xd0\xcf\x11\xe0": "an Office file",
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file",
     b"%PDF-": "a PDF",
     b"{\\rtf": "rich text",
-    b"\xfd7zXZ": "compressed with xz",
-    b"BZh91AY": "compressed with bzip2",
     b"version https://git-lfs": "a Git LFS pointer",
 }
+_STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_STARTS_AS_PAGE = re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\ue000-\uf8ff]")
 
 
-def split(obj: StoredObject, target_bytes: int, fields: Fields | None = None) -> list[Piece]:
-    """Pieces of about `target_bytes` that together hold each of the object's rows once.
+def read(
+    obj: StoredObject | Piece, fields: Fields | None = None, *, skip: int = 0
+) -> Iterator[Record | Reject]:
+    """A Record or a Reject for each row after the first `skip`, the same every time.
 
-    A small or compressed object is one piece, and is not read. A larger text file is scanned once
-    for its rows and line numbers; of Parquet, only the footer is read. An object that is damaged
-    or not understood is one piece, and `read` reports it.
+    NotUnderstood is raised before any item, unless a JSON object over the size limit turns out to
+    have a second list of rows. DamagedObject, and storage's ObjectChanged, can come after some.
     """
-    if obj.size <= target_bytes or _COMPRESSED_NAME.search(obj.url):
-        return [Piece.whole(obj)]
-    try:
-        source = _source(obj)
-        if source.compressed:
-            return [Piece.whole(obj)]
-        if _is_parquet(source):
-            from newsprism.runtime.readers.parquet_format import split_parquet
-
-            return split_parquet(obj, target_bytes)
-        return _split_text(obj, _text_format(source, Fields()), target_bytes)
-    except (DamagedObject, NotUnderstood):
-        return [Piece.whole(obj)]
-
-
-def read(piece: Piece, fields: Fields | None = None, *, skip: int = 0) -> Iterator[Record | Reject]:
-    """A Record or a Reject for each of the piece's rows, in order and the same every time.
-
-    The first `skip` items are passed over without being parsed. NotUnderstood is raised before
-    any item, and alike for every piece of an object. DamagedObject, and storage's ObjectChanged,
-    can be raised after some.
-    """
-    if not piece.obj.size:
+    obj = obj.obj if isinstance(obj, Piece) else obj
+    if not obj.size:
         return
-    fields, url = fields or Fields(), piece.obj.url
-    source = _source(piece.obj)
-    if _is_parquet(source):
-        from newsprism.runtime.readers.parquet_format import read_parquet
+    fields = fields or Fields()
+    rows, named = _rows(Source(obj), fields)
+    in_path = _partitions(obj.url, fields)
+    for item in items(obj.url, rows, fields if named else fields.unnamed(), skip):
+        if item.position >= FREE_ROWS:
+            refuse_bomb(obj.url, obj.size, rows=item.position + 1)
+        if in_path and isinstance(item, Record):
+            own = {name: value for name, value in item.kept.items() if value}
+            item = replace(item, kept=item.kept | in_path | own)
+        yield item
 
-        yield from read_parquet(piece, fields, skip, compressed=source.compressed)
-        return
-    form = _text_format(source, fields)
-    if source.compressed and not source.complete:
-        refuse_bomb(piece.obj)
-    header_rows = form.understand(fields)
-    passed = max(0, header_rows - piece.first) + skip
-    rows = islice(form.rows(piece), passed, piece.count)
-    for position, row in enumerate(rows, piece.first + passed - header_rows):
+
+def items(
+    url: str, rows: Iterable[Row], fields: Fields, skip: int = 0
+) -> Iterator[Record | Reject]:
+    for position, row in enumerate(islice(rows, skip, None), skip):
         try:
-            yield Record(url, position, row.line, *form.parse(row))
+            if row.error:
+                raise row.error
+            yield Record(url, position, row.line, *columns_for(row.names, fields).build(row.values))
         except BadRow as error:
-            yield error.reject(url, position, row.line, row.data)
+            yield error.reject(url, position, row)
 
 
-def read_json_rows(obj: StoredObject) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object in a JSON file, with its line. The first bad one raises UsageError."""
-    source = TextSource(obj, utf8_expected=True)
-    form = JsonFormat(source, named_as_lines=file_type(obj.url) != "json")
-    for row in form.rows(Piece.whole(obj)):
-        try:
-            yield row.line, form.parse_object(row)
-        except BadRow as error:
-            raise UsageError(f"{obj.url}, line {row.line}: {error}.") from None
+def read_fields(obj: StoredObject) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each row's line and its fields as they are. The first bad row raises UsageError."""
+    for row in _rows(Source(obj), AnyFields())[0] if obj.size else ():
+        if row.error:
+            raise UsageError(f"{obj.url}, line {row.line}: {row.error}.")
+        yield row.line, dict(zip(row.names, row.values, strict=False))
 
 
-def _source(obj: StoredObject) -> TextSource:
-    return TextSource(obj, utf8_expected=file_type(obj.url) in ("json", "jsonl"))
-
-
-def _is_parquet(source: TextSource) -> bool:
-    return source.content.startswith(b"PAR1\x15") or file_type(source.obj.url) == "parquet"
-
-
-def _text_format(source: TextSource, fields: Fields) -> JsonFormat | CsvFormat | TxtFormat:
-    url, kind = source.obj.url, file_type(source.obj.url)
+def _rows(source: Source, fields: Fields) -> tuple[Iterator[Row], bool]:
+    """The rows, and whether it is the file that names their fields, so that flags apply."""
+    marked = (kind for magic, kind in _MAGIC.items() if re.match(magic, source.head, re.DOTALL))
+    kind = next(marked, None) or file_type(source.url)
+    refusal = UnknownType if kind == "unnamed" else NotUnderstood
     for magic, name in _OTHER_FORMATS.items():
-        if source.content.startswith(magic):
-            raise NotUnderstood(f"{url} is {name}.\nSave its articles as JSON Lines or CSV.")
-    if kind in ("json", "jsonl") or _STARTS_AS_JSON.match(source.head):
-        return JsonFormat(source, named_as_lines=kind == "jsonl")
-    start = source.head[:4096]
-    if len(_CONTROL_BYTES.findall(start)) > 2 + len(start) // 50:
-        raise NotUnderstood(f"{url} is not text.\nGive the file the suffix of its real type.")
+        if source.head.startswith(magic) and not (kind == "xlsx" and magic.startswith(b"PK")):
+            raise refusal(f"{source.url} is {name}.\nSave its articles as JSON Lines or CSV.")
+    if kind in ("parquet", "arrow"):
+        from newsprism.runtime.readers.arrow_format import read_arrow, read_parquet
+
+        return (read_parquet if kind == "parquet" else read_arrow)(source, fields), True
+    if kind == "xlsx":
+        return documents.read_workbook(source, fields), True
+    if kind == "warc":
+        return documents.read_warc(source, fields), False
+    declared = source.declared_encoding(fields.encoding)
+    text = Text(source, declared or "utf-8")
+    if kind in ("json", "jsonl") or _STARTS_AS_JSON.match(text.head):
+        return read_json(text, fields, named_as_lines=kind == "jsonl"), True
+    if kind == "html" or (kind == "unnamed" and _STARTS_AS_PAGE.match(text.head)):
+        return documents.read_page(source, fields), False
+    if not declared and (detected := source.detected_encoding()) != "utf-8":
+        text = Text(source, detected)
+    start = text.head[:4096]
+    if len(_NOT_TEXT.findall(start)) > 2 + len(start) // 50:
+        raise refusal(f"{source.url} is not text.\nGive the file the suffix of its real type.")
     if kind in ("csv", "tsv") or _starts_as_table(start, fields):
-        return CsvFormat(source, named_as_tsv=kind != "csv")
-    return TxtFormat(source)
+        return read_csv(text, fields, named_as_tsv=kind != "csv"), True
+    return documents.read_txt(text), False
 
 
-def _starts_as_table(start: bytes, fields: Fields) -> bool:
-    """Whether a .txt file has a header among its first lines, as Excel's "Unicode Text" has."""
-    for line in start.decode("utf-8", "replace").split("\n")[:5]:
-        for separator in "\t,;|":
-            for flags in (Fields(), fields):
-                columns = Columns(tuple(line.split(separator)), flags)
-                certain = separator == "\t" or flags.body or len(columns.roles) > 1
-                if columns.has_body and len(columns.names) > 1 and certain:
-                    return True
-    return False
+def _starts_as_table(start: str, fields: Fields) -> bool:
+    """Whether a text has a header among its first lines, or lines that are all cut alike."""
+    lines = [line for line in start.splitlines() if line.strip()]
+    for separator in SEPARATORS:
+        for line in lines[:5]:
+            columns = Columns(tuple(line.split(separator)), fields)
+            certain = separator in "\t|" or fields.body or len(columns.roles) > 1
+            if columns.has_body and len(columns.names) > 1 and certain:
+                return True
+    whole = lines[:-1] if len(lines) > 2 else lines
+    cuts = ({line.strip().count(mark) for line in whole} for mark in ("\t", "\x01", '","'))
+    return len(lines) > 1 and any(len(counts) == 1 and counts != {0} for counts in cuts)
 
 
-def _split_text(
-    obj: StoredObject, form: JsonFormat | CsvFormat | TxtFormat, target_bytes: int
-) -> list[Piece]:
-    pieces = []
-    first = start = lead = 0
-    line = 1
-    for index, row in enumerate(form.rows(Piece.whole(obj))):
-        size = row.start + row.lead - start - lead
-        if size >= target_bytes and index:
-            pieces.append(Piece(obj, size, first, index - first, start, lead, line))
-            first, start, lead, line = index, row.start, row.lead, row.line
-    return [*pieces, Piece(obj, max(1, obj.size - start - lead), first, None, start, lead, line)]
+def _partitions(url: str, fields: Fields) -> dict[str, str | None]:
+    """The kept fields that folders such as `dt=2026-12-30` give. The innermost wins."""
+    pairs = [folder.split("=", 1) for folder in reversed(url.split("/")[:-1]) if "=" in folder]
+    columns = Columns(tuple(unquote(name) for name, _ in pairs), fields)
+    values = [
+        None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for _, value in pairs
+    ]
+    return {name: value for name, value in columns.kept_values(values).items() if value}

@@ -1,11 +1,13 @@
 """What reading gives back: records, rejects, and errors about a whole object."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, NamedTuple, Self
 
 from newsprism.models.article import Article
 from newsprism.models.errors import NewsprismError, UsageError
+from newsprism.models.text.cleaning import replace_surrogates
 from newsprism.runtime import storage
 
 MAX_RECORD_BYTES = 16 << 20
@@ -14,7 +16,6 @@ EXCERPT_CHARS = 200
 
 UnreadReason = Literal["unknown_type", "not_understood", "damaged", "unreadable", "changed"]
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -22,7 +23,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069
 class Record:
     """An article and where it came from.
 
-    `position` counts the object's rows from 0, rejects included, however the object is split.
+    `position` counts the object's rows from 0, rejects included.
     `line` is where the row starts, from 1; in Parquet, the row's number. `kept` has every
     `--keep` field under the name that was asked for, as text or None.
     """
@@ -62,13 +63,14 @@ class Unread:
         """Raises `error` if it would befall any object, as a lost store or expired keys do."""
         reasons: dict[type[Exception], UnreadReason] = {
             DamagedObject: "damaged",
+            UnknownType: "unknown_type",
             NotUnderstood: "not_understood",
             storage.Forbidden: "unreadable",
             storage.ObjectChanged: "changed",
         }
         for known, reason in reasons.items():
             if isinstance(error, known):
-                return cls(url, reason, encodable(str(error)))
+                return cls(url, reason, replace_surrogates(str(error)))
         if isinstance(error, storage.StorageError):
             raise error
         return cls(url, "unreadable", f"cannot read {url}: {error!a:.500}")
@@ -77,9 +79,17 @@ class Unread:
 class DamagedObject(NewsprismError):
     """An object is cut off or corrupt, so no row that it gave may be taken as all of them."""
 
+    @classmethod
+    def of(cls, url: str, cause: str) -> Self:
+        return cls(f"{url} is damaged: {cause}.\nLet its upload finish, or replace it.")
+
 
 class NotUnderstood(UsageError):
     """An object's format or fields could not be worked out. It has given no rows."""
+
+
+class UnknownType(NotUnderstood):
+    """An object with no suffix holds nothing that can be read."""
 
 
 class BadRow(Exception):
@@ -89,21 +99,35 @@ class BadRow(Exception):
         super().__init__(message)
         self.reason = reason
 
-    def reject(self, url: str, position: int, line: int, data: str | bytes) -> Reject:
-        return Reject(url, position, line, self.reason, excerpt(str(self), 500), excerpt(data))
+    def reject(self, url: str, position: int, row: "Row") -> Reject:
+        pairs = zip(row.names, row.values, strict=False)
+        text = row.text or ", ".join(f"{name}: {value!s:.80}" for name, value in pairs)
+        return Reject(url, position, row.line, self.reason, excerpt(str(self), 500), excerpt(text))
 
     @classmethod
     def too_large(cls) -> "BadRow":
-        return cls("too_large", f"the record is over {MAX_RECORD_BYTES >> 20} MB")
+        message = f"the record is over {MAX_RECORD_BYTES >> 20} MB"
+        return cls("too_large", f"{message}; if it holds many articles, save one a line")
 
 
-def encodable(text: str) -> str:
-    """The text with each lone surrogate, which UTF-8 cannot hold, as U+FFFD."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+class Row(NamedTuple):
+    """What every format gives: named values or an error, and the text that they came from."""
+
+    line: int
+    text: str = ""
+    names: tuple[str, ...] = ()
+    values: Sequence[Any] = ()
+    error: BadRow | None = None
+
+    @classmethod
+    def of(cls, line: int, value: Any, text: str = "") -> "Row":
+        if isinstance(value, dict | Mapping):
+            return cls(line, text, tuple(map(str, value)), [*value.values()])
+        error = BadRow("not_an_object", "the record is not an object with fields")
+        return cls(line, text or str(value), error=error)
 
 
-def excerpt(data: str | bytes, limit: int = EXCERPT_CHARS) -> str:
+def excerpt(text: str, limit: int = EXCERPT_CHARS) -> str:
     """The start of a user's text as one line, with no character that a terminal would act on."""
-    text = data if isinstance(data, str) else data[: 4 * limit + 4].decode("utf-8", "replace")
     text = text if len(text) <= limit else text[: limit - 1] + "…"
-    return _CONTROL.sub(" ", encodable(text)).strip()
+    return _CONTROL.sub(" ", replace_surrogates(text)).strip()

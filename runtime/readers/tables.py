@@ -1,12 +1,13 @@
 """Tables that are already in memory, read by the same field rules as files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from newsprism.models.article import Article
 from newsprism.models.errors import UsageError
-from newsprism.runtime.readers.fields import Fields, columns_for
-from newsprism.runtime.readers.records import BadRow, Record, Reject
+from newsprism.runtime.readers.fields import Fields
+from newsprism.runtime.readers.reader import items
+from newsprism.runtime.readers.records import Record, Reject, Row
 
 
 def read_table(
@@ -14,14 +15,13 @@ def read_table(
 ) -> Iterator[Record | Reject]:
     """An item for each row of a pandas or Arrow table, or for each of some mappings."""
     fields = fields or Fields()
-    for position, row in enumerate(_mappings(table)):
-        try:
-            if not isinstance(row, Mapping):
-                raise BadRow("not_an_object", f"expected a mapping, not {type(row).__name__}")
-            columns = columns_for(tuple(map(str, row)), fields)
-            yield Record(url, position, position + 1, *columns.build(list(row.values())))
-        except BadRow as error:
-            yield error.reject(url, position, position + 1, str(row))
+    if hasattr(table, "to_pylist"):
+        from newsprism.runtime.readers.arrow_format import batch_rows
+
+        batches = table.to_batches() if hasattr(table, "to_batches") else [table]
+        return items(url, batch_rows(batches, fields), fields)
+    rows = _frame_rows(table) if hasattr(table, "notna") else table
+    return items(url, (Row.of(line, row) for line, row in enumerate(rows, 1)), fields)
 
 
 def to_articles(table: Any, fields: Fields | None = None) -> list[Article]:
@@ -34,11 +34,8 @@ def to_articles(table: Any, fields: Fields | None = None) -> list[Article]:
     return articles
 
 
-def _mappings(table: Any) -> Iterator[Any]:
-    if hasattr(table, "to_pylist"):
-        yield from table.to_pylist(maps_as_pydicts="lossy")
-    elif hasattr(table, "notna"):
-        for row in table.astype(object).where(table.notna(), None).to_dict("records"):
-            yield {name: v.tolist() if hasattr(v, "tolist") else v for name, v in row.items()}
-    else:
-        yield from table
+def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
+    if frame.index.name is not None and frame.index.name not in frame.columns:
+        frame = frame.reset_index()
+    for row in frame.astype(object).where(frame.notna(), None).to_dict("records"):
+        yield {name: v.tolist() if hasattr(v, "tolist") else v for name, v in row.items()}

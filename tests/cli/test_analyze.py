@@ -174,3 +174,14 @@ def test_a_mistake_is_named_before_any_result(analyze, mistake):
     run = analyze(write("a.jsonl", *articles(1)), *mistake)
     assert (run.code, run.out) == (2, "")
     assert mistake[-1] in run.err
+
+
+def test_a_kept_field_that_no_row_has_is_an_error(analyze):
+    run = analyze(write("a.jsonl", *articles(1)), "--keep", "desk")
+    assert run.code == 2 and "no row has the field desk" in run.err
+
+
+def test_its_own_output_is_read_again(analyze):
+    (article,) = articles(1)
+    first = analyze(write("a.jsonl", article | {"desk": "city"}), "--json", "--keep", "desk")
+    assert analyze(write("b.jsonl", *first.rows), "--json", "--keep", "desk").rows == first.rows

@@ -1,16 +1,18 @@
 """Fictional articles, the ordinary ways to save them, and a short way to read them back."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-import zstandard
 
 from newsprism.runtime import storage
-from newsprism.runtime.readers import Fields, Piece, Record, read
+from newsprism.runtime.readers import Fields, Record, read
+from newsprism.runtime.readers.compression import zstd
 
 TRAM = {
     "id": "0041",
@@ -25,7 +27,13 @@ BRIDGE = {
 CHOIR = {"id": "0043", "title": "Choir tours", "body": "The Orsk choir leaves in June, by bus."}
 ARTICLES = [TRAM, BRIDGE, CHOIR]
 
-COMPRESSORS = {"": bytes, ".gz": gzip.compress, ".zst": zstandard.compress}
+COMPRESSORS = {
+    "": bytes,
+    ".gz": gzip.compress,
+    ".zst": zstd.compress,
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+}
 
 
 def as_lines(rows, ensure_ascii=False):
@@ -52,7 +60,7 @@ def stored(folder, name, content):
 
 
 def items_of(folder, name, content, **flags):
-    return list(read(Piece.whole(stored(folder, name, content)), Fields(**flags)))
+    return list(read(stored(folder, name, content), Fields(**flags)))
 
 
 def outcome(items):

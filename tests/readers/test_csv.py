@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from newsprism.runtime.readers import NotUnderstood
+from newsprism.runtime.readers import DamagedObject, NotUnderstood
 from tests.readers.saving import ARTICLES, CHOIR, TRAM, as_table
 
 
@@ -52,9 +52,9 @@ def test_the_lines_of_a_long_first_article_are_not_taken_for_rows(rows):
     ]
 
 
-def test_a_pandas_index_and_missing_last_cells_do_no_harm(rows):
+def test_a_pandas_index_and_empty_extra_cells_do_no_harm_but_a_short_row_is_a_reject(rows):
     text = ",id,body,title\n0,1,First.,A\n1,2,Second.\n2,3,Third.,C,,\n"
-    expected = [row("1", "A", "First."), row("2", "", "Second."), row("3", "C", "Third.")]
+    expected = [row("1", "A", "First."), (3, "bad_csv"), row("3", "C", "Third.")]
     assert rows("a.csv", text) == expected
 
 
@@ -94,7 +94,9 @@ def test_a_quoted_line_break_in_the_middle_column_stays_in_its_row(rows):
         ("9,Wide,Unquoted, with a comma.", "bad_csv"),
         ("9,Wide" + "," * 30_000, "bad_csv"),
         ("9,Empty,", "no_body"),
-        ("Total: 2", "no_body"),
+        ("Total: 2", "bad_csv"),
+        ("9,Missing,NA", "no_body"),
+        ("9,Missing,\\N", "no_body"),
         ("\ufeffid,title,body", "repeated_header"),
     ],
     ids=lambda value: value[:20],
@@ -120,3 +122,50 @@ def test_a_table_may_have_no_rows(rows, text):
 def test_another_type_of_file_under_this_name_is_explained(rows, content, cause):
     with pytest.raises(NotUnderstood, match=cause):
         rows("a.csv", content)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"3","Fair","The fair opens on the green today."\n"3","Show","It is off."\n',
+        "https://a.example/1\tFair\tIt opens.\tarticle\nhttps://a.example/2\tShow\tNo.\tvideo\n",
+        "1,article,Yes\n2,article,No\n",
+        "1,青石桥周二恢复通行。\n",
+    ],
+)
+def test_a_row_of_data_is_never_taken_for_the_header(rows, text):
+    with pytest.raises(NotUnderstood, match="no header row"):
+        rows("a.csv", text)
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_row_names_have_no_cell_in_the_header(rows, separator):
+    text = '"id" "body"\n"1" "a" "First."\n"2" "b" "Second."\n'.replace(" ", separator)
+    assert rows("a.csv", text) == [row("a", "", "First."), row("b", "", "Second.")]
+
+
+def test_an_unquoted_comma_in_every_row_is_not_taken_for_row_names(rows):
+    assert rows("a.csv", "id,body\n1,Yes, it is.\n2,No, it is not.\n") == [
+        (2, "bad_csv"),
+        (3, "bad_csv"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "body"),
+    [
+        (r"One.\n\nTwo.", "One.\n\nTwo."),
+        (r"Saved in C:\new, with \n in it.", r"Saved in C:\new, with \n in it."),
+        (str(["One.", "It's two."]), "One.\n\nIt's two."),
+        ('["One.", "Two."]', "One.\n\nTwo."),
+        ("['One.'\n 'Two.']", "One.\n\nTwo."),
+        ('["Yes"] wins [again]', '["Yes"] wins [again]'),
+    ],
+)
+def test_line_breaks_and_lists_that_a_cell_spells_out_are_read(rows, cell, body):
+    assert rows("a.tsv", as_table([row("1", "A", cell)], "\t")) == [row("1", "A", body)]
+
+
+def test_lines_that_each_leave_a_quote_open_are_not_reread_without_end(rows):
+    with pytest.raises(DamagedObject, match="not closed"):
+        rows("a.csv", "id,body\n" + "1,Text.\n" * 40_000 + ("a" * 1000 + '","b\n') * 3000)

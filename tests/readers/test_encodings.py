@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from newsprism.runtime.readers.text_source import HEAD_BYTES
+from newsprism.models.errors import UsageError
+from newsprism.runtime.readers import DamagedObject, Fields
+from newsprism.runtime.readers.source import HEAD_BYTES
 from tests.readers.saving import BRIDGE, CHOIR, TRAM, as_lines, as_table
 
 TRADITIONAL = {
@@ -19,7 +21,10 @@ LEGACY = [
     ("cp1252", {**CHOIR, "body": "¡Hola, Óscar! ¡Adiós, ÑANDÚ!"}),
     ("mac-roman", TRAM),
     ("mac-roman", QUOTED),
-    ("gb18030", {**CHOIR, "body": "Señor Olk’s choir © 2026 🎉"}),
+    ("cp1250", {**CHOIR, "body": "Starosta Łęcki powiedział, że chór wyjeżdża w czerwcu."}),
+    ("cp1251", {**CHOIR, "body": "Хор уезжает в июне на автобусе."}),
+    ("euc-kr", {**CHOIR, "body": "합창단은 유월에 버스로 출발한다."}),
+    ("shift_jis", {**CHOIR, "body": "合唱団は六月にバスで出発します。"}),
     ("gb18030", BRIDGE),
     ("gb18030", QUOTED),
     ("gb18030", {**BRIDGE, "body": BRIDGE["body"] + "𠮷😀"}),
@@ -29,17 +34,38 @@ LEGACY = [
 WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
-@pytest.mark.parametrize("name", WRITERS)
-@pytest.mark.parametrize(("encoding", "article"), LEGACY + [(wide, BRIDGE) for wide in WIDE])
-def test_the_encoding_is_found(rows, name, encoding, article):
-    assert rows(name, WRITERS[name]([CHOIR, article]).encode(encoding)) == [CHOIR, article]
+@pytest.mark.parametrize(("encoding", "article"), LEGACY)
+def test_a_tables_encoding_is_found(rows, encoding, article):
+    assert rows("a.csv", as_table([CHOIR, article]).encode(encoding)) == [CHOIR, article]
 
 
 @pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("encoding", WIDE)
+def test_wide_encodings_need_no_flag(rows, name, encoding):
+    assert rows(name, WRITERS[name]([CHOIR, BRIDGE]).encode(encoding)) == [CHOIR, BRIDGE]
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize(("encoding", "article"), LEGACY)
+def test_the_flag_names_the_encoding(rows, name, encoding, article):
+    assert rows(name, WRITERS[name]([article]).encode(encoding), encoding=encoding) == [article]
+
+
+def test_json_in_another_encoding_is_a_reject_that_names_the_flag(items):
+    _, reject = items("a.jsonl", as_lines([CHOIR, BRIDGE]).encode("gb18030"))
+    assert reject.reason == "bad_encoding" and "--encoding" in reject.message
+
+
+@pytest.mark.parametrize("name", ["klingon", "base64"])
+def test_an_unknown_encoding_is_refused(name):
+    with pytest.raises(UsageError, match="--encoding"):
+        Fields(encoding=name)
+
+
 @pytest.mark.parametrize(("encoding", "article"), [("cp1252", TRAM), ("gb18030", BRIDGE)])
-def test_the_encoding_is_found_after_a_long_start_in_ascii(rows, name, encoding, article):
+def test_the_encoding_is_found_after_a_long_start_in_ascii(rows, encoding, article):
     articles = [{**CHOIR, "body": "Long. " * (HEAD_BYTES // 4)}, article]
-    assert rows(name, WRITERS[name](articles).encode(encoding)) == articles
+    assert rows("a.csv", as_table(articles).encode(encoding)) == articles
 
 
 def test_one_accent_is_enough_in_a_table(rows):
@@ -54,28 +80,21 @@ def test_stray_bytes_in_ascii_json_are_damage(rows, stray):
 
 @pytest.mark.parametrize(
     ("encoding", "article", "stray"),
-    [("utf-8", TRAM, b"\xe9"), ("utf-8", BRIDGE, b"\xff"), ("gb18030", BRIDGE, b"\xff")],
+    [("utf-8", TRAM, b"\xe9"), ("utf-8", BRIDGE, b"\xff")],
 )
 def test_one_bad_byte_in_a_table_costs_one_row(rows, encoding, article, stray):
     content = as_table([CHOIR, article]).encode(encoding).replace(b"Orsk", b"Ors" + stray + b" ")
     assert rows("a.csv", content) == [(2, "bad_encoding"), article]
 
 
-@pytest.mark.parametrize(
-    ("encoding", "body"),
-    [
-        ("cp1251", "Хор уезжает в июне на автобусе."),
-        ("shift_jis", "合唱団は六月にバスで出発します。"),
-    ],
-)
-def test_an_encoding_that_is_not_supported_is_rejected_and_not_garbled(rows, encoding, body):
-    content = as_table([CHOIR, {**CHOIR, "body": body}]).encode(encoding)
-    assert rows("a.csv", content) == [CHOIR, (3, "bad_encoding")]
+def test_a_bad_byte_in_another_encoding_garbles_nothing(rows):
+    content = as_table([CHOIR, BRIDGE]).encode("gb18030").replace(b"Orsk", b"Ors\xff ")
+    assert rows("a.csv", content) == [(2, "bad_encoding"), (3, "bad_encoding")]
+    assert rows("a.csv", content, encoding="gb18030") == [(2, "bad_encoding"), BRIDGE]
 
 
-def test_utf16_keeps_half_an_emoji_and_rejects_half_a_character(rows):
-    content = "id\tbody\n1\tA \ud83d.\n2\tCut".encode("utf-16", "surrogatepass")[:-1]
-    assert rows("a.tsv", content) == [
-        {"id": "1", "title": "", "body": "A \ud83d."},
-        (3, "bad_encoding"),
-    ]
+def test_utf16_keeps_half_an_emoji_but_is_damaged_if_it_ends_in_half_a_character(rows):
+    content = "id\tbody\n1\tA \ud83d.\n".encode("utf-16", "surrogatepass")
+    assert rows("a.tsv", content) == [{"id": "1", "title": "", "body": "A \ud83d."}]
+    with pytest.raises(DamagedObject, match="truncated"):
+        rows("a.tsv", content[:-1])

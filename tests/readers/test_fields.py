@@ -111,3 +111,21 @@ def test_a_count_of_sentences_is_ignored(any_format):
 def test_ids_become_exact_text(rows, given, text):
     found = rows("a.jsonl", as_lines([{"id": given, "title": float("nan"), "body": "Text."}]))
     assert found == [{"id": text, "title": "", "body": "Text."}]
+
+
+def test_an_unknown_language_tag_leaves_it_to_detection(any_format):
+    rows = [{"body": "Text.", "lang": tag} for tag in ("cn", "chineset", "NA", "tw")]
+    assert {record.article.lang for record in any_format(rows)} == {None}
+
+
+def test_a_title_may_be_an_object_with_its_text(typed_format):
+    (record,) = typed_format([{"title": {"raw": "x", "rendered": "Fair"}, "body": "It opens."}])
+    assert record.article.title == "Fair"
+
+
+def test_a_hint_names_only_a_field_that_holds_text(rows):
+    row = {"next": "/search?page=2&size=1000&sort=newest", "link": "https://a.example/" + "x" * 50}
+    with pytest.raises(NotUnderstood, match="--body-field NAME"):
+        rows("a.jsonl", as_lines([row]))
+    with pytest.raises(NotUnderstood, match=r"--body-field doc\.story"):
+        rows("a.jsonl", as_lines([{**row, "doc": {"story": "It opens."}}]))

@@ -9,7 +9,7 @@ import pytest
 
 from newsprism.models.errors import UsageError
 from newsprism.runtime import storage
-from newsprism.runtime.readers import Record, find_objects, read_inputs
+from newsprism.runtime.readers import Fields, Record, find_objects, read_inputs
 from tests.readers.saving import (
     ARTICLES,
     CHOIR,
@@ -36,11 +36,11 @@ def names(root, objects):
 
 
 def test_objects_are_found_once_and_sorted_by_type(root):
-    known = ["_late.jsonl", "a.JSONL.GZ", "b/c.snappy.parquet", "d.txt"]
+    known = ["_late.jsonl", "a.JSONL.GZ", "b/c.snappy.parquet", "d.txt", "part-0"]
     clutter = ["_SUCCESS", ".a.crc", "._d.txt", "~$e.csv", "_temporary/0/a.csv", ".git/a.json"]
-    fill(root, *known, *clutter, "e.xlsx", "part-0", "out/articles/f.parquet")
+    fill(root, *known, *clutter, "e.docx", "LICENSE", "out/articles/f.parquet")
     found = find_objects([root, f"{root}/*.txt", f"{root}/b/"], exclude=[f"{root}/out"])
-    assert (names(root, found.objects), names(root, found.unknown)) == (known, ["e.xlsx", "part-0"])
+    assert (names(root, found.objects), names(root, found.unknown)) == (known, ["e.docx"])
 
 
 def test_what_is_hidden_can_be_named(root):
@@ -100,6 +100,29 @@ def test_reading_a_local_text_file_loads_nothing_heavy(tmp_path):
     script = (
         "import sys; from newsprism.runtime.readers import read_inputs;"
         "list(read_inputs(sys.argv[1]));"
-        "print({'boto3', 'pyarrow', 'ray', 'torch'} & {*sys.modules})"
+        "print({'boto3', 'chardet', 'ftfy', 'pyarrow', 'ray', 'torch'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "set()\n"
+
+
+def test_a_folder_of_markers_alone_holds_no_objects(tmp_path):
+    fill(tmp_path, "_SUCCESS")
+    assert (find_objects(tmp_path).objects, list(read_inputs(tmp_path))) == ([], [])
+
+
+@pytest.mark.parametrize("name", ["part-00000", "000000_0.gz", "news.2026-12-30"])
+@pytest.mark.parametrize("write", [as_lines, as_table, as_parquet])
+def test_a_file_with_no_suffix_is_told_by_its_content(rows, name, write):
+    assert rows(name, write(ARTICLES)) == ARTICLES
+
+
+def test_a_binary_file_with_no_suffix_is_of_unknown_type(tmp_path):
+    (tmp_path / "core").write_bytes(bytes(range(256)) * 9)
+    assert [item.reason for item in read_inputs(tmp_path)] == ["unknown_type"]
+
+
+def test_a_kept_field_is_found_in_the_path_unless_the_row_has_it(tmp_path):
+    path = tmp_path / "dt=2026-12-30/desk=city%20hall/by=__HIVE_DEFAULT_PARTITION__/a.jsonl"
+    storage.write_bytes(path, as_lines([CHOIR, {**CHOIR, "dt": "own"}]).encode())
+    found = [item.kept for item in read_inputs(path, Fields(keep=("dt", "desk", "by")))]
+    assert found == [{"dt": dt, "desk": "city hall", "by": None} for dt in ("2026-12-30", "own")]

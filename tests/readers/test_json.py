@@ -4,8 +4,17 @@ import json
 import pytest
 
 from newsprism.models.errors import UsageError
-from newsprism.runtime.readers import DamagedObject, NotUnderstood, read_json_rows
-from tests.readers.saving import ARTICLES, BRIDGE, CHOIR, TRAM, as_lines, stored
+from newsprism.runtime.readers import DamagedObject, NotUnderstood, read_fields
+from tests.readers.saving import (
+    ARTICLES,
+    BRIDGE,
+    CHOIR,
+    TRAM,
+    as_lines,
+    as_parquet,
+    as_table,
+    stored,
+)
 
 LAYOUTS = {
     "lines": as_lines(ARTICLES),
@@ -111,7 +120,13 @@ def test_an_excerpt_is_one_short_printable_line(items):
 
 def test_raw_rows_come_with_their_lines_until_a_bad_one(tmp_path):
     obj = stored(tmp_path, "a.jsonl.gz", gzip.compress(b'{"a": 1}\n\n{"b": [2]}\n{"c"\n'))
-    found = read_json_rows(obj)
+    found = read_fields(obj)
     assert [next(found), next(found)] == [(1, {"a": 1}), (3, {"b": [2]})]
     with pytest.raises(UsageError, match=r"a\.jsonl\.gz, line 4: not valid JSON"):
         next(found)
+
+
+@pytest.mark.parametrize(("name", "write"), [("a.csv", as_table), ("a.parquet", as_parquet)])
+def test_raw_rows_need_no_body(tmp_path, name, write):
+    rows = [{"ref": "1", "label": "calm"}, {"ref": "2", "label": "rude"}]
+    assert [row for _, row in read_fields(stored(tmp_path, name, write(rows)))] == rows

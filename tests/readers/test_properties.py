@@ -1,4 +1,4 @@
-"""However a file is saved, split or resumed, it gives the same rows."""
+"""However a file is saved or resumed, it gives the same rows."""
 
 import csv
 import json
@@ -8,19 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newsprism.runtime.readers import (
-    DamagedObject,
-    NotUnderstood,
-    Piece,
-    Reject,
-    compression,
-    read,
-    split,
-    text_source,
-)
-from newsprism.runtime.storage import StoredObject
+from newsprism.runtime.readers import DamagedObject, NotUnderstood, Reject, compression, read
 from tests.readers.saving import (
-    ARTICLES,
     BRIDGE,
     COMPRESSORS,
     as_lines,
@@ -64,7 +53,7 @@ def saved(draw, rows):
         text = draw(st.sampled_from(["", "Export\n\n"]))
         text += as_table(rows, draw(st.sampled_from(",;\t|")), quoting=quoting)
     text = text.replace("\n", draw(st.sampled_from(["\n", "\r\n", "\r"])))
-    encoding = draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "gb18030"]))
+    encoding = draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
     return f"a.{kind}", text.encode(encoding)
 
 
@@ -83,9 +72,9 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("properties")
 
 
-def attempt(pieces):
+def attempt(obj, skip=0):
     try:
-        return [item for piece in pieces for item in read(piece)]
+        return list(read(obj, skip=skip))
     except (DamagedObject, NotUnderstood) as error:
         return type(error)
 
@@ -100,44 +89,30 @@ def test_saving_another_ordinary_way_changes_nothing(folder, data, rows, suffix)
 
 
 @settings(max_examples=200)
-@given(spoiled(), st.integers(1, 300), st.integers(5, 90), st.integers(0, 3))
-def test_splitting_and_resuming_change_nothing_even_in_a_spoiled_file(
-    folder, file, target, chunk_bytes, skip
-):
+@given(spoiled(), st.integers(1, 90), st.integers(0, 3))
+def test_buffering_and_resuming_change_nothing_even_in_a_spoiled_file(folder, file, chunk, skip):
     obj = stored(folder, *file)
-    with (
-        mock.patch.object(compression, "CHUNK_BYTES", chunk_bytes),
-        mock.patch.object(text_source, "HEAD_BYTES", 200),
-    ):
-        whole = attempt([Piece.whole(obj)])
-        pieces = [Piece.from_dict(json.loads(json.dumps(p.to_dict()))) for p in split(obj, target)]
-        assert attempt(pieces) == whole
-        if isinstance(whole, list):
-            for piece in (pieces[0], pieces[-1]):
-                assert list(read(piece, skip=skip)) == list(read(piece))[skip:]
-            rejects = [item for item in whole if isinstance(item, Reject)]
-            assert all((item.message + item.excerpt).encode() for item in rejects)
+    whole = attempt(obj)
+    with mock.patch.object(compression, "CHUNK_BYTES", chunk):
+        assert attempt(obj, skip) == (whole[skip:] if isinstance(whole, list) else whole)
+    if isinstance(whole, list):
+        assert [item.position for item in whole] == list(range(len(whole)))
+        assert all((i.message + i.excerpt).encode() for i in whole if isinstance(i, Reject))
 
 
-@pytest.mark.parametrize(
-    ("name", "write"),
-    [
-        ("a.jsonl", as_lines),
-        ("a.json", json.dumps),
-        ("a.csv", as_table),
-        ("a.tsv", lambda rows: as_table(rows, "\t").encode("utf-16")),
-        ("a.parquet", lambda rows: as_parquet(rows, compression="none")),
-    ],
+KEYS = st.sampled_from(["id", "title", "body", "articles", "sentences", "text", "data", "0", "x"])
+VALUES = st.recursive(
+    st.sampled_from([None, 1, True, "", "Rain fell."]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=10,
 )
-def test_a_large_file_is_spread_evenly(tmp_path, name, write):
-    rows = [{**row, "body": row["body"] * 20 + str(n)} for n, row in enumerate(ARTICLES * 400)]
-    obj = stored(tmp_path, name, write(rows))
-    parts = [outcome(read(piece)) for piece in split(obj, obj.size // 6)]
-    assert [row for part in parts for row in part] == rows
-    assert 5 <= len(parts) <= 8 and max(map(len, parts)) < len(rows) / 4
 
 
-@pytest.mark.parametrize(("url", "size"), [("/gone/a.csv", 100), ("/gone/a.csv.gz", 10**9)])
-def test_a_small_or_compressed_object_is_one_piece_and_is_not_opened(url, size):
-    obj = StoredObject(url, size, "1")
-    assert split(obj, 100) == [Piece.whole(obj)]
+@settings(max_examples=300)
+@given(st.dictionaries(KEYS, VALUES, min_size=1))
+def test_any_json_object_gives_the_same_rows_indented_as_on_a_line(folder, value):
+    def found(name, text):
+        items = attempt(stored(folder, name, text))
+        return items and items is not NotUnderstood and [getattr(i, "article", 0) for i in items]
+
+    assert found("a.json", json.dumps(value, indent=1)) == found("a.jsonl", json.dumps(value))

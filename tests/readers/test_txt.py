@@ -1,6 +1,7 @@
 import pytest
 
 from newsprism.models.article import Article
+from newsprism.runtime.readers import NotUnderstood
 from tests.readers.saving import ARTICLES, TRAM, as_table
 
 
@@ -24,3 +25,26 @@ def test_a_title_with_commas_is_not_a_header(rows):
 
 def test_excels_unicode_text_is_a_table(rows):
     assert rows("a.txt", as_table(ARTICLES, "\t").encode("utf-16")) == ARTICLES
+
+
+@pytest.mark.parametrize(
+    ("first", "is_title"),
+    [
+        ("VELDEN (Wire) - The tram ran again on Sunday.", False),
+        ("青石桥周二恢复通行。", False),
+        ("Will the tram run?", True),
+        ("Choir tours the U.S.", True),
+        ("Waiting for the tram...", True),
+    ],
+)
+def test_a_lead_is_not_taken_for_a_title(rows, first, is_title):
+    (found,) = rows("a.txt", f"{first}\n\nSeats were free.")
+    assert (found["title"] == first, first in found["body"]) == (is_title, not is_title)
+
+
+@pytest.mark.parametrize("mark", ["  1 of 2 DOCUMENTS", "End of Document", "Byline: Ada Olk"])
+def test_a_file_of_several_articles_is_refused(rows, mark):
+    one = f"Fair\n{mark}\nIt opens.\n"
+    assert len(rows("a.txt", one)) == 1
+    with pytest.raises(NotUnderstood, match="several articles"):
+        rows("a.txt", one * 2)

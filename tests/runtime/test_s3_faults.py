@@ -191,8 +191,8 @@ def test_an_outage_is_never_mistaken_for_a_damaged_file(bucket, proxy, tmp_path,
     storage.upload_folder(tmp_path, bucket)
     (obj,) = storage.list_objects(bucket)
     proxy.faults["GET"] = ["cut", "busy", "cut", None] * 8
-    items = [item for piece in readers.split(obj, 300_000) for item in readers.read(piece)]
+    items = list(readers.read(obj))
     assert [item.article.body for item in items] == bodies
     proxy.faults["GET"] = [None] + ["busy"] * 100
     with pytest.raises(storage.StorageError, match="SlowDown"):
-        list(readers.read(readers.Piece.whole(obj)))
+        list(readers.read(obj))

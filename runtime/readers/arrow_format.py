@@ -1,0 +1,140 @@
+"""Parquet and Arrow: only the columns that are used, a few rows at a time."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from newsprism.runtime.readers.compression import MAX_BYTES_PER_BYTE
+from newsprism.runtime.readers.fields import Columns, Fields
+from newsprism.runtime.readers.records import (
+    MAX_RECORD_BYTES,
+    BadRow,
+    DamagedObject,
+    Row,
+    excerpt,
+)
+from newsprism.runtime.readers.source import Source
+
+_BATCH_ROWS = 64
+# A row group's data is larger than this only with many rows, or with rows far over the limit.
+_FREE_GROUP_BYTES = 128 << 20
+
+
+def read_parquet(source: Source, fields: Fields) -> Iterator[Row]:
+    with source.open_seekable() as stream, _as_damage(source.url, "Parquet"):
+        file = pq.ParquetFile(
+            stream, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+        )
+        if file.metadata.num_rows:
+            names = _required_columns(source.url, file.schema_arrow, fields)
+            groups = (_group(source.url, file, i, names) for i in range(file.num_row_groups))
+            yield from batch_rows((batch for group in groups for batch in group), fields)
+
+
+def read_arrow(source: Source, fields: Fields) -> Iterator[Row]:
+    """Arrow's file format, which is Feather, or its stream format, which Hugging Face saves."""
+    with source.open_seekable() as stream, _as_damage(source.url, "Arrow"):
+        if source.head.startswith(b"ARROW1"):
+            file = pa.ipc.open_file(stream)
+            batches = map(file.get_batch, range(file.num_record_batches))
+        else:
+            batches = file = pa.ipc.open_stream(stream)
+        _required_columns(source.url, file.schema, fields)
+        yield from batch_rows(map(_validated, batches), fields)
+        # A stream that is cut off between two batches lacks only its end mark.
+        stream.seek(-4, 2)
+        if stream.read() not in (bytes(4), b"ROW1"):
+            raise pa.ArrowInvalid("it is cut off")
+
+
+def batch_rows(batches: Iterable[Any], fields: Fields) -> Iterator[Row]:
+    """The rows of record batches. None stands for a row that was too large to decode."""
+    line = 1
+    for batch in batches:
+        if batch is None:
+            yield Row(line, error=BadRow.too_large())
+            line += 1
+            continue
+        columns = Columns(tuple(batch.schema.names), fields)
+        used = batch.select(columns.used)
+        for start in range(0, len(used), _BATCH_ROWS):
+            yield from _rows(used.slice(start, _BATCH_ROWS), line + start)
+        line += len(used)
+
+
+def _rows(batch: Any, line: int) -> list[Row]:
+    """A batch with a bad or oversized value is taken apart into its rows."""
+    names = tuple(batch.schema.names)
+    error = BadRow.too_large()
+    try:
+        if sum(map(_size, batch.columns)) <= MAX_RECORD_BYTES:
+            columns = [column.to_pylist(maps_as_pydicts="strict") for column in batch.columns]
+            return [
+                Row(n, "", names, row) for n, row in enumerate(zip(*columns, strict=True), line)
+            ]
+    except (ValueError, OverflowError, KeyError) as fault:
+        reason = "bad_encoding" if isinstance(fault, UnicodeError) else "bad_field"
+        error = BadRow(reason, f"a value cannot be read: {fault}")
+    if len(batch) == 1:
+        return [Row(line, error=error)]
+    return [row for at in range(len(batch)) for row in _rows(batch.slice(at, 1), line + at)]
+
+
+def _size(array: Any) -> int:
+    return int((array.dictionary_decode() if pa.types.is_dictionary(array.type) else array).nbytes)
+
+
+def _validated(batch: Any) -> Any:
+    batch.validate(full=True)
+    return batch
+
+
+@contextmanager
+def _as_damage(url: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        cause = f"it cannot be read as {kind} ({excerpt(str(error))})"
+        raise DamagedObject.of(url, cause) from error
+
+
+def _required_columns(url: str, schema: Any, fields: Fields) -> list[str]:
+    columns = Columns(tuple(schema.names), fields)
+    columns.require(url, "column", [_example(kind) for kind in schema.types])
+    return list(dict.fromkeys(schema.names[index] for index in columns.used))
+
+
+def _example(kind: Any) -> Any:
+    """A value in the shape of a type, as far as that decides whether it can be a body."""
+    return (
+        {field.name: _example(field.type) for field in kind} if pa.types.is_struct(kind) else None
+    )
+
+
+def _group(url: str, file: Any, index: int, names: list[str]) -> Iterator[Any]:
+    group = file.metadata.row_group(index)
+    prefixes = tuple(f"{name}." for name in names)
+    chunks = [group.column(column) for column in range(group.num_columns)]
+    chunks = [chunk for chunk in chunks if f"{chunk.path_in_schema}.".startswith(prefixes)]
+    size = sum(chunk.total_uncompressed_size for chunk in chunks)
+    stored = sum(chunk.total_compressed_size for chunk in chunks)
+    if group.num_rows == 1 and size > 4 * MAX_RECORD_BYTES:
+        yield None
+        return
+    if size > _FREE_GROUP_BYTES and (
+        size > MAX_BYTES_PER_BYTE * stored or size > MAX_RECORD_BYTES * group.num_rows
+    ):
+        raise DamagedObject(
+            f"{url} looks like a compression bomb: in row group {index}, {stored:,} bytes expand "
+            f"to {size:,} for {group.num_rows:,} rows.\nSave it again without its oversized rows."
+        )
+    rows = max(1, min(_BATCH_ROWS, MAX_RECORD_BYTES * group.num_rows // max(size, 1)))
+    seen = 0
+    for batch in file.iter_batches(rows, [index], names, use_threads=False):
+        seen += len(batch)
+        yield batch
+    if seen != group.num_rows:
+        raise DamagedObject.of(url, f"row group {index} lacks rows")

@@ -1,0 +1,170 @@
+"""Files that are not tables of text: plain articles, web pages, web archives and workbooks."""
+
+import importlib
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from newsprism.models.text.lexicon import is_abbreviation
+from newsprism.runtime.readers.compression import CHUNK_BYTES, refuse_bomb
+from newsprism.runtime.readers.fields import Fields, listed
+from newsprism.runtime.readers.header import ROWS_SAMPLED, find_header, named_rows
+from newsprism.runtime.readers.records import (
+    MAX_RECORD_BYTES,
+    BadRow,
+    DamagedObject,
+    NotUnderstood,
+    Row,
+    excerpt,
+)
+from newsprism.runtime.readers.source import Source, Text
+
+_LONGEST_TITLE = 300
+_STATEMENT_END = re.compile(r"(?:(?<![\w.])([\w.]*[^.])?\.|。)[\"'”’」』)）]*\Z")
+_SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’」』)）]*\Z")
+# Lines that an export has once for each article.
+_ARTICLE_MARK = re.compile(
+    r"^[ \t]*+(?:\d+ of \d+ (documents?)$|(end of document)$|(document) \w{20,}$"
+    r"|(byline|headline|title|load-date|publication date|标题)[:：])",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def read_txt(text: Text) -> Iterator[Row]:
+    """One article, with its title on the first line unless that line reads as part of the body."""
+    with text.open() as stream:
+        content = stream.read(MAX_RECORD_BYTES + 1)
+    try:
+        text.check(content)
+    except BadRow as error:
+        yield Row(1, content, error=error)
+        return
+    lines = re.split(r"\r{0,2}\n|\r", content.strip("\ufeff\x1a"))
+    if not (whole := "\n".join(line.rstrip() for line in lines).strip()):
+        return
+    seen = set()
+    for mark in _ARTICLE_MARK.finditer(whole):
+        if (kind := mark[mark.lastindex or 0].lower()) in seen:
+            raise NotUnderstood(
+                f"{text.url} holds several articles ({excerpt(mark[0])} starts or ends one).\n"
+                "Save one article a file, or one a row in CSV or JSON Lines."
+            )
+        seen.add(kind)
+    title, _, body = whole.partition("\n")
+    if _is_lead(title, body):
+        title, body = "", whole
+    line = next(number for number, line in enumerate(lines, 1) if line.strip())
+    yield Row.of(line, {"title": title, "body": body.strip()}, whole)
+
+
+def _is_lead(first: str, rest: str) -> bool:
+    if len(first) > _LONGEST_TITLE or (not rest and _SENTENCE_END.search(first)):
+        return True
+    end = _STATEMENT_END.search(first)
+    wrapped = len(first) >= 50 and rest[:1].islower() and rest.split(None, 1)[0].islower()
+    return wrapped or bool(end and not is_abbreviation(end[1] or ""))
+
+
+def read_page(source: Source, fields: Fields) -> Iterator[Row]:
+    with source.open() as stream:
+        yield _page(source.url, 1, stream.read(MAX_RECORD_BYTES + 1), fields.encoding, {})
+
+
+def read_warc(source: Source, fields: Fields) -> Iterator[Row]:
+    """A row for each HTML page that was fetched whole, and for each text of a WET file."""
+    warcio = _extra("warcio", "web", source.url)
+    with source.open() as stream:
+        try:
+            for number, record in enumerate(warcio.ArchiveIterator(stream), 1):
+                row = _archived_page(source.url, number, record, fields)
+                while record.raw_stream.read(CHUNK_BYTES):
+                    pass
+                if getattr(record.raw_stream, "limit", 1):
+                    raise EOFError("it is cut off")
+                if row:
+                    yield row
+        except (warcio.exceptions.ArchiveLoadFailed, EOFError, AttributeError) as error:
+            cause = f"it cannot be read as WARC ({excerpt(str(error))})"
+            raise DamagedObject.of(source.url, cause) from error
+
+
+def _archived_page(url: str, number: int, record: Any, fields: Fields) -> Row | None:
+    headers, http = record.rec_headers, record.http_headers
+    kind = (http.get_header("Content-Type") if http else record.content_type) or "text/html"
+    address = headers.get_header("WARC-Target-URI")
+    known = {"id": address, "url": address, "fetched": headers.get_header("WARC-Date")}
+    is_page = record.rec_type in ("response", "resource") and "html" in kind.lower()
+    if not (is_page or record.rec_type == "conversion") or (http and http.statusline[:3] != "200"):
+        return None
+    content = record.content_stream().read(MAX_RECORD_BYTES + 1)
+    if not is_page and len(content) <= MAX_RECORD_BYTES:
+        return Row.of(number, known | {"body": content})
+    charset = re.search(r"charset=[\"']?([\w-]+)", kind, re.IGNORECASE)
+    return _page(url, number, content, fields.encoding or (charset and charset[1]), known)
+
+
+def _page(url: str, line: int, content: bytes, encoding: Any, known: dict[str, str]) -> Row:
+    if len(content) > MAX_RECORD_BYTES:
+        return Row(line, known.get("url", ""), error=BadRow.too_large())
+    page: str | bytes
+    try:
+        page = content.decode(encoding or "utf-8")
+    except (UnicodeError, LookupError):
+        page = content  # trafilatura finds the encoding
+    found = _extra("trafilatura", "web", url).bare_extraction(
+        page, url=known.get("url"), with_metadata=True, include_comments=False
+    )
+    row = {
+        name: getattr(found, name, None) for name in ("title", "url", "author", "date", "sitename")
+    }
+    lines = (getattr(found, "text", None) or "").split("\n")
+    return Row.of(line, row | known | {"body": lines[lines[0] == row["title"] :]})
+
+
+def read_workbook(source: Source, fields: Fields) -> Iterator[Row]:
+    """Every sheet that has a body column, or the one that `--rows-at` names."""
+    openpyxl = _extra("openpyxl", "excel", source.url)
+    with source.open_seekable() as stream:
+        try:
+            size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+            refuse_bomb(source.url, source.obj.size, size)
+            with warnings.catch_warnings(action="ignore"):  # about styles that it does not know
+                book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+            for sheet in _sheets(source.url, book, fields):
+                yield from named_rows(source.url, _sheet_rows(sheet), fields, ragged=True)
+        except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, EOFError) as error:
+            cause = f"it cannot be read as a workbook ({excerpt(str(error))})"
+            raise DamagedObject.of(source.url, cause) from error
+
+
+def _sheets(url: str, book: Any, fields: Fields) -> list[Any]:
+    if fields.rows_at:
+        if fields.rows_at not in book.sheetnames:
+            found = f"(found: {listed(book.sheetnames)})"
+            raise NotUnderstood(f"{url} has no sheet {fields.rows_at} {found}.\nCheck --rows-at.")
+        return [book[fields.rows_at]]
+    starts = {sheet: list(islice(_sheet_rows(sheet), ROWS_SAMPLED)) for sheet in book.worksheets}
+    filled = [sheet for sheet, rows in starts.items() if rows]
+    return [s for s in filled if find_header(starts[s], fields)[1].has_body] or filled
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # some programs write a wrong size, which would hide rows
+    for number, cells in enumerate(sheet.values, 1):
+        if any(cell is not None and str(cell).strip() for cell in cells):
+            values = [c.replace("_x000D_", "") if isinstance(c, str) else c for c in cells]
+            yield Row(number, "", (), values)
+
+
+def _extra(module: str, extra: str, url: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise NotUnderstood(
+            f"{url} needs {module}, which is not installed.\n"
+            f"Install it with: pip install 'newsprism[{extra}]'"
+        ) from error

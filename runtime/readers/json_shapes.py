@@ -1,0 +1,124 @@
+"""Whether a JSON value is one article or holds many, as an API's page or a table's columns do."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from newsprism.runtime.readers.fields import ROW_LISTS, Fields, columns_of, listed
+from newsprism.runtime.readers.records import BadRow
+from newsprism.runtime.readers.values import is_text
+
+Keys = tuple[str, ...]
+
+AS_IT_IS = Fields(rows_at=".")
+
+_ITEMS_SAMPLED = 20
+_CONTAINERS = frozenset((list, dict))
+
+
+def rows_in(value: Any, fields: Fields) -> list[Any]:
+    """The rows that a value stands for. Raises BadRow if that is not clear."""
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        return [row for item in value for row in rows_in(item, fields)]
+    if not isinstance(value, dict):
+        return [value]
+    if not fields.rows_at and _CONTAINERS.isdisjoint(map(type, value.values())):
+        return [value]
+    if keys := list_of_rows(value, fields):
+        rows = _at(value, keys)
+        items = rows.values() if isinstance(rows, dict) else rows
+        return [row for item in items for row in rows_in(item, AS_IT_IS)]
+    return (not fields.rows_at and _table_rows(value, fields)) or [value]
+
+
+def list_of_rows(value: dict[str, Any], fields: Fields) -> Keys:
+    """The keys that lead to the one list that holds an object's rows; () if there is none."""
+    if fields.rows_at == ".":
+        return ()
+    if fields.rows_at:
+        for keys in (fields.rows_at,), tuple(fields.rows_at.split(".")):
+            if isinstance(_at(value, keys), list | dict):
+                return keys
+        found = listed([".".join(keys) for keys, _ in _lists(value)])
+        message = f"there is no list at {fields.rows_at} (found: {found}).\nCheck --rows-at."
+        raise BadRow("ambiguous_field", message)
+    ranks = {keys: _rank(value, keys, items, fields) for keys, items in _lists(value)}
+    best = [keys for keys, rank in ranks.items() if rank and rank == max(ranks.values())]
+    if len(best) > 1 and any(_at(value, keys) for keys in best):
+        raise several_lists(best)
+    return best[0] if best else ()
+
+
+def several_lists(paths: list[Keys]) -> BadRow:
+    names = [".".join(keys) for keys in paths]
+    message = f"several lists could hold the articles ({listed(names)}).\n"
+    return BadRow("ambiguous_field", f"{message}Name one with --rows-at {listed(names[:1])}.")
+
+
+def _at(value: Any, keys: Keys) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _lists(value: dict[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, list[Any]]]:
+    """Each list that is empty or has objects, with its first objects."""
+    for key, inner in value.items():
+        if isinstance(inner, dict):
+            yield from _lists(inner, (*above, key))
+        elif isinstance(inner, list):
+            items = [item for item in inner[:_ITEMS_SAMPLED] if isinstance(item, dict)]
+            if items or not inner:
+                yield (*above, key), items
+
+
+def _rank(outer: dict[str, Any], keys: Keys, items: list[Any], fields: Fields) -> int:
+    """Above 0 if a list holds rows, and not an article's comments, links or sentences.
+
+    It takes two signs out of four. A list with no known bodies goes by its name, and ranks lower.
+    """
+    own = columns_of(outer, fields)
+    own_body = own.value("body", [*outer.values()])
+    is_article = is_text(own_body) or "sentences" in own.roles
+    usual_name = keys[-1].lower() in ROW_LISTS
+    inner = [(columns_of(item, fields), [*item.values()]) for item in items]
+    bodies = [columns.value("body", values) for columns, values in inner if columns.has_body]
+    if not bodies:
+        named = own.has_body or (not items and own.is_named)
+        return 0 if named or not usual_name else 1 + bool(items)
+    is_note = not own.is_named and len(str(own_body or "")) < max(len(str(b)) for b in bodies)
+    titled = any("title" in columns.roles for columns, _ in inner)
+    # A list of blocks under `paragraphs` or `content` is a body in parts.
+    lacks_body = not is_article and (titled or not isinstance(own_body, list))
+    return 3 if usual_name + titled + is_note + lacks_body >= 2 else 0
+
+
+def _table_rows(value: dict[str, Any], fields: Fields) -> list[Any] | None:
+    """The rows of a table that was saved by its columns or by its index, as pandas can."""
+    names, data = value.get("columns"), value.get("data")
+    if is_text(names) and isinstance(data, list) and all(isinstance(row, list) for row in data):
+        return [dict(zip(value["columns"], row, strict=False)) for row in data]
+    columns, values = columns_of(value, fields), [*value.values()]
+    if "body" not in columns.roles:
+        keyed = all(isinstance(row, dict) for row in values) and not columns.has_body
+        return values if keyed and any(columns_of(r, fields).has_body for r in values) else None
+    index, nested = columns.roles["body"]
+    bodies = values[index]
+    if not isinstance(bodies, list | dict):
+        return None
+    cells = range(len(bodies)) if isinstance(bodies, list) else bodies.keys()
+    alike = {
+        name: column
+        for name, column in value.items()
+        if type(column) is type(bodies)
+        and (len(column) == len(cells) if isinstance(column, list) else column.keys() == cells)
+    }
+    if isinstance(bodies, dict):
+        numbered = all(map(str.isdecimal, bodies))
+        is_table = len(alike) == len(value) and (numbered or (len(alike) > 1 and not nested))
+    else:
+        is_table = len(alike) > 1 and (
+            len(alike) == len(value) or columns_of(alike, fields).is_named
+        )
+    if not is_table:
+        return None
+    return [value | {name: column[cell] for name, column in alike.items()} for cell in cells]
