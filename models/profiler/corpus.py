@@ -86,8 +86,14 @@ def parse_row(row: Mapping[str, Any]) -> LabelledArticle:
         sentences=[replace_surrogates(s["text"]) for s in sentences],
         roles=[ROLES.index(s["role"]) if s.get("role") else None for s in sentences],
         speech=[s.get("speech") for s in sentences],
-        probabilities=[s.get("probabilities") if s.get("role") else None for s in sentences],
+        probabilities=list(map(_taught, sentences)),
     )
+
+
+def _taught(sentence: Mapping[str, Any]) -> list[float] | None:
+    """A teacher's probabilities, unless someone has corrected or removed the role since."""
+    soft, role = sentence.get("probabilities"), sentence.get("role")
+    return soft if soft and role and soft[ROLES.index(role)] == max(soft) else None
 
 
 def _in_context(sentences: list[dict[str, Any]], body: str) -> list[dict[str, Any]]:

@@ -6,19 +6,20 @@ import zlib
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any
 
 from newsprism.models.errors import UsageError
 from newsprism.models.profiler.corpus import newsdiscourse_row
+from newsprism.ray_jobs.training.tables import Row, as_articles, from_cells
 from newsprism.runtime import storage
-from newsprism.runtime.readers import read_json_rows
+from newsprism.runtime.readers import read_fields
+from newsprism.runtime.readers.discovery import file_type, visible_objects
 from newsprism.runtime.storage import StoredObject
 from newsprism.runtime.table.folder import OutputFolder
-from newsprism.runtime.table.reader import committed, open_file
+from newsprism.runtime.table.reader import committed
 from newsprism.runtime.table.verdicts import training_rows, verdicts_version
 
-_BATCH_ROWS = 128
-_JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.gz|\.zst)?$", re.IGNORECASE)
+_SPREADSHEETS = ("csv", "tsv", "xlsx")
+_LABELLED_TYPES = ("jsonl", "json", "parquet", "arrow", *_SPREADSHEETS)
 _ARCHIVE = re.compile(r"\.(tar|tar\.gz|tgz)$", re.IGNORECASE)
 _SPLIT = re.compile(
     r"(?:^|[/._-])(?:(?P<train>train|training)|(?P<validation>validation|valid|val|dev)"
@@ -29,8 +30,7 @@ _SPLIT = re.compile(
 
 @dataclass(frozen=True)
 class Part:
-    """A JSON Lines file, a file of scored results, a NewsDiscourse article with its labels, or
-    articles in an archive."""
+    """A file of rows, a NewsDiscourse article with its labels, or articles in an archive."""
 
     file: StoredObject
     labels: StoredObject | None = None
@@ -38,7 +38,7 @@ class Part:
     split: str | None = None  # rows whose own `split` field names another are left out
     judged: bool = False  # `file` stands for an editor's verdicts in an output folder
 
-    def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
+    def rows(self) -> Iterator[Row]:
         """Each row, after the words that say where it is."""
         if self.judged:
             yield from training_rows(OutputFolder(self.file.url))
@@ -51,15 +51,16 @@ class Part:
         elif self.labels:
             text, labels = (storage.read_bytes(obj.url) for obj in (self.file, self.labels))
             yield _annotated(self.file.url, self.file.url, text, labels)
-        elif self.file.url.endswith(".parquet"):
-            for batch in open_file(self.file.url).iter_batches(_BATCH_ROWS):
-                for row in batch.to_pylist():
-                    yield f"{row['id']} in {self.file.url}", row
         else:
-            for line, row in read_json_rows(self.file):
-                own = _SPLIT.fullmatch(str(row.get("split")))
-                if not (own and self.split and own.lastgroup != self.split):
-                    yield f"{self.file.url} line {line}", row
+            yield from as_articles(self._fields())
+
+    def _fields(self) -> Iterator[Row]:
+        has_cells = file_type(self.file.url) in (*_SPREADSHEETS, "txt")
+        for line, fields in read_fields(self.file):
+            row = from_cells(fields) if has_cells else fields
+            own = _SPLIT.fullmatch(str(row.get("split")))
+            if not (own and self.split and own.lastgroup != self.split):
+                yield f"{self.file.url} line {line}", row
 
 
 def find_parts(location: str, split: str, *, whole: bool, judged: bool = False) -> list[Part]:
@@ -83,16 +84,18 @@ def find_parts(location: str, split: str, *, whole: bool, judged: bool = False) 
         names = [name for name in sorted(files) if _is_annotated(name, files)]
         members = tuple(_choose(names, location, split, whole))
         return [Part(objects[root], members=members)] if members else []
-    urls = [url for url in objects if _JSON_LINES.search(url) or _is_annotated(url, objects)]
+    visible = [obj.url for obj in visible_objects(root)] if objects else []
+    urls = [u for u in visible if file_type(u) in _LABELLED_TYPES or _is_annotated(u, objects)]
+    urls = urls or [url for url in visible if url == root]  # its content may tell its type
     if urls and (root in objects or not all(url.startswith(f"{root}/") for url in urls)):
         chosen = urls if whole else []
     else:
         chosen = _choose(urls, location, split, whole)
-    labels = (objects[_labels(url)] if url.endswith(".txt") else None for url in chosen)
+    labels = (objects[_labels(url)] if _is_annotated(url, objects) else None for url in chosen)
     return [Part(objects[url], own, split=split) for url, own in zip(chosen, labels, strict=True)]
 
 
-def read_rows(parts: Sequence[Part]) -> Iterator[tuple[str, dict[str, Any]]]:
+def read_rows(parts: Sequence[Part]) -> Iterator[Row]:
     for part in parts:
         yield from part.rows()
 
@@ -100,8 +103,8 @@ def read_rows(parts: Sequence[Part]) -> Iterator[tuple[str, dict[str, Any]]]:
 def _choose(names: Sequence[str], location: str, split: str, whole: bool) -> list[str]:
     if not names:
         raise UsageError(
-            f"no labelled data at {location}: expected .jsonl files, or NewsDiscourse's .txt "
-            "and .ann files."
+            f"no labelled data at {location}: expected .jsonl, .json, .csv, .tsv, .xlsx, .parquet "
+            "or .arrow files, or NewsDiscourse's .txt and .ann files."
         )
     root = storage.normalize(location)
     splits = {name: _SPLIT.search(name.removeprefix(root)) for name in names}
@@ -132,7 +135,7 @@ def _unpack(obj: StoredObject) -> dict[str, bytes]:
         raise UsageError(f"{obj.url} is a damaged archive: {error}") from error
 
 
-def _annotated(name: str, where: str, text: bytes, labels: bytes) -> tuple[str, dict[str, Any]]:
+def _annotated(name: str, where: str, text: bytes, labels: bytes) -> Row:
     try:
         row = newsdiscourse_row(text.decode("utf-8-sig"), labels.decode("utf-8-sig"))
     except UnicodeDecodeError as error:

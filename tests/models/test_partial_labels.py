@@ -35,3 +35,9 @@ def test_an_article_without_any_role_gives_no_example():
 def test_an_unlabelled_sentence_changes_no_reward():
     found = rewards(torch.tensor([0, 5, 1]), torch.tensor([0, -1, 2]), torch.tensor([3]))
     assert found.equal(rewards(torch.tensor([0, 1]), torch.tensor([0, 2]), torch.tensor([2])))
+
+
+def test_a_corrected_role_wins_over_the_probabilities_beside_it():
+    soft = [0.1] * 7 + [0.2, 0.1]
+    sentences = [{**FARES, "probabilities": soft}, {**FARES, "probabilities": soft, "role": "none"}]
+    assert parse_row({"sentences": sentences}).targets() == [soft, [0] * 8 + [1]]
