@@ -72,7 +72,7 @@ for step in ${@:-sample accurate-en accurate-zh fast guard planner en zh fluent}
       ;;
     guard)
       python -m scripts.guard_data "$data" "$work/guard"
-      train guard --name fast --data "$work/guard" --output "$weights/guard-fast"
+      train guard --recipe meaning --name fast --data "$work/guard" --output "$weights/guard-fast"
       ;;
     planner)
       python -m scripts.planner_data "$data" "$work/planner"

@@ -9,8 +9,9 @@ _USE = {
     "commenter": "It drafts machine-generated candidates for a person to choose from.",
     "planner": "It chooses the sentences that comments answer, and their topics.",
     "guard": (
-        "It withholds comments from articles about politics, deaths and disasters, and drops "
-        "offensive drafts. It misses some of each, so a person must still read what is published."
+        "It withholds comments from articles about politics, deaths, disasters and personal harm, "
+        "and drops offensive drafts. It misses some of each, so a person must still read what is "
+        "published."
     ),
 }
 

@@ -35,8 +35,8 @@ _NEEDS = {
     ),
     "planner": "A planner needs articles in its own language, with comments.",
     "guard": (
-        "A guard needs comments with `text` and `label`, or articles with `political`, `tragedy` "
-        "or a `category` such as politics, disaster or sport."
+        "A guard needs comments with `text` and `label`, or articles with `political`, `tragedy`, "
+        "`harm` or a `category` such as politics, disaster or sport."
     ),
 }
 
