@@ -129,6 +129,12 @@ class Result:
         """The result in the shape that JSON and Parquet share."""
         return asdict(self)
 
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from newsprism.models.notebook import as_html
+
+        return as_html(self)
+
     @classmethod
     def from_dict(cls, row: Mapping[str, Any]) -> "Result":
         """The inverse of `to_dict`; other keys, such as a batch row's source, are ignored."""
