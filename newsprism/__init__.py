@@ -8,12 +8,13 @@ from newsprism.models.errors import NewsprismError
 
 if TYPE_CHECKING:
     from newsprism.api import Analyzer
-    from newsprism.batch import read_results, score
+    from newsprism.batch import score
+    from newsprism.results import read_results
 
 __all__ = ["Analyzer", "Article", "NewsprismError", "Result", "read_results", "score"]
 
 # Imported on first use, so that `import newsprism` loads neither torch nor Ray.
-_LAZY = {"Analyzer": "api", "score": "batch", "read_results": "batch"}
+_LAZY = {"Analyzer": "api", "score": "batch", "read_results": "results"}
 
 
 def __getattr__(name: str) -> Any:

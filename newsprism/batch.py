@@ -1,7 +1,7 @@
 """Batch scoring from Python: what `newsprism score` and `newsprism export` do."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from newsprism.models.settings import Settings
@@ -10,11 +10,8 @@ from newsprism.ray_jobs.score.job import Job
 from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.progress import Progress
 from newsprism.ray_jobs.score.request import Request
-from newsprism.runtime import storage
 from newsprism.runtime.model_folders import make_settings
 from newsprism.runtime.readers import Fields
-from newsprism.runtime.table.folder import OutputFolder
-from newsprism.runtime.table.reader import committed, read_rows
 from newsprism.runtime.table.summary import Summary
 from newsprism.runtime.table.verdict import MAX_REJECT_RATE
 
@@ -68,15 +65,6 @@ def score(
     cluster = Cluster(address, workers, gpus_per_worker)
     models = Models.from_settings(settings, gpu=gpus_per_worker > 0)
     return Job(request, models, cluster.open, Progress(quiet)).run()
-
-
-def read_results(output: Location, rejects: bool = False) -> Iterator[dict[str, Any]]:
-    """Stream an output folder's committed rows, or its rejects. Safe while a run is writing.
-
-    Each row is a result's fields, and `source`, `position`, `line`, `run` and `kept`.
-    """
-    folder = OutputFolder(storage.normalize(output))
-    return read_rows(folder, committed(folder), "rejects" if rejects else "articles")
 
 
 def _names(given: Location | Iterable[Location]) -> tuple[str, ...]:

@@ -2,18 +2,22 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
+
+from newsprism.cli import filters
+from newsprism.cli.export import Latest
 
 
 def report(
-    output: Annotated[str, Argument(metavar="OUT", help="The --output of `newsprism score`.")],
+    output: filters.Output,
     by: Annotated[
         str | None,
         Option(metavar="FIELD", help="Compare the values of a --keep field, or of lang."),
     ] = None,
+    latest: Latest = False,
 ) -> None:
     """Write OUT/report.html: counts, roles, the change since the last run, topics and examples."""
     from newsprism.report.page import write_report
     from newsprism.runtime.terminal import printable
 
-    print(printable(write_report(output, by)))
+    print(printable(write_report(output, by, latest)))

@@ -55,8 +55,8 @@ LANGUAGE = Field("lang", kept=False)
 
 def kept_fields(state: Manifest) -> list[str]:
     """The fields that some committed rows have, or with no rows, that some run asked for."""
-    recipes = {source.recipe for source in state.sources.values()} or state.recipes.keys()
-    return sorted({name for recipe in recipes for name in state.recipes[recipe]["keep"]})
+    asked = {name for recipe in state.recipes.values() for name in recipe["keep"]}
+    return sorted(state.kept_fields() if state.sources else asked)
 
 
 @dataclass(frozen=True)

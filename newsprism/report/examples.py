@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, fields
 
 from newsprism.models.article import Result
-from newsprism.report import scan
+from newsprism.runtime.table import reader
 from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.latest import KEY, Latest
 from newsprism.runtime.table.manifest import Manifest
 
 SHOWN = 3
@@ -20,9 +21,9 @@ class Example:
     kept: dict[str, str | None]
 
 
-def choose_examples(folder: OutputFolder, state: Manifest) -> list[Example]:
+def choose_examples(folder: OutputFolder, state: Manifest, latest: Latest | None) -> list[Example]:
     """The same ones for the same output. Each language gets its turn before any gets another."""
-    candidates = [row for path in _newest_files(state) for row in _first_rows(folder.at(path))]
+    candidates = [row for path in _newest_files(state) for row in _first_rows(folder, path, latest)]
     languages: Counter[str] = Counter()
 
     def demerits(index: int) -> tuple[bool, int, bool, bool]:
@@ -43,17 +44,19 @@ def choose_examples(folder: OutputFolder, state: Manifest) -> list[Example]:
 
 def _newest_files(state: Manifest) -> list[str]:
     """Spread over the last run that wrote articles, as its first files may share one source."""
-    firsts = {path: state.files[path].first for path in scan.files_with_rows(state, "articles")}
+    firsts = {path: state.files[path].first for path in reader.files_with_rows(state, "articles")}
     newest = max((first[0] for first in firsts.values()), default=0)
-    paths = sorted((path for path in firsts if firsts[path][0] == newest), key=firsts.__getitem__)
+    paths = [path for path in firsts if firsts[path][0] == newest]
     count = min(len(paths), _FILES)
     return [paths[step * len(paths) // count] for step in range(count)]
 
 
-def _first_rows(url: str) -> list[Example]:
-    with scan.parquet(url) as file:
-        batches = file.iter_batches(_ROWS_A_FILE, [0], [*_COLUMNS, "kept"], use_threads=False)
-        rows = next(batches).to_pylist()
-    return [
-        Example(Result.from_dict(row | {"cleaned_body": None}), dict(row["kept"])) for row in rows
-    ]
+def _first_rows(folder: OutputFolder, path: str, latest: Latest | None) -> list[Example]:
+    groups = reader.read_groups(folder, path, [*_COLUMNS, *KEY, "kept"])
+    chosen = (group.filter(latest.mask(group)) if latest else group for group in groups)
+    for group in filter(len, chosen):
+        rows = group[:_ROWS_A_FILE].to_pylist()
+        return [
+            Example(Result.from_dict(r | {"cleaned_body": None}), dict(r["kept"])) for r in rows
+        ]
+    return []

@@ -6,17 +6,20 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from newsprism.models import labels
 from newsprism.report import wording
 from newsprism.report.findings import Findings, gather
 from newsprism.runtime import storage
 from newsprism.runtime.table.folder import OutputFolder
 
 
-def write_report(output: str | os.PathLike[str], by: str | None = None) -> str:
+def write_report(
+    output: str | os.PathLike[str], by: str | None = None, latest: bool = False
+) -> str:
     """Write `output`/report.html, whole or not at all, and return its URL."""
     folder = OutputFolder(storage.normalize(output))
     url = folder.at("report.html")
-    storage.write_bytes(url, render(gather(folder, by)).encode())
+    storage.write_bytes(url, render(gather(folder, by, latest)).encode())
     return url
 
 
@@ -37,11 +40,14 @@ def render(findings: Findings) -> str:
     }
     environment.globals |= {
         "NOTHING": wording.NOTHING,
-        "ROLES": wording.ROLES,
-        "WITHHELD": wording.WITHHELD,
+        "ROLES": labels.ROLE_LABELS,
+        "ROLE_COLOURS": labels.ROLE_COLOURS,
+        "WITHHELD": labels.WITHHELD,
+        "comment_note": labels.comment_note,
         "difference": wording.difference,
         "points": wording.points,
         "share": wording.share,
+        "why_withheld": labels.why_withheld,
     }
     now = datetime.now(UTC).isoformat()
     return environment.get_template("report.html").render(found=findings, now=now)

@@ -27,22 +27,21 @@ class Runs:
 
 def recent_runs(folder: OutputFolder, state: Manifest) -> Runs:
     """The runs up to `state`, whatever has been committed since."""
-    scoring: list[Summary] = []
+    newest: dict[str, Summary] = {}  # each commit of a run has its summary so far
     end = state.number
-    while end and len(scoring) < SHOWN:
+    while end and sum(bool(summary.read) for summary in newest.values()) < SHOWN:
         start = max(end - _MANIFESTS_AT_ONCE, 0)
         changes = islice(manifest.history(folder, after=start), end - start)
-        summaries = [_SUMMARY.validate_python(change.summary) for change in changes]
-        scoring += [summary for summary in reversed(summaries) if summary.read]
+        for summary in reversed([change.summary for change in changes if change.summary]):
+            newest.setdefault(summary["run"], _SUMMARY.validate_python(summary))
         end = start
-    return Runs(scoring[:SHOWN], _last_run(folder, state))
+    scoring = [summary for summary in newest.values() if summary.read]
+    last = next(iter(newest.values()), None)
+    return Runs(scoring[:SHOWN], _last_run(folder, last) if last else None)
 
 
-def _last_run(folder: OutputFolder, state: Manifest) -> Summary | None:
+def _last_run(folder: OutputFolder, committed: Summary) -> Summary:
     """A run with nothing to do writes no manifest, and shows only in summary.json."""
-    if not state.number:
-        return None
-    committed = _SUMMARY.validate_python(state.summary)
     with suppress(storage.NotFound, ValidationError):
         saved = _SUMMARY.validate_json(storage.read_bytes(folder.state("summary.json")))
         if not saved.read and saved.started >= committed.started:

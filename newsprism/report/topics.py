@@ -1,4 +1,4 @@
-"""Counts comments by topic. A topic number means something within one model and language only."""
+"""Counts comments by topic. A topic means something within one model and language only."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -12,14 +12,18 @@ COLUMNS = [
     "models.commenter",
     "comments.list.element.topic",
     "comments.list.element.topic_words",
+    "comments.list.element.topic_name",
 ]
 
 
 @dataclass
 class Topics:
-    """One model's topics in one language: the comments on each, and its words."""
+    """One model's topics in one language: the comments on each, by its name.
 
-    comments: Counter[int] = field(default_factory=Counter)
+    A topic that has none goes by its number, and has `words`.
+    """
+
+    comments: Counter[str | int] = field(default_factory=Counter)
     words: dict[int, list[str]] = field(default_factory=dict)
 
 
@@ -34,14 +38,15 @@ class TopicCounter:
             "model": pc.struct_field(batch["models"], "commenter").fill_null("").take(owners),
             "lang": batch["lang"].take(owners),
             "topic": pc.struct_field(comments, "topic"),
+            "name": pc.struct_field(comments, "topic_name"),
         }
         table = pa.table({**keys, "row": np.arange(len(comments))})
         groups = table.group_by(list(keys), use_threads=False)
         words = pc.struct_field(comments, "topic_words")
         for group in groups.aggregate([("row", "count"), ("row", "min")]).to_pylist():
             topics, topic = self._found[group["model"], group["lang"]], group["topic"]
-            topics.comments[topic] += group["row_count"]
-            if topic not in topics.words:
+            topics.comments[group["name"] or topic] += group["row_count"]
+            if not group["name"] and topic not in topics.words:
                 topics.words[topic] = words[group["row_min"]].as_py() or []
 
     def result(self) -> dict[tuple[str, str], Topics]:

@@ -1,34 +1,11 @@
-"""How the page writes names, numbers and users' text. The terminal shares the reasons."""
+"""How the page writes numbers and users' text."""
 
-import re
 from datetime import UTC, datetime
 
-ROLES = {
-    "main_event": ("Main event", "The event that the story is about"),
-    "consequence": ("Consequence", "What the main event led to"),
-    "previous_event": ("Previous event", "A recent event that led up to it"),
-    "current_context": ("Context", "The circumstances around it"),
-    "historical_event": ("History", "Something from months or years before"),
-    "anecdotal_event": ("Anecdote", "One person's story"),
-    "evaluation": ("Evaluation", "A reaction or an opinion"),
-    "expectation": ("Expectation", "What may happen next"),
-    "none": ("None", "Not part of the story, such as a byline"),
-}
-WITHHELD = {
-    "political": "The article is about politics",
-    "tragedy": "The article reports a death or a disaster",
-    "too_short": "The article is too short",
-    "no_good_candidate": "No draft was good enough",
-    "unsupported_language": "The commenter does not know the language",
-}
+from newsprism.models.labels import WITHHELD as WITHHELD
+from newsprism.models.labels import one_line
+
 NOTHING = "–"
-# Control characters are invalid HTML, bidirectional ones reorder it, and surrogates are not UTF-8.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def one_line(text: str) -> str:
-    """A user's text with nothing left in it that a terminal or a browser would act on."""
-    return _UNSAFE.sub("\ufffd", " ".join(text.split()))
 
 
 def clip(text: str, limit: int) -> str:

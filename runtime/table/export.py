@@ -1,19 +1,32 @@
-"""Writes committed rows as JSON Lines or CSV."""
+"""Writes rows as JSON Lines, CSV or Parquet."""
 
 import codecs
 import csv
+import io
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from datetime import date
 from typing import Any, BinaryIO
 
 import orjson
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from newsprism.runtime.table.folder import Kind
-from newsprism.runtime.table.manifest import Manifest
-from newsprism.runtime.table.reader import Row
-from newsprism.runtime.table.schema import SCHEMAS
+from newsprism.runtime.table.reader import Tables, joined
+
+Row = dict[str, Any]
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_BATCH_ROWS = 128
+_ROW_GROUP_BYTES = 32 << 20
+
+
+def as_rows(tables: Iterable[pa.Table]) -> Iterator[Row]:
+    for batch in (batch for table in tables for batch in table.to_batches(_BATCH_ROWS)):
+        for row in batch.to_pylist():
+            if "kept" in row:
+                row["kept"] = dict(row["kept"])
+            yield row
 
 
 def write_jsonl(rows: Iterable[Row], stream: BinaryIO) -> None:
@@ -25,25 +38,30 @@ def write_jsonl(rows: Iterable[Row], stream: BinaryIO) -> None:
         stream.write(line)
 
 
-def write_csv(rows: Iterable[Row], stream: BinaryIO, state: Manifest, kind: Kind) -> None:
-    """One line for each row. A nested field is JSON, and each kept field has its own column."""
-    columns = [name for name in SCHEMAS[kind].names if name != "kept"]
-    recipes = sorted({source.recipe for source in state.sources.values()})
-    names = [name for recipe in recipes for name in state.recipes[recipe]["keep"]]
-    kept = list(dict.fromkeys(names)) if kind == "articles" else []
+def write_csv(tables: Tables, schema: pa.Schema, stream: BinaryIO) -> None:
     writer = csv.writer(codecs.getwriter("utf-8")(stream))
-    writer.writerow([*columns, *(f"kept.{name}" for name in kept)])
-    for row in rows:
-        values = [*(row[name] for name in columns), *(row["kept"].get(name) for name in kept)]
-        writer.writerow(map(cell, values))
+    writer.writerow(schema.names)
+    writer.writerows(map(cell, row.values()) for row in as_rows(tables))
 
 
 def cell(value: Any) -> Any:
     """A value as a CSV cell. An apostrophe goes before text that a spreadsheet would evaluate."""
-    if isinstance(value, list | dict):
+    if isinstance(value, list | dict | bool):
         return orjson.dumps(value).decode()
     if not isinstance(value, str):
-        return value
+        return value.isoformat() if isinstance(value, date) else value
     visible = next((c for c in value if c.isprintable() and not c.isspace()), "")
     formula = unicodedata.normalize("NFKC", visible).startswith(_FORMULA_STARTS)
     return f"'{value}" if formula or value.startswith(("\t", "\r")) else value
+
+
+def write_parquet(tables: Tables, schema: pa.Schema, stream: BinaryIO) -> None:
+    """After an error the stream has no footer, so that no reader takes a part for the whole."""
+    held = io.BytesIO()
+    with pq.ParquetWriter(held, schema, compression="zstd") as writer:
+        for table in joined(tables, _ROW_GROUP_BYTES):
+            writer.write_table(table)
+            stream.write(held.getvalue())
+            held.seek(0)
+            held.truncate()
+    stream.write(held.getvalue())

@@ -1,9 +1,11 @@
-"""Streams the committed rows of an output folder, whatever a run is doing to it."""
+"""Opens the committed files of an output folder, and scans some of their columns."""
 
-import heapq
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import chain
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,11 +14,15 @@ from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.runtime import storage
 from newsprism.runtime.table import manifest, schema
 from newsprism.runtime.table.folder import Kind, OutputFolder, kind_of
-from newsprism.runtime.table.manifest import DataFile, Manifest
+from newsprism.runtime.table.manifest import Manifest
 
-Row = dict[str, Any]
+T = TypeVar("T")
+Tables = Iterator[pa.Table]
 
-_BATCH_ROWS = 128
+ATTEMPTS = 5
+BATCH_BYTES = 4 << 20
+GONE = (storage.NotFound, storage.ObjectChanged)
+_FILES_AHEAD = 4
 # Below this size, one request for a whole object is quicker than one for each column.
 _WHOLE_FILE_BYTES = 1 << 20
 
@@ -29,94 +35,113 @@ def committed(folder: OutputFolder) -> Manifest:
     return manifest.load(folder)
 
 
-def read_rows(folder: OutputFolder, state: Manifest, kind: Kind) -> Iterator[Row]:
-    """Rows in the order of their commit, source and position; each source from one version.
+def next_commit(folder: OutputFolder, state: Manifest, error: Exception) -> Manifest:
+    """The later commit that explains why a file of `state` has gone. Raises if there is none."""
+    if (later := manifest.load(folder)).number == state.number:
+        raise NewsprismError(
+            f"a committed file is missing or has changed: {error}\n"
+            "Restore it, or run `newsprism score` again to redo its rows."
+        ) from error
+    return later
 
-    A later commit may delete files that this reader has yet to open. It then moves to that
-    commit, and goes on with the sources that it has not shown.
-    """
-    shown: Counter[str] = Counter()
-    while True:
-        files = {path: file for path, file in state.files.items() if path.startswith(kind)}
-        totals, to_skip = state.rows_by_source(kind), shown.copy()
-        unread = {p: f for p, f in files.items() if any(shown[s] < totals[s] for s in f.rows)}
+
+def at_one_commit(folder: OutputFolder, read: Callable[[Manifest], T]) -> T:
+    """If a run commits meanwhile and deletes files, `read` starts again from its commit."""
+    state = committed(folder)
+    for _ in range(ATTEMPTS):
         try:
-            for row in _merge(folder, unread):
-                source = row["source"]
-                if to_skip[source] > 0:
-                    to_skip[source] -= 1
-                else:
-                    shown[source] += 1
-                    yield row
-            return
-        except storage.NotFound as error:
-            older, state = state, manifest.load(folder)
-            if state.number == older.number:
-                raise NewsprismError(
-                    f"a committed file is missing: {error}\n"
-                    "Restore it, or run `newsprism score` again to redo its rows."
-                ) from error
-            for source, count in shown.items():
-                if count >= totals[source]:
-                    shown[source] = 1 << 62  # whole, however many rows it has from now on
-                elif state.sources.get(source) != older.sources[source]:
-                    raise NewsprismError(
-                        f"a run replaced the rows of {source} while they were being read. "
-                        "Read the output again."
-                    ) from error
+            return read(state)
+        except GONE as error:
+            state = next_commit(folder, state, error)
+    raise NewsprismError(
+        f"runs replaced the files of {folder.url} {ATTEMPTS} times while they were being read.\n"
+        "Try again when they have ended."
+    )
 
 
-def read_groups(
-    folder: OutputFolder, path: str, columns: Sequence[str] | None = None
-) -> Iterator[pa.Table]:
+def files_with_rows(state: Manifest, kind: Kind) -> list[str]:
+    """In the order of their first rows."""
+    paths = (path for path, file in state.files.items() if kind_of(path) == kind and file.rows)
+    return sorted(paths, key=lambda path: state.files[path].first)
+
+
+def scan(folder: OutputFolder, state: Manifest, kind: Kind, columns: Sequence[str]) -> Tables:
+    """Every row once. Small files are joined, so that the cost follows rows and not files."""
+    files = (read_groups(folder, path, columns) for path in files_with_rows(state, kind))
+    return joined(chain.from_iterable(read_ahead(files)), BATCH_BYTES)
+
+
+def read_groups(folder: OutputFolder, path: str, columns: Sequence[str] | None = None) -> Tables:
     """A committed file's row groups, in today's schema. Only these columns are fetched.
 
-    Raises NotFound or ObjectChanged if a commit deletes the file meanwhile.
+    One may be a leaf, such as `sentences.list.element.role`; its siblings are then null.
+    Raises one of GONE if a commit deletes the file meanwhile.
     """
-    url = folder.at(path)
+    with parquet(folder.at(path), whole=columns is None) as file:
+        for group in range(file.num_row_groups):
+            yield read_group(file, group, kind_of(path), columns)
+
+
+def read_group(
+    file: pq.ParquetFile, group: int, kind: Kind, columns: Sequence[str] | None
+) -> pa.Table:
+    stored = columns and list({*columns, *(["run"] if "first_run" in columns else [])})
+    tops = columns and list(dict.fromkeys(name.partition(".")[0] for name in columns))
+    return schema.conform(file.read_row_group(group, stored, use_threads=False), kind, tops)
+
+
+@contextmanager
+def parquet(url: str, whole: bool = False) -> Iterator[pq.ParquetFile]:
+    """Raises one of GONE if the file goes before it has been read."""
     if (obj := storage.stat(url)) is None:
         raise storage.NotFound(f"{url} does not exist.")
-    whole = columns is None or obj.size <= _WHOLE_FILE_BYTES
-    stored = columns and list({*columns, *(["run"] if "first_run" in columns else [])})
-    try:
-        with (
-            pa.BufferReader(storage.read_bytes(url)) if whole else storage.open_object(obj) as data
-        ):
-            file = pq.ParquetFile(data, pre_buffer=False)
-            for group in range(file.num_row_groups):
-                table = file.read_row_group(group, stored, use_threads=False)
-                yield schema.conform(table, kind_of(path), columns)
-    except (pa.ArrowException, OSError) as error:
-        raise NewsprismError(f"{url} is damaged ({error}). Restore it from a copy.") from error
+    whole = whole or obj.size <= _WHOLE_FILE_BYTES
+    with (
+        _naming_damage(url),
+        pa.BufferReader(storage.read_bytes(url)) if whole else storage.open_object(obj) as data,
+    ):
+        yield pq.ParquetFile(data, pre_buffer=False)
 
 
 def open_file(url: str) -> pq.ParquetFile:
-    """Fetched whole, so that it stays readable if it is deleted. Output files are small."""
-    try:
+    """Fetched whole, so that it stays readable if it is deleted."""
+    with _naming_damage(url):
         return pq.ParquetFile(pa.BufferReader(storage.read_bytes(url)))
+
+
+def read_ahead(files: Iterable[Tables]) -> Iterator[Tables]:
+    """The same files, with the start of the next few read in threads, to hide their latency."""
+
+    def begin(tables: Tables) -> Tables:
+        return chain(_take(tables, BATCH_BYTES), tables)
+
+    with ThreadPoolExecutor(_FILES_AHEAD) as pool:  # its `map` would read every file at once
+        ahead: deque[Future[Tables]] = deque()
+        for tables in files:
+            ahead.append(pool.submit(begin, tables))
+            if len(ahead) == _FILES_AHEAD:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+
+
+def joined(tables: Tables, size: int) -> Tables:
+    """The same rows, in tables of at least `size` bytes but for the last."""
+    while taken := _take(tables, size):
+        yield pa.concat_tables(taken).combine_chunks()
+
+
+def _take(tables: Tables, size: int) -> list[pa.Table]:
+    taken = []
+    while size > 0 and (table := next(tables, None)) is not None:
+        taken.append(table)
+        size -= table.nbytes
+    return taken
+
+
+@contextmanager
+def _naming_damage(url: str) -> Iterator[None]:
+    try:
+        yield
     except (pa.ArrowException, OSError) as error:
         raise NewsprismError(f"{url} is damaged ({error}). Restore it from a copy.") from error
-
-
-def _merge(folder: OutputFolder, files: Mapping[str, DataFile]) -> Iterator[Row]:
-    """Merge sorted files, opening each only when its first row is due."""
-    heap: list[tuple[tuple[int, str, int], str, Row | None, Iterator[Row]]] = [
-        (file.first, path, None, _rows(folder, path)) for path, file in files.items()
-    ]
-    heapq.heapify(heap)
-    while heap:
-        key, path, row, rest = heap[0]
-        if row is not None:
-            yield row
-        if (row := next(rest, None)) is None:
-            heapq.heappop(heap)
-        else:
-            heapq.heapreplace(heap, ((key[0], row["source"], row["position"]), path, row, rest))
-
-
-def _rows(folder: OutputFolder, path: str) -> Iterator[Row]:
-    for batch in open_file(folder.at(path)).iter_batches(_BATCH_ROWS, use_threads=False):
-        for row in schema.conform(pa.table(batch), kind_of(path)).to_pylist():
-            if "kept" in row:
-                row["kept"] = dict(row["kept"])
-            yield row

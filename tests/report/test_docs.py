@@ -1,39 +1,55 @@
-"""The DuckDB and pandas examples of docs/scoring.md, run as they are written."""
+"""The DuckDB and pandas examples of docs/results.md, run as they are written."""
 
 import re
+import shutil
 from pathlib import Path
 
 import duckdb
 import pytest
 
+from newsprism import read_results
 from tests.report.newsroom import article, lines, score
+from tests.report.test_command import FORMAT_1
+from tests.tables.test_export import export
 
-PAGE = Path(__file__).parents[2] / "docs" / "scoring.md"
+PAGE = (Path(__file__).parents[2] / "docs" / "results.md").read_text("utf-8")
 
 
 @pytest.fixture
-def run_example(local, monkeypatch):
-    """Runs a library's example on an output of which one run had no roles."""
-    local.output = f"{local.root}/scored"
-    coast = article(["main_event", *["evaluation"] * 3], [1, 7], id="a", publisher="Coast")
-    local.put("a.jsonl", lines(coast, article(id="b", withheld="tragedy", publisher="Hill")))
-    score(local)
-    local.put("b.jsonl", lines(article(id="c")))
-    score(local, ("comment",), keep=())
+def old(local, monkeypatch):
+    local.output = str(shutil.copytree(FORMAT_1, f"{local.root}/scored"))
     monkeypatch.chdir(local.root)
-
-    def run(library):
-        blocks = re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
-        (code,) = (block for block in blocks if block.startswith(f"import {library}"))
-        names = {}
-        exec(code, names)
-        return names
-
-    return run
-
-
-def test_duckdb_example(run_example):
     duckdb.sql("SET autoinstall_known_extensions = false")
+    return local
+
+
+@pytest.fixture
+def corrected(old):
+    """Both rows of format 1 are corrected, and a copy comes with no roles."""
+    coast = article(["main_event", *["evaluation"] * 3], [1, 7], id="007", publisher="Coast")
+    old.put("b.jsonl", lines(coast, article(id="008", withheld="harm", publisher="Hill")))
+    score(old)
+    old.put("c.jsonl", lines(coast | {"id": "copy"}))
+    score(old, ("comment",), keep=())
+    return old
+
+
+def run_example(library):
+    blocks = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    (code,) = (block for block in blocks if block.startswith(f"import {library}"))
+    exec(code, names := {})
+    return names
+
+
+@pytest.mark.parametrize("output", ["old", "corrected"])
+def test_duckdb_view_has_the_rows_of_latest(request, output):
+    rows = read_results(request.getfixturevalue(output).output, latest=True)
+    run_example("duckdb")
+    viewed = duckdb.sql("SELECT source, position FROM latest ORDER BY ALL").fetchall()
+    assert viewed == sorted((row["source"], row["position"]) for row in rows)
+
+
+def test_duckdb_example(corrected):
     names = run_example("duckdb")
     assert names["mix"].to_numpy().tolist() == [
         ["Coast", "evaluation", 3, 0.75],
@@ -41,13 +57,14 @@ def test_duckdb_example(run_example):
         ["Hill", "main_event", 1, 1.0],
     ]
     best = dict(zip(names["best"]["id"], names["best"]["comment"].str[:4], strict=True))
-    assert best == {"a": "On 7", "c": "On 3"}
+    assert best == {"007": "On 7", "copy": "On 7"}
+    assert list(map(list, names["copies"]["ids"])) == [["007", "copy"]]
 
 
-def test_pandas_example(run_example):
-    names = run_example("pandas")
-    assert names["sentences"]["id"].tolist() == [*"aaaab"]
-    assert names["mix"].to_dict("index") == {
+def test_pandas_example(corrected):
+    ((arguments, file),) = re.findall(r"^newsprism export (scored .*) > (.*)", PAGE, re.MULTILINE)
+    Path(file).write_bytes(export(*arguments.split()))
+    assert run_example("pandas")["mix"].to_dict("index") == {
         "Coast": {"evaluation": 0.75, "main_event": 0.25},
         "Hill": {"evaluation": 0.0, "main_event": 1.0},
     }

@@ -3,15 +3,13 @@
 import random
 from collections import Counter
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from newsprism.models.article import ROLES
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.report import breakdown, scan
-from newsprism.report.findings import ATTEMPTS
+from newsprism.report import breakdown
 from newsprism.runtime import storage
+from newsprism.runtime.table import reader
 from tests.report.newsroom import article, findings, lines, score
 
 
@@ -21,8 +19,8 @@ def nonzero(counts):
 
 @pytest.mark.parametrize("whole_file_bytes", [0, 1 << 20])
 def test_counts_equal_those_of_the_rows(site, monkeypatch, whole_file_bytes):
-    monkeypatch.setattr(scan, "BATCH_ROWS", 20)
-    monkeypatch.setattr(scan, "_WHOLE_FILE_BYTES", whole_file_bytes)
+    monkeypatch.setattr(reader, "BATCH_BYTES", 5000)
+    monkeypatch.setattr(reader, "_WHOLE_FILE_BYTES", whole_file_bytes)
     draw = random.Random(0)
     for name, tasks in ("a", ("profile", "comment")), ("b", ("profile",)), ("c", ("comment",)):
         rows = [
@@ -82,7 +80,7 @@ def test_topics_of_different_models_and_languages_stay_apart(local):
 
 @pytest.mark.parametrize("tracked", [5, 1000])
 def test_many_values_give_exact_top_counts_and_a_remainder(local, monkeypatch, tracked):
-    monkeypatch.setattr(scan, "BATCH_ROWS", 8)
+    monkeypatch.setattr(reader, "BATCH_BYTES", 1)
     monkeypatch.setattr(breakdown, "TRACKED", tracked)
     monkeypatch.setattr(breakdown, "SHOWN", 2)
     # "Late" is forgotten after its first row, so one pass would count it short.
@@ -132,7 +130,7 @@ def test_uncommitted_files_are_not_counted(local):
 
 def commit_while_reading(site, monkeypatch, times):
     """Each time, a run replaces every row just as the report begins on the articles."""
-    batches, sizes = scan.batches, list(range(2, 2 + times))
+    batches, sizes = reader.scan, list(range(2, 2 + times))
 
     def overtaken(folder, state, kind, columns):
         if kind == "articles" and sizes:
@@ -142,7 +140,7 @@ def commit_while_reading(site, monkeypatch, times):
 
     site.put("a.jsonl", lines(article(), "{"))
     score(site)
-    monkeypatch.setattr(scan, "batches", overtaken)
+    monkeypatch.setattr(reader, "scan", overtaken)
 
 
 def test_run_that_replaces_files_meanwhile_is_reported_whole(site, monkeypatch):
@@ -155,21 +153,21 @@ def test_run_that_replaces_files_meanwhile_is_reported_whole(site, monkeypatch):
 def test_run_that_only_adds_meanwhile_is_left_out_whole(local, monkeypatch):
     local.put("a.jsonl", lines(article()))
     score(local)
-    batches = scan.batches
+    batches = reader.scan
 
     def overtaken(*arguments):
-        monkeypatch.setattr(scan, "batches", batches)
+        monkeypatch.setattr(reader, "scan", batches)
         local.put("b.jsonl", lines(article(), article()))
         score(local)
         return batches(*arguments)
 
-    monkeypatch.setattr(scan, "batches", overtaken)
+    monkeypatch.setattr(reader, "scan", overtaken)
     found = findings(local)
     assert (found.total.articles, len(found.runs.scoring), found.runs.last.read) == (1, 1, 1)
 
 
 def test_endless_commits_end_in_an_error(local, monkeypatch):
-    commit_while_reading(local, monkeypatch, times=ATTEMPTS)
+    commit_while_reading(local, monkeypatch, times=reader.ATTEMPTS)
     with pytest.raises(NewsprismError, match="again when they have ended"):
         findings(local)
 
@@ -184,16 +182,3 @@ def test_damaged_or_missing_file_is_named(local):
     storage.delete(url)
     with pytest.raises(NewsprismError, match=f"missing or has changed: {url}"):
         findings(local)
-
-
-def test_file_deleted_between_ranged_reads_is_gone_and_not_damaged(bucket, monkeypatch):
-    monkeypatch.setattr(scan, "_WHOLE_FILE_BYTES", 0)
-    url, sink = f"{bucket}/large.parquet", pa.BufferOutputStream()
-    noise = [random.Random(seed).randbytes(1 << 18) for seed in range(8)]
-    pq.write_table(pa.table({"noise": noise}), sink, row_group_size=2)
-    storage.write_bytes(url, sink.getvalue().to_pybytes())
-    with scan.parquet(url) as file:
-        assert file.read()["noise"].to_pylist() == noise
-    with pytest.raises(storage.ObjectChanged), scan.parquet(url) as file:
-        storage.delete(url)
-        file.read(use_threads=False)

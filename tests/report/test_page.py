@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
+from newsprism.models import labels
 from newsprism.models.article import ROLES
 from newsprism.report import wording
 from newsprism.runtime import storage
@@ -66,6 +67,7 @@ def test_every_reason_to_withhold_is_listed(local):
     assert [(row[0].split()[0], *row[1:]) for row in Page(local).rows("withheld")[1:]] == [
         ("tragedy", "2", "50.0%"),
         ("political", "1", "25.0%"),
+        ("harm", "0", "0%"),
         ("too_short", "0", "0%"),
         ("no_good_candidate", "0", "0%"),
         ("unsupported_language", "0", "0%"),
@@ -137,13 +139,12 @@ def test_users_text_stays_text(local):
 
 
 def test_roles_have_the_names_and_colours_of_the_served_page():
-    def hues(path):
-        return re.findall(r'^\[data-role=".*', (ROOT / path).read_text(), re.MULTILINE)
-
-    assert tuple(wording.ROLES) == ROLES
-    assert hues("newsprism/report/templates/report.css") == hues("serve_deploy/page/page.css") != []
+    served = (ROOT / "serve_deploy/page/page.css").read_text("utf-8")
+    rules = re.findall(r'role="(\w+)"\] {(?: --hue: (\d+);)?(?: --colour: (\d+)%;)? }', served)
+    assert {role: (int(h or 0), int(c or 75)) for role, h, c in rules} == labels.ROLE_COLOURS
+    assert tuple(labels.ROLE_LABELS) == ROLES
     script = (ROOT / "serve_deploy/page/index.js").read_text("utf-8")
-    assert all(f'{role}: ["{name}"' in script for role, (name, _) in wording.ROLES.items())
+    assert all(f'{role}: ["{name}"' in script for role, (name, _) in labels.ROLE_LABELS.items())
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,3 @@
+from tests.scoring.conftest import local, site
+
+__all__ = ["local", "site"]
