@@ -12,12 +12,12 @@ def test_repeats_are_counted_and_latest_leaves_them_out(site):
     store.commit([row("x", **wrong), row("x", position=1, **wrong), row("y", position=2)], night=1)
     store.commit([row("x", "fix", 0, 2, **wrong), row("x", "fix", 1, 2, {"desk": "new"})], night=2)
     overview = Page(store).sections["overview"]
-    assert "Articles 5" in overview and "Repeated ids 1 3 earlier rows counted" in overview
+    assert "Articles 5" in overview and "Repeated ids 1 3 old rows counted" in overview
 
     found = gather(store.folder, "desk", latest=True)
     assert (found.total.articles, found.total.sentences, found.total.comments) == (2, 4, 2)
     assert list(found.breakdowns[0].top) == ["new"]
-    assert "3 earlier rows left out" in render(found) and "Wrong" not in render(found)
+    assert "3 old rows left out" in render(found) and "Wrong" not in render(found)
 
 
 def test_run_of_many_commits_counts_once(tmp_path):
