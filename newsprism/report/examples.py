@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 
 from newsprism.models.article import Result
 from newsprism.runtime.table import reader
+from newsprism.runtime.table.export import as_rows
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.latest import KEY, Latest
 from newsprism.runtime.table.manifest import Manifest
@@ -19,6 +20,7 @@ _COLUMNS = [field.name for field in fields(Result) if field.name != "cleaned_bod
 class Example:
     result: Result
     kept: dict[str, str | None]
+    source: str
 
 
 def choose_examples(folder: OutputFolder, state: Manifest, latest: Latest | None) -> list[Example]:
@@ -55,8 +57,8 @@ def _first_rows(folder: OutputFolder, path: str, latest: Latest | None) -> list[
     groups = reader.read_groups(folder, path, [*_COLUMNS, *KEY, "kept"])
     chosen = (group.filter(latest.mask(group)) if latest else group for group in groups)
     for group in filter(len, chosen):
-        rows = group[:_ROWS_A_FILE].to_pylist()
         return [
-            Example(Result.from_dict(r | {"cleaned_body": None}), dict(r["kept"])) for r in rows
+            Example(Result.from_dict(row | {"cleaned_body": None}), row["kept"], row["source"])
+            for row in as_rows([group[:_ROWS_A_FILE]])
         ]
     return []

@@ -18,7 +18,7 @@ from newsprism.report.runs import Runs, recent_runs
 from newsprism.runtime.table import reader
 from newsprism.runtime.table.folder import Kind, OutputFolder
 from newsprism.runtime.table.latest import KEY, Latest
-from newsprism.runtime.table.manifest import Manifest
+from newsprism.runtime.table.manifest import Manifest, Source
 from newsprism.runtime.table.tally import count_values
 
 _COLUMNS = [*counts.COLUMNS, *topics.COLUMNS, "warnings.list.element.code", "withheld_confidence"]
@@ -35,7 +35,7 @@ class Findings:
 
     output: str
     commit: int
-    sources: int
+    sources: dict[str, Source]
     kept: list[str]
     models: list[str]
     latest: bool
@@ -55,6 +55,11 @@ class Findings:
     @property
     def rejected(self) -> int:
         return sum(reason.rows for reason in self.rejects)
+
+    def quotes_hold_in(self, state: Manifest) -> bool:
+        """Whether the rows that the page quotes are still stored as they were."""
+        quoted = {each.source for each in self.examples} | {each.source for each in self.rejects}
+        return all(state.sources.get(name) == self.sources[name] for name in quoted)
 
 
 def gather(folder: OutputFolder, by: str | None = None, latest: bool = False) -> Findings:
@@ -91,7 +96,7 @@ def _gather(folder: OutputFolder, state: Manifest, by: str | None, latest: bool)
     return Findings(
         output=folder.url,
         commit=state.number,
-        sources=len(state.sources),
+        sources=state.sources,
         kept=kept_fields(state),
         models=_models(state),
         latest=latest,

@@ -11,6 +11,7 @@ from newsprism.report import wording
 from newsprism.report.findings import Findings, gather
 from newsprism.runtime import storage
 from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.reader import committed
 
 
 def write_report(
@@ -19,8 +20,12 @@ def write_report(
     """Write `output`/report.html, whole or not at all, and return its URL."""
     folder = OutputFolder(storage.normalize(output))
     url = folder.at("report.html")
-    storage.write_bytes(url, render(gather(folder, by, latest)).encode())
-    return url
+    while True:
+        findings = gather(folder, by, latest)
+        storage.write_bytes(url, render(findings).encode())
+        if findings.quotes_hold_in(committed(folder)):
+            return url
+        storage.delete([url])  # it may quote an article that was erased meanwhile
 
 
 def render(findings: Findings) -> str:

@@ -1,5 +1,6 @@
 """The report on an output that has had corrections, several commits a run, and named topics."""
 
+from newsprism.report import page as report
 from newsprism.report.findings import gather
 from newsprism.report.page import render
 from tests.report.newsroom import Page
@@ -51,3 +52,17 @@ def test_guard_is_quoted_with_its_confidence_and_roles_are_explained(tmp_path):
     assert page.rows("withheld")[1][:2] == ["harm Looks like harm to a person (70% confident)", "3"]
     assert "Looks like harm to a person (60% confident)." in page.sections["examples"]
     assert "Consequence What the main event led to" in page.sections["roles"]
+
+
+def test_article_that_goes_while_the_page_is_made_is_not_quoted(tmp_path, monkeypatch):
+    store = Store(tmp_path)
+    paths = store.commit([row("x", title="Libel"), stays := row("y", position=1)], night=1)
+
+    def overtaken(findings):
+        monkeypatch.setattr(report, "render", render)
+        store.commit([stays], remove=paths)
+        return render(findings)
+
+    monkeypatch.setattr(report, "render", overtaken)
+    page = Page(store)
+    assert "Articles 1" in page.sections["overview"] and "Libel" not in page.html
