@@ -66,25 +66,21 @@ def batch_rows(batches: Iterable[Any], fields: Fields) -> Iterator[Row]:
 
 
 def _rows(batch: Any, line: int) -> list[Row]:
-    """A batch with a bad or oversized value is taken apart into its rows."""
+    """A batch with a bad value, or one that may be oversized, is taken apart into its rows."""
     names = tuple(batch.schema.names)
-    error = BadRow.too_large()
+    # `nbytes` also counts what rows share, such as a dictionary, so it is only an upper bound.
+    large = batch.nbytes > MAX_RECORD_BYTES
     try:
-        if sum(map(_size, batch.columns)) <= MAX_RECORD_BYTES:
+        if len(batch) == 1 or not large:
             columns = [column.to_pylist(maps_as_pydicts="strict") for column in batch.columns]
-            return [
-                Row(n, "", names, row) for n, row in enumerate(zip(*columns, strict=True), line)
-            ]
+            if large and sum(len(str(c[0]).encode()) for c in columns) > MAX_RECORD_BYTES:
+                return [Row(line, error=BadRow.too_large())]
+            return [Row(n, "", names, r) for n, r in enumerate(zip(*columns, strict=True), line)]
     except (ValueError, OverflowError, KeyError) as fault:
-        reason = "bad_encoding" if isinstance(fault, UnicodeError) else "bad_field"
-        error = BadRow(reason, f"a value cannot be read: {fault}")
-    if len(batch) == 1:
-        return [Row(line, error=error)]
+        if len(batch) == 1:
+            reason = "bad_encoding" if isinstance(fault, UnicodeError) else "bad_field"
+            return [Row(line, error=BadRow(reason, f"a value cannot be read: {fault}"))]
     return [row for at in range(len(batch)) for row in _rows(batch.slice(at, 1), line + at)]
-
-
-def _size(array: Any) -> int:
-    return int((array.dictionary_decode() if pa.types.is_dictionary(array.type) else array).nbytes)
 
 
 def _validated(batch: Any) -> Any:

@@ -36,7 +36,8 @@ class _Dialect:
 def read_csv(text: Text, fields: Fields, *, named_as_tsv: bool) -> Iterator[Row]:
     dialect = _find_dialect(text, fields, named_as_tsv)
     with text.open() as stream:
-        yield from named_rows(text.url, _rows(text, stream, dialect), fields, ragged=False)
+        lines = _Lines(text, stream, dialect.backslashes)
+        yield from named_rows(text.url, _rows(text, lines, dialect), fields, ragged=False)
 
 
 def _find_dialect(text: Text, fields: Fields, named_as_tsv: bool) -> _Dialect:
@@ -44,12 +45,14 @@ def _find_dialect(text: Text, fields: Fields, named_as_tsv: bool) -> _Dialect:
     # A quoted text that the head cuts off is closed, lest its lines be sampled as rows.
     head = text.head if text.source.complete else text.head.rstrip('"\\') + '"'
 
-    def sample(dialect: _Dialect, size: int = ROWS_SAMPLED) -> list[Row]:
-        return list(islice(_rows(text, io.StringIO(head, text.newline), dialect), size))
+    def sample(dialect: _Dialect, size: int = ROWS_SAMPLED) -> tuple[list[Row], int]:
+        """The first rows, and how many of them had a stray quote."""
+        lines = _Lines(text, io.StringIO(head, text.newline), dialect.backslashes)
+        return list(islice(_rows(text, lines, dialect), size)), lines.strays
 
     def fit(separator: str) -> tuple[int, float, bool]:
         """The usual names that it uncovers, how regular a table it makes, and its padding."""
-        if not (table := sample(_Dialect(separator))):
+        if not (table := sample(_Dialect(separator))[0]):
             return 0, 0.0, False
         index, columns = find_header(table, fields)
         width = len(columns.names)
@@ -57,16 +60,12 @@ def _find_dialect(text: Text, fields: Fields, named_as_tsv: bool) -> _Dialect:
         padded = width > 1 and all(cell[:1] == " " for cell in table[index].values[1:])
         return len(columns.roles), regular * (width > 1), padded
 
-    def stray_quotes(dialect: _Dialect) -> int:
-        """The rows whose quotes could only be taken for text."""
-        rows = sample(dialect, 20 * ROWS_SAMPLED)
-        return sum(0 < row.text.count('"') == "".join(row.values).count('"') for row in rows)
-
     fits = {s: fit(s) for s in "\t" * named_as_tsv + SEPARATORS if s in head[:20_000]}
     separator = max(fits, key=lambda s: fits[s][:2], default=",")
     dialect = _Dialect(separator, padded=separator in fits and fits[separator][2])
     if '\\"' in head:
-        return min(dialect, replace(dialect, backslashes=True), key=stray_quotes)
+        rivals = (dialect, replace(dialect, backslashes=True))
+        return min(rivals, key=lambda rival: sample(rival, 20 * ROWS_SAMPLED)[1])
     return dialect
 
 
@@ -75,14 +74,14 @@ class _Lines:
 
     def __init__(self, text: Text, stream: TextIO, backslashes: bool) -> None:
         self.taken: list[str] = []
-        self.number, self.size = 1, 0
+        self.number, self.size, self.strays = 1, 0, 0
         self._text, self._stream, self._backslashes = text, stream, backslashes
         self._ahead: deque[str] = deque()
         self._reread = 0
 
     def __iter__(self) -> Iterator[str]:
         while line := self._next():
-            line = line if self.taken else line.lstrip("\ufeff\x1a")
+            line = line if self.taken else line.strip("\ufeff\x1a")
             self.taken.append(line)
             self.size += len(line)
             if self.size > MAX_RECORD_BYTES:
@@ -97,6 +96,7 @@ class _Lines:
         return line, row
 
     def keep_first(self) -> None:
+        self.strays += 1
         self._reread += self.size
         if self._reread > 4 * MAX_RECORD_BYTES:
             raise self._open_quote()
@@ -125,10 +125,9 @@ class _Lines:
         return DamagedObject(f"{self._text.url} is damaged: {cause}.\nMend that row.")
 
 
-def _rows(text: Text, stream: TextIO, dialect: _Dialect) -> Iterator[Row]:
+def _rows(text: Text, lines: _Lines, dialect: _Dialect) -> Iterator[Row]:
     """The rows that have something in them."""
-    lines, separator = _Lines(text, stream, dialect.backslashes), dialect.separator
-    reader, width = None, 0
+    reader, separator, width = None, dialect.separator, 0
     while True:
         reader = reader or csv.reader(
             lines, delimiter=separator, skipinitialspace=dialect.padded, strict=True
@@ -145,11 +144,8 @@ def _rows(text: Text, stream: TextIO, dialect: _Dialect) -> Iterator[Row]:
                 lines.pass_oversized()
                 error = BadRow.too_large()
             else:
-                # Its quotes are text, as they often are in TSV.
                 lines.keep_first()
-                cells = lines.taken[0].rstrip("\r\n").split(separator)
-                if separator != "\t" and any(c[:1] == '"' and c.count('"') % 2 for c in cells):
-                    error = BadRow("bad_csv", "a quote is opened and not closed")
+                cells, error = _with_stray_quotes(lines.taken[0].rstrip("\r\n"), separator)
         line, row = lines.finish_row()
         try:
             text.check(row)
@@ -161,6 +157,16 @@ def _rows(text: Text, stream: TextIO, dialect: _Dialect) -> Iterator[Row]:
             width = width if error else len(cells)
             cells = [*map(_plain, cells)] if "\r" in row or "\\" in row else cells
             yield Row(line, row, (), cells, error)
+
+
+def _with_stray_quotes(line: str, separator: str) -> tuple[list[str], BadRow | None]:
+    """A line's cells, where quotes that do not enclose a cell are text, as is usual in TSV."""
+    mark = re.escape(separator)
+    cell = re.compile(f'{mark}(?: *+"((?:[^"]++|"")*+)" *+(?={mark}|$)|([^{mark}]*+))')
+    found = cell.findall(separator + line)
+    is_open = separator != "\t" and any(raw[:1] == '"' and raw.count('"') % 2 for _, raw in found)
+    error = BadRow("bad_csv", "a quote is opened and not closed") if is_open else None
+    return [raw or quoted.replace('""', '"') for quoted, raw in found], error
 
 
 def _are_several_rows(lines: list[str], width: int) -> bool:

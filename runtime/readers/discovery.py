@@ -31,7 +31,7 @@ _SUFFIXES = {
 }
 _TYPES = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd|bz2|xz)\Z")
-_SUFFIX = re.compile(r"\.(\d?[a-z][a-z\d]{0,11}~?)\Z")
+_SUFFIX = re.compile(r"\.(\d*[a-z][a-z\d]*~?)\Z")
 _MARKER = re.compile(
     r"thumbs\.db|desktop\.ini|.*_\$folder\$|~\$.*|dataset_(?:info|dict)\.json"
     r"|readme|licen[cs]e|copying|notice|changelog|makefile|dockerfile|manifest|\w+sums|success|done",

@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -29,9 +30,10 @@ _SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’」』)）]*\Z")
 # Lines that an export has once for each article.
 _ARTICLE_MARK = re.compile(
     r"^[ \t]*+(?:\d+ of \d+ (documents?)$|(end of document)$|(document) \w{20,}$"
-    r"|(byline|headline|title|load-date|publication date|标题)[:：])",
+    r"|(byline|load-date):)",
     re.IGNORECASE | re.MULTILINE,
 )
+_TITLE_LABEL = re.compile(r"(?:headline|title|标题)[:：]", re.IGNORECASE)
 
 
 def read_txt(text: Text) -> Iterator[Row]:
@@ -46,14 +48,15 @@ def read_txt(text: Text) -> Iterator[Row]:
     lines = re.split(r"\r{0,2}\n|\r", content.strip("\ufeff\x1a"))
     if not (whole := "\n".join(line.rstrip() for line in lines).strip()):
         return
-    seen = set()
-    for mark in _ARTICLE_MARK.finditer(whole):
-        if (kind := mark[mark.lastindex or 0].lower()) in seen:
+    marks = Counter(mark[mark.lastindex or 0].lower() for mark in _ARTICLE_MARK.finditer(whole))
+    if label := _TITLE_LABEL.match(whole):
+        marks[label[0]] = 1 + whole.count(f"\n{label[0]}")
+    for mark, count in marks.items():
+        if count > 1:
             raise NotUnderstood(
-                f"{text.url} holds several articles ({excerpt(mark[0])} starts or ends one).\n"
+                f"{text.url} holds several articles ({count} lines have {mark!r}).\n"
                 "Save one article a file, or one a row in CSV or JSON Lines."
             )
-        seen.add(kind)
     title, _, body = whole.partition("\n")
     if _is_lead(title, body):
         title, body = "", whole

@@ -53,7 +53,8 @@ def named_rows(url: str, rows: Iterable[Row], fields: Fields, *, ragged: bool) -
         raise NotUnderstood(
             f"{url} has no header row: line {table[index].line} is data "
             f"({excerpt(', '.join(columns.names), 80)}).\n"
-            "Add a first line that names the columns, such as id, title and body."
+            "Add a first line that names the columns, such as id, title and body. "
+            "If that line does, name the body with --body-field."
         )
     header = names = columns.names
     if _has_row_names(table[index], below):
@@ -67,8 +68,9 @@ def named_rows(url: str, rows: Iterable[Row], fields: Fields, *, ragged: bool) -
         elif _names(cells[:1]) == header[:1] and _names(cells) == header:
             error = BadRow("repeated_header", "the row repeats the header")
         elif any(_names(cells[width:])) or (not ragged and any(names[len(cells) :])):
-            cause = "is a text unquoted?" if len(cells) > width else "is it cut off?"
-            error = BadRow("bad_csv", f"the row has {len(cells)} cells, not {width}; {cause}")
+            excess = "more cells than the header; is a text unquoted?"
+            cause = excess if len(cells) > width else "fewer cells than the header; is it cut off?"
+            error = BadRow("bad_csv", f"the row has {cause}")
         elif exported:
             cells = [c[1:] if isinstance(c, str) and _GUARDED.match(c) else c for c in cells]
         yield Row(row.line, row.text, names, cells, error)
@@ -84,7 +86,8 @@ def _is_data(columns: Columns, below: list[Row]) -> bool:
         return False
     next_row = _names(below[0].values) if below else ()
     repeated = any(next_row[i : i + 1] == (columns.names[i],) for i, _ in columns.roles.values())
-    return repeated or any(map(_DATA.search, columns.names))
+    wordy = not columns.roles and any(name.count(" ") >= 4 for name in columns.names)
+    return repeated or wordy or any(map(_DATA.search, columns.names))
 
 
 def _has_row_names(header: Row, below: list[Row]) -> bool:

@@ -22,6 +22,7 @@ from newsprism.runtime.readers.records import (
     BadRow,
     NotUnderstood,
     Row,
+    excerpt,
 )
 from newsprism.runtime.readers.source import Text
 
@@ -75,6 +76,8 @@ def _has_a_value_a_line(head: str, named_as_lines: bool) -> bool:
         stray = rest.startswith("{") and not first.endswith(("[", ",", "}"))
         return named_as_lines and (stray or not re.match(r"\s*\[\s*[{\]]", head))
     if first.startswith("{") and (first.endswith("[") or (first == "{" and rest[:1] != "{")):
+        return False
+    if not rest and '}{"' in first:
         return False
     return named_as_lines or not first.startswith("{") or bool(_OBJECT_LINE.search(f"\n{rest}"))
 
@@ -205,6 +208,6 @@ def _refuse(url: str, rows: list[Row], fields: Fields) -> None:
     )
     if rows and not any(spoiled):
         raise NotUnderstood(
-            f"{url} holds no JSON objects.\n"
+            f"{url} holds no JSON objects: line {rows[0].line} is {excerpt(rows[0].text, 40)}\n"
             "Save one object per article, or give the file the suffix of its real type."
         )

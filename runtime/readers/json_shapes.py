@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from newsprism.runtime.readers.fields import ROW_LISTS, Fields, columns_of, listed
+from newsprism.runtime.readers.fields import ROW_LISTS, Columns, Fields, columns_of, listed
 from newsprism.runtime.readers.records import BadRow
 from newsprism.runtime.readers.values import is_text
 
 Keys = tuple[str, ...]
+Bodies = list[tuple[Columns, Any]]
 
 AS_IT_IS = Fields(rows_at=".")
 
@@ -41,11 +42,18 @@ def list_of_rows(value: dict[str, Any], fields: Fields) -> Keys:
         found = listed([".".join(keys) for keys, _ in _lists(value)])
         message = f"there is no list at {fields.rows_at} (found: {found}).\nCheck --rows-at."
         raise BadRow("ambiguous_field", message)
-    ranks = {keys: _rank(value, keys, items, fields) for keys, items in _lists(value)}
-    best = [keys for keys, rank in ranks.items() if rank and rank == max(ranks.values())]
-    if len(best) > 1 and any(_at(value, keys) for keys in best):
+    own = columns_of(value, fields)
+    body = own.value("body", [*value.values()])
+    lists = {keys: _bodies(items, fields) for keys, items in _lists(value)}
+    ranks = {keys: _rank(own, body, keys[-1], items) for keys, items in lists.items()}
+    if not (top := max(ranks.values(), default=0)):
+        return ()
+    best = [keys for keys, rank in ranks.items() if rank == top]
+    if len(best) > 1 and any(lists[keys] for keys in best):
         raise several_lists(best)
-    return best[0] if best else ()
+    if own.is_named and is_text(body) and not _is_shorter(body, lists[best[0]]):
+        raise several_lists([*best, (".",)])  # an article in its own right, with others in it
+    return best[0]
 
 
 def several_lists(paths: list[Keys]) -> BadRow:
@@ -71,25 +79,29 @@ def _lists(value: dict[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, list
                 yield (*above, key), items
 
 
-def _rank(outer: dict[str, Any], keys: Keys, items: list[Any], fields: Fields) -> int:
+def _bodies(items: list[Any], fields: Fields) -> Bodies:
+    named = ((columns_of(item, fields), [*item.values()]) for item in items)
+    return [(columns, columns.value("body", values)) for columns, values in named]
+
+
+def _is_shorter(body: Any, items: Bodies) -> bool:
+    return any(len(str(body or "")) < len(str(other or "")) for _, other in items)
+
+
+def _rank(own: Columns, body: Any, name: str, items: Bodies) -> int:
     """Above 0 if a list holds rows, and not an article's comments, links or sentences.
 
     It takes two signs out of four. A list with no known bodies goes by its name, and ranks lower.
     """
-    own = columns_of(outer, fields)
-    own_body = own.value("body", [*outer.values()])
-    is_article = is_text(own_body) or "sentences" in own.roles
-    usual_name = keys[-1].lower() in ROW_LISTS
-    inner = [(columns_of(item, fields), [*item.values()]) for item in items]
-    bodies = [columns.value("body", values) for columns, values in inner if columns.has_body]
-    if not bodies:
-        named = own.has_body or (not items and own.is_named)
-        return 0 if named or not usual_name else 1 + bool(items)
-    is_note = not own.is_named and len(str(own_body or "")) < max(len(str(b)) for b in bodies)
-    titled = any("title" in columns.roles for columns, _ in inner)
-    # A list of blocks under `paragraphs` or `content` is a body in parts.
-    lacks_body = not is_article and (titled or not isinstance(own_body, list))
-    return 3 if usual_name + titled + is_note + lacks_body >= 2 else 0
+    usual_name = name.lower() in ROW_LISTS
+    if not any(columns.has_body for columns, _ in items):
+        is_article = own.has_body or (not items and own.is_named)
+        return 0 if is_article or not usual_name else 1 + bool(items)
+    titled = any("title" in columns.roles for columns, _ in items)
+    is_note = not own.is_named and _is_shorter(body, items)
+    # A list of untitled blocks under `paragraphs` or `content` is a body in parts.
+    has_body = is_text(body) or "sentences" in own.roles or (isinstance(body, list) and not titled)
+    return 3 if usual_name + titled + is_note + (not has_body) >= 2 else 0
 
 
 def _table_rows(value: dict[str, Any], fields: Fields) -> list[Any] | None:

@@ -125,7 +125,7 @@ def _starts_as_table(start: str, fields: Fields) -> bool:
     for separator in SEPARATORS:
         for line in lines[:5]:
             columns = Columns(tuple(line.split(separator)), fields)
-            certain = separator in "\t|" or fields.body or len(columns.roles) > 1
+            certain = separator == "\t" or fields.body or len(columns.roles) > 1
             if columns.has_body and len(columns.names) > 1 and certain:
                 return True
     whole = lines[:-1] if len(lines) > 2 else lines

@@ -130,6 +130,7 @@ def test_another_type_of_file_under_this_name_is_explained(rows, content, cause)
         '"3","Fair","The fair opens on the green today."\n"3","Show","It is off."\n',
         "https://a.example/1\tFair\tIt opens.\tarticle\nhttps://a.example/2\tShow\tNo.\tvideo\n",
         "1,article,Yes\n2,article,No\n",
+        "Fair opens\tThe fair opens on the green\n",
         "1,青石桥周二恢复通行。\n",
     ],
 )
@@ -169,3 +170,11 @@ def test_line_breaks_and_lists_that_a_cell_spells_out_are_read(rows, cell, body)
 def test_lines_that_each_leave_a_quote_open_are_not_reread_without_end(rows):
     with pytest.raises(DamagedObject, match="not closed"):
         rows("a.csv", "id,body\n" + "1,Text.\n" * 40_000 + ("a" * 1000 + '","b\n') * 3000)
+
+
+def test_a_stray_quote_or_space_leaves_the_other_cells_quoted(rows):
+    text = 'id,title,body\n1,"Yes" wins,"It is, so."\n2,"B" ,"No, ""sir""." \n'
+    assert rows("a.csv", text) == [
+        row("1", '"Yes" wins', "It is, so."),
+        row("2", "B", 'No, "sir".'),
+    ]

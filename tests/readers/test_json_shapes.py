@@ -67,8 +67,10 @@ def test_several_lists_need_the_flag(shaped):
         shaped(value, rows_at="new")
 
 
-def test_a_dot_makes_the_outer_object_the_article(shaped):
-    assert shaped(CHOIR | {"articles": [TRAM]}, rows_at=".") == [CHOIR]
+def test_an_article_that_holds_articles_needs_the_flag(shaped):
+    with pytest.raises(NotUnderstood, match="--rows-at"):
+        shaped(TRAM | {"articles": [CHOIR]})
+    assert shaped(TRAM | {"articles": [CHOIR]}, rows_at=".") == [TRAM]
 
 
 def test_a_dotted_body_joins_paragraphs_but_never_articles(shaped):

@@ -67,3 +67,8 @@ def test_our_own_export_gives_its_articles_back(items, name, write):
 
 def test_an_apostrophe_in_another_table_is_text(rows):
     assert rows("a.csv", "title,body\n'-ish,Text.\n")[0]["title"] == "'-ish"
+
+
+def test_rows_that_share_a_large_buffer_are_not_taken_for_oversized():
+    bodies = pa.array(["word " * 200_000] * 20, pa.string_view())
+    assert len(to_articles(pa.table({"body": bodies}))) == 20

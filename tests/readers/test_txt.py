@@ -19,8 +19,16 @@ def test_a_lone_line_is_a_body_only_if_it_reads_as_one(rows):
     assert rows("a.txt", " \n") == []
 
 
-def test_a_title_with_commas_is_not_a_header(rows):
-    assert rows("a.txt", "Mind, body, spirit\nA fair.")[0]["title"] == "Mind, body, spirit"
+@pytest.mark.parametrize("title", ["Mind, body, spirit", "Opinion | Article"])
+def test_a_title_with_separators_is_not_a_header(rows, title):
+    assert rows("a.txt", f"{title}\nA fair.")[0]["title"] == title
+
+
+def test_labelled_titles_mark_several_articles_only_if_one_starts_the_file(rows):
+    books = "Title: Rain\nIt is wet.\nTitle: Sun\nIt is dry."
+    assert len(rows("a.txt", f"Two new books\n{books}")) == 1
+    with pytest.raises(NotUnderstood, match="several articles"):
+        rows("a.txt", books)
 
 
 def test_excels_unicode_text_is_a_table(rows):
