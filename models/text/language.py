@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import filterfalse
 from string import ascii_letters
 
 from newsprism.models.text.cleaning import drop_invisible
@@ -9,7 +10,8 @@ from newsprism.models.text.lexicon import HAN, word_set
 
 _PIECE = 400
 _ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]+|<[A-Z_]{2,12}>")
-_HAN = re.compile(f"[{HAN}]")
+_TYPOGRAPHY = re.compile("[‘’“”–—…•£€\xa0]")  # without these, most English is ASCII
+_HAN = re.compile(f"[{HAN}]+")
 _KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]")
 _LATIN = "A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u02af\u1e00-\u1eff"
 _LATIN_WORD = re.compile(f"[{_LATIN}]+")
@@ -59,17 +61,17 @@ _OTHER_CODES = word_set("""
 
 def detect_language(text: str) -> str:
     """One of "en", "zh" and "other", judged from the start, middle and end of the text."""
-    sample = _ADDRESS.sub(" ", drop_invisible(_sample(text)))
+    sample = _TYPOGRAPHY.sub(" ", _ADDRESS.sub(" ", drop_invisible(_sample(text))))
     if sample.isascii():
         return _latin_language(_LATIN_WORD.findall(sample))
     sample = unicodedata.normalize("NFKC", sample)
     words = _LATIN_WORD.findall(sample)
-    han = len(_HAN.findall(sample))
+    han = sum(map(len, _HAN.findall(sample)))
     if han and len(_KANA.findall(sample)) > 0.2 * han:
         han = 0
     other = sum(map(len, _OTHER_WORD.findall(sample)))
     # Capitalised words are mostly names, which text in any script borrows.
-    latin = sum(1 if word.islower() else 0.3 for word in words)
+    latin = 0.3 * len(words) + 0.7 * sum(map(str.islower, words))
     if han > max(1.2 * latin, other):
         return "zh"
     if other > 3 * latin:
@@ -98,14 +100,14 @@ def _sample(text: str) -> str:
 def _latin_language(words: list[str]) -> str:
     """English unless there is evidence against it: headlines and tables have few common words."""
     vocabulary = set(words)
-    plain = {word for word in vocabulary if word.islower()}
-    capitalised = {word.lower() for word in vocabulary - plain} - plain
+    plain = set(filter(str.islower, vocabulary))
+    capitalised = set(map(str.lower, vocabulary - plain)) - plain
     common = (plain | capitalised) & _ENGLISH
     english = len(common) - 0.5 * len(common & _SHARED)
     english += 0.3 * sum(word.endswith(("ed", "ing", "ly", "ght")) for word in plain)
     foreign = len(plain & _FOREIGN) - 0.55 * len(plain & _PARTICLES)
     foreign += 0.3 * len(capitalised & _FOREIGN)
-    foreign += 0.7 * sum(len(word) > 2 and not word.isascii() for word in plain - _FOREIGN)
+    foreign += 0.7 * sum(len(word) > 2 for word in filterfalse(str.isascii, plain - _FOREIGN))
     if not words or foreign >= max(english + 1, 0.04 * len(vocabulary)):
         return "other"
     # Running text in a language whose common words are not listed.

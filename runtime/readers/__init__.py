@@ -22,8 +22,6 @@ from newsprism.runtime.readers.reader import read, read_fields
 from newsprism.runtime.readers.records import DamagedObject, NotUnderstood, Record, Reject, Unread
 from newsprism.runtime.readers.tables import read_table, to_articles
 
-read_json_rows = read_fields
-
 __all__ = [
     "DamagedObject",
     "Fields",
@@ -37,7 +35,6 @@ __all__ = [
     "read",
     "read_fields",
     "read_inputs",
-    "read_json_rows",
     "read_table",
     "split",
     "to_articles",

@@ -111,7 +111,7 @@ def test_a_damaged_file_is_named_and_the_others_are_analysed(analyze):
 
 
 @pytest.mark.parametrize(
-    ("name", "remedy"), [("b.csv", "--body-field Story"), ("b.xlsx", ".jsonl")]
+    ("name", "remedy"), [("b.csv", "--body-field Story"), ("b.docx", ".jsonl")]
 )
 def test_a_file_that_cannot_be_read_is_a_usage_error_only_alone(analyze, name, remedy):
     write(name, "Headline,Story", f"Ferry,{BODY}")
