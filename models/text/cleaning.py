@@ -68,7 +68,9 @@ def replace_surrogates(text: str) -> str:
 
 def fix_mojibake(text: str) -> str:
     """The text with "cafÃ©" as "café". ftfy is slow, so it sees only the lines that look so."""
-    if text.isascii() or not _MOJIBAKE.search(text):
+    # Every match has a character of Latin-1, whose first byte is found faster than the pattern.
+    data = b"" if text.isascii() else text.encode(errors="replace")
+    if not ((b"\xc2" in data or b"\xc3" in data) and _MOJIBAKE.search(text)):
         return text
     from ftfy import fix_encoding
 
