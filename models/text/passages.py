@@ -35,14 +35,15 @@ def split_passages(text: str) -> Iterator[tuple[int, int]]:
     for above, below in pairwise(lines):
         adjacent = _ONE_BREAK.fullmatch(text, above.end(), below.start())
         if not (adjacent and _runs_on(above[0], below[0], width)):
-            yield start, above.end()
+            yield from _items(text, start, above.end())
             start = below.start()
-    yield start, lines[-1].end()
+    yield from _items(text, start, lines[-1].end())
 
 
-def split_items(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def _items(text: str, start: int, end: int) -> list[tuple[int, int]]:
     """A passage that starts with a list marker, cut before each next one: "1) Go 2) Stay"."""
-    while (marker := _MARKER.match(text, start, end)) and marker[0]:
+    spans = []
+    while not text[start].isupper() and (marker := _MARKER.match(text, start, end)) and marker[0]:
         bullet, opener, count, closer = marker.groups("")
         if count:
             count = str(int(count) + 1) if count.isdecimal() else chr(ord(count) + 1)
@@ -51,9 +52,9 @@ def split_items(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         # "1. It rose by 2. Then it fell." has no second item.
         if cut < 0 or (closer == "." and not bullet and _goes_on(text[start:cut])):
             break
-        yield start, start + len(text[start:cut].rstrip())
+        spans.append((start, start + len(text[start:cut].rstrip())))
         start = cut + 1
-    yield start, end
+    return [*spans, (start, end)]
 
 
 def _goes_on(item: str) -> bool:

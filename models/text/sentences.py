@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from newsprism.models.text import lexicon
 from newsprism.models.text.furniture import split_furniture
-from newsprism.models.text.passages import split_items, split_passages
+from newsprism.models.text.passages import split_passages
 
 _STOPS = ".!?…。！？｡‼⁇⁈⁉"
 _CLOSERS = "\"'”’»›)\\]}）】》〉」』〕］"
@@ -62,8 +62,7 @@ def split_sentences(text: str) -> list[tuple[int, int]]:
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    passages = split_passages(text)
-    for offset, limit in (item for span in passages for item in split_items(text, *span)):
+    for offset, limit in split_passages(text):
         passage = text[offset:limit]
         for start, end in _split_passage(passage):
             for first, last in split_furniture(passage[start:end]):
