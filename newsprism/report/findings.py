@@ -21,7 +21,13 @@ from newsprism.runtime.table.latest import KEY, Latest
 from newsprism.runtime.table.manifest import Manifest, Source
 from newsprism.runtime.table.tally import count_values
 
-_COLUMNS = [*counts.COLUMNS, *topics.COLUMNS, "warnings.list.element.code", "withheld_confidence"]
+_COLUMNS = [
+    *counts.COLUMNS,
+    *topics.COLUMNS,
+    "warnings.list.element.code",
+    "withheld_confidence",
+    "models",
+]
 
 Batches = Callable[[Sequence[str]], Iterator[pa.RecordBatch]]
 
@@ -77,6 +83,7 @@ def _gather(folder: OutputFolder, state: Manifest, by: str | None, latest: bool)
     withheld: Counter[str] = Counter()
     warnings: Counter[str] = Counter()
     confidences: dict[str, np.ndarray] = {}
+    models: set[str] = set()
     topic_counter = topics.TopicCounter()
 
     for batch in articles(_columns(_COLUMNS, groupers)):
@@ -87,6 +94,7 @@ def _gather(folder: OutputFolder, state: Manifest, by: str | None, latest: bool)
         warnings.update(count_values(pc.struct_field(batch["warnings"].flatten(), "code")))
         for reason, sums in _confidences(batch):
             confidences[reason] = confidences.get(reason, 0) + sums
+        models.update(*map(count_values, batch["models"].flatten()))
         topic_counter.add(batch)
         for grouper in groupers:
             grouper.add(batch, counted.by_article)
@@ -98,7 +106,7 @@ def _gather(folder: OutputFolder, state: Manifest, by: str | None, latest: bool)
         commit=state.number,
         sources=state.sources,
         kept=kept_fields(state),
-        models=_models(state),
+        models=sorted(models),
         latest=latest,
         repeated_ids=repeats.repeated_ids,
         earlier_rows=len(repeats.earlier),
@@ -143,9 +151,3 @@ def _recount(articles: Batches, groupers: Sequence[Grouper]) -> None:
 
 def _columns(needed: Sequence[str], groupers: Sequence[Grouper]) -> list[str]:
     return list(dict.fromkeys([*needed, *(grouper.field.column for grouper in groupers)]))
-
-
-def _models(state: Manifest) -> list[str]:
-    recipes = {source.recipe for source in state.sources.values()}
-    used = (model for recipe in recipes for model in state.recipes[recipe]["models"].values())
-    return sorted(set(filter(None, used)))

@@ -37,6 +37,7 @@ def test_topics_go_by_name_or_else_by_number_and_words(tmp_path):
     store.commit([row("x"), row("y", position=1), unnamed], night=1)
     page = Page(store)
     assert page.rows("topics")[1:] == [["cost", "2", "66.7%"], ["3 fare", "1", "33.3%"]]
+    assert "Models: commenter@1, profiler@1." in page.html
     assert "cost · answers sentence 2" in page.sections["examples"]
     assert "topic 3 (fare) · from sentence 2" in page.sections["examples"]
 

@@ -10,9 +10,9 @@ from newsprism.models import labels
 from newsprism.models.article import ROLES
 from newsprism.report import wording
 from newsprism.runtime import storage
-from newsprism.runtime.table.folder import OutputFolder
 from tests import servers
 from tests.report.newsroom import Page, article, lines, score
+from tests.tables.stored import Store
 
 ROOT = Path(__file__).parents[2]
 MARKUP = '"><img src=x onerror=alert(1)></style><script>alert(1)</script>{{ 7*7 }}'
@@ -38,7 +38,7 @@ def test_sections_follow_the_tasks(local, tasks, sections, says):
 
 
 def test_output_with_no_commit_says_so(local):
-    OutputFolder(local.output).create()
+    Store(local.output)
     assert "No run has committed" in Page(local).sections["overview"]
 
 
@@ -102,6 +102,7 @@ def test_change_passes_over_runs_that_scored_nothing(local):
 def test_change_warns_of_other_models_and_replaced_rows(local):
     local.put("a.jsonl", lines(article()))
     score(local)
+    local.put("a.jsonl", lines(article(text="The tram is back.")))
     score(local, ("comment",), version="2", rescore=True)
     storage.write_bytes(f"{local.output}/_newsprism/summary.json", b"{")
     said = Page(local).sections["runs"]
