@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from newsprism.cli import analyze, demo, doctor, evaluate, export, keys, report, score, serve, train
+from newsprism.cli import (
+    analyze,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    keys,
+    report,
+    review,
+    score,
+    serve,
+    train,
+)
 from newsprism.cli.pipes import discard
 from newsprism.models.errors import NewsprismError, UsageError
 
@@ -21,6 +33,7 @@ app.command()(analyze.analyze)
 app.command()(score.score)
 app.command()(export.export)
 app.command()(report.report)
+app.command()(review.review)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(serve.serve)

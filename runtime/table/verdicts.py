@@ -5,7 +5,7 @@ it outlives any rewrite of the data files, needs no lease, and two editors overw
 on the same draft.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -71,7 +71,11 @@ def give(folder: OutputFolder, row: Row, draft: Comment, accept: bool, text: str
 
 
 def withdraw(folder: OutputFolder, row: Row, draft: Comment) -> None:
+    """The copy of the text goes with the last verdict."""
     storage.delete(_urls(folder, row, draft))
+    left = [obj.url for obj in folder.list_under(_place(folder, row["id"]))]
+    if not any(url.endswith(".json") for url in left):
+        storage.delete(left)
 
 
 def listing(folder: OutputFolder, id: str | None = None) -> list[StoredObject]:
@@ -125,11 +129,9 @@ def training_rows(folder: OutputFolder) -> Iterator[tuple[str, dict[str, Any]]]:
         yield f"the verdicts on {row['id']} in {folder.url}", example
 
 
-def erase_verdicts(folder: OutputFolder, ids: Collection[str]) -> None:
-    """Delete the verdicts on these ids, and the copies of their text."""
-    if stored := folder.list_under(folder.state("verdicts")):
-        places = set(map(content_digest, ids))
-        storage.delete(obj.url for obj in stored if obj.url.split("/")[-2] in places)
+def erase_verdicts(folder: OutputFolder, id: str) -> None:
+    """Delete the verdicts on an id, and the copies of its text."""
+    storage.delete(obj.url for obj in folder.list_under(_place(folder, id)))
 
 
 def _place(folder: OutputFolder, id: str, *names: str) -> str:

@@ -1,146 +1,114 @@
-import { byId, el } from "./dom.js";
+import { byId, counted, el, isNarrow } from "./dom.js";
+import { draftCard, select } from "./draft.js";
+import { call, needsKey, offers, Problem } from "./service.js";
+import { showLegend, showStory } from "./story.js";
+import "./picker.js";
 
-const ROLES = {
-  main_event: ["Main event", "The event that the story is about"],
-  consequence: ["Consequence", "What the main event led to"],
-  previous_event: ["Previous event", "A recent event that led up to it"],
-  current_context: ["Context", "The circumstances around it"],
-  historical_event: ["History", "Something from months or years before"],
-  anecdotal_event: ["Anecdote", "One person's story"],
-  evaluation: ["Evaluation", "A reaction or an opinion"],
-  expectation: ["Expectation", "What may happen next"],
-  none: ["None", "Not part of the story, such as a byline"],
-};
 const WITHHELD = {
-  political: "this article is about politics",
-  tragedy: "this article reports a death or a disaster",
-  too_short: "this article is too short",
-  no_good_candidate: "no draft was good enough",
-  unsupported_language: "the commenter does not know this language",
+  political: "this looks like a story about politics",
+  tragedy: "this looks like a story about a death or a disaster",
+  harm: "this looks like a story about personal harm, such as abuse or grave illness",
+  too_short: "the article is too short to respond to",
+  no_good_candidate: "none was good enough",
+  unsupported_language: "this looks like a language other than English or Chinese",
 };
+const MOST_EXCLUDED = 100, LONGEST_EXCLUDED = 1000;
 
-let selected = null;
+let shown = null;  // the article on screen, its result, and the texts of its drafts so far
+let busy = false;
 
-function showLegend(sentences) {
-  byId("legend").replaceChildren(...Object.entries(ROLES).map(([role, [name, meaning]]) => {
-    const count = sentences.filter((sentence) => sentence.role === role).length;
-    const tally = count ? [" ", el("b", {}, String(count))] : [];
-    return el("li", { "data-role": role, title: meaning }, name, ...tally);
-  }));
+function clear(message) {
+  shown = null;
+  byId("story").replaceChildren(el("p", { class: "hint" }, message));
+  for (const id of ["warnings", "comments", "withheld", "guard", "more-error"]) byId(id).replaceChildren();
+  byId("more").hidden = true;
+  showLegend([]);
 }
 
-function showStory(result) {
-  const story = byId("story");
-  story.lang = result.lang;
-  story.replaceChildren(...(result.title ? [el("h2", { dir: "auto" }, result.title)] : []));
-  let paragraph, subtopic, parts = 0;
-  for (const sentence of result.sentences) {
-    if (sentence.subtopic !== subtopic) {
-      subtopic = sentence.subtopic;
-      paragraph = el("p", { dir: "auto" });
-      story.append(el("h3", { class: "subtopic", lang: "en" }, `Subtopic ${++parts}`), paragraph);
-    }
-    const name = ROLES[sentence.role]?.[0] ?? sentence.role;
-    const speech = sentence.speech ? ", speech" : "";
-    const title = `${name}${speech}: ${Math.round(100 * sentence.confidence)}% confident`;
-    paragraph.append(
-      el("span", { class: "sentence", "data-role": sentence.role, title },
-        el("span", { class: "tag", lang: "en" }, name), "\u00a0",
-        el("span", { class: "text" }, sentence.text)),
-      " ",
-    );
-  }
+async function loadTopics() {
+  if (!offers("topics") || byId("topics").querySelector("input")) return;
+  const { answer } = await call("topics").catch(() => ({}));  // Analyze says what is wrong
+  const topics = new Map(answer?.topics.map(({ name, about }) => [name, about]));
+  byId("topics").replaceChildren(...[...topics].map(([name, about]) =>
+    el("label", { title: about }, el("input", { type: "checkbox", value: name }), name)));
+  byId("topic-choice").hidden = !topics.size;
 }
 
-function highlight(comment) {
-  const evidence = comment?.evidence ?? [];
-  byId("story").querySelectorAll(".sentence").forEach((sentence, index) => {
-    sentence.classList.toggle("evidence", evidence.includes(index));
-  });
+function wishes() {
+  const topics = [...byId("topics").querySelectorAll(":checked")].map((box) => box.value);
+  return { comments: byId("count").valueAsNumber || 1, ...(topics.length && { topics }) };
 }
 
-function commentButton(comment, lang) {
-  const numbers = comment.evidence.map((index) => index + 1).join(", ");
-  const button = el("button", { type: "button", class: "comment", "aria-pressed": "false" },
-    el("span", { class: "text", lang }, comment.text),
-    el("span", { class: "hint" }, `Topic: ${comment.topic_words.slice(0, 4).join(", ")}`),
-    el("span", { class: "hint" }, `From sentence${comment.evidence.length > 1 ? "s" : ""} ${numbers}`));
-  for (const event of ["mouseenter", "focus"]) button.addEventListener(event, () => highlight(comment));
-  for (const event of ["mouseleave", "blur"]) button.addEventListener(event, () => highlight(selected));
-  button.addEventListener("click", () => {
-    selected = selected === comment ? null : comment;
-    for (const other of byId("comments").querySelectorAll("button")) {
-      other.setAttribute("aria-pressed", String(other === button && selected !== null));
-    }
-    highlight(selected);
-    document.querySelector(".evidence")?.scrollIntoView({ block: "nearest" });
-  });
-  return button;
+// Returns the first new card, or else the line that says why there is none.
+function addDrafts({ comments, withheld, models }) {
+  const cards = (comments ?? []).map((comment) => draftCard(comment, shown.result, comment.topic_name));
+  const none = shown.seen.length ? "No other drafts" : "No drafts";
+  const mayRetry = !withheld || withheld === "no_good_candidate";
+  const advice = mayRetry && offers("topics") ? " Try other topics." : "";
+  byId("withheld").textContent = withheld ? `${none}: ${WITHHELD[withheld] ?? withheld}.${advice}` : "";
+  byId("guard").textContent = models.guard ? `Screened by the guard ${models.guard}, which can miss things.` : "";
+  byId("more").hidden = !(offers("comments") && mayRetry);
+  byId("comments").append(...cards);
+  shown.seen.push(...(comments ?? []).map(({ text }) => [...text].slice(0, LONGEST_EXCLUDED).join("")));
+  if (cards.length) select(cards[0]);
+  return cards[0] ?? byId(withheld ? "withheld" : "story");
 }
 
-function showResult(result) {
-  selected = null;
-  showLegend(result.sentences);
-  showStory(result);
+async function analyze() {
+  clear("Analyzing…");
+  const article = { title: byId("title").value, body: byId("body").value };
+  if (!article.body.trim()) throw new Problem("Pick an article, or paste its text.", "body");
+  const drafting = offers("comments") && (byId("count").valueAsNumber > 0 || !offers("profile"));
+  const route = !drafting ? "profile" : offers("analyze") ? "analyze" : "comments";
+  const { answer, allowance } = await call(route, { articles: [article], ...(drafting && wishes()) });
+  const [result] = answer.results;
+  shown = { article, result, seen: [], round: 0 };
+  await loadTopics();
+  showStory({ ...result, cleaned_body: result.cleaned_body ?? article.body });
   byId("warnings").replaceChildren(...result.warnings.map(({ message }) => el("li", {}, message)));
-  byId("comments").replaceChildren(
-    ...(result.comments ?? []).map((comment) => el("li", {}, commentButton(comment, result.lang))),
-  );
-  const reason = WITHHELD[result.withheld] ?? result.withheld;
-  byId("withheld").textContent = reason ? `No comments: ${reason}.` : "";
-  const { guard } = result.models;
-  byId("guard").textContent = guard ? `Screened by the guard ${guard}, which can miss things.` : "";
+  const first = addDrafts(result);
+  const made = [result.sentences && counted(result.sentences.length, "sentence"), drafting && counted(shown.seen.length, "draft")];
+  byId("status").textContent = `Done: ${made.filter(Boolean).join(" and ")}.${allowance}`;
+  if (isNarrow() || first.getBoundingClientRect().top > innerHeight - 100) first.closest(".card").scrollIntoView();
+  else first.scrollIntoView({ block: "nearest" });
 }
 
-async function call() {
-  const key = byId("key").value.trim();
-  if (/[^!-~]/.test(key)) throw new Error("That is not a key: it has spaces or unusual characters.");
-  const comments = byId("count").valueAsNumber;
-  const articles = [{ title: byId("title").value, body: byId("body").value }];
-  const response = await fetch(comments ? "v1/analyze" : "v1/profile", {
-    method: "POST",
-    headers: { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) },
-    body: JSON.stringify({ articles, ...(comments && { comments, seed: byId("seed").valueAsNumber }) }),
-  }).catch(() => { throw new Error("The server did not answer. Is it still running?"); });
-  const answer = await response.json().catch(() => ({}));
-  if (answer.error?.code === "missing_key") throw new Error("This server needs an API key.");
-  if (answer.error?.code === "not_found" && comments) {
-    throw new Error("This server does not both label and comment. Try setting Comments to 0.");
-  }
-  if (!answer.results) throw new Error(answer.error?.message ?? `The server answered ${response.status}.`);
-  return [answer.results[0], response.headers];
+async function more() {
+  const exclude = shown.seen.slice(-MOST_EXCLUDED);
+  const { answer, allowance } = await call("comments", { articles: [shown.article], ...wishes(), exclude, seed: ++shown.round });
+  addDrafts(answer.results[0]).scrollIntoView({ block: "nearest" });
+  byId("status").textContent = `Done: ${counted(shown.seen.length, "draft")} in all.${allowance}`;
 }
 
-function quotaLeft(headers) {
-  if (!headers.has("X-Quota-Charged")) return "";
-  const units = (name) => Number(headers.get(`X-Quota-${name}`)).toLocaleString("en");
-  return ` Units used: ${units("Charged")}. Left: ${units("Remaining-Minute")} this minute, ` +
-    `${units("Remaining-Day")} today.`;
-}
-
-byId("form").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const submit = byId("submit");
-  if (submit.ariaDisabled === "true") return;
-  submit.ariaDisabled = "true";  // unlike `disabled`, this keeps the keyboard's focus
-  byId("error").textContent = "";
-  byId("status").textContent = "Analyzing…";
+// One call at a time. Its error goes beside the button that made it, and is scrolled into view.
+async function attempt(work, control, alert) {
+  if (busy) return;
+  busy = true;
+  control.ariaDisabled = "true";  // unlike `disabled`, this keeps the keyboard's focus
+  byId("error").textContent = byId("more-error").textContent = "";
+  byId("status").textContent = "Working…";
   try {
-    const [result, headers] = await call();
-    showResult(result);
-    byId("status").textContent = `Sentences labelled: ${result.sentences.length}.${quotaLeft(headers)}`;
-  } catch (error) {
+    await work();
+  } catch (problem) {
+    if (!shown) clear("There is no result.");
     byId("status").textContent = "";
-    byId("error").textContent = error.message;
+    alert.textContent = problem.message;
+    byId(problem.field)?.focus({ preventScroll: true });
+    alert.scrollIntoView({ block: "nearest" });
   } finally {
-    submit.ariaDisabled = "false";
+    busy = false;
+    control.ariaDisabled = "false";
   }
-});
+}
 
-showLegend([]);
-const samples = await (await fetch("page/samples.json")).json();
-byId("sample").append(...samples.map(({ title }, index) => el("option", { value: index }, title)));
-byId("sample").addEventListener("change", ({ target }) => {
-  byId("title").value = samples[target.value]?.title ?? "";
-  byId("body").value = samples[target.value]?.paragraphs.join("\n") ?? "";
+byId("form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  attempt(analyze, byId("submit"), byId("error"));
 });
+byId("more").addEventListener("click", () => attempt(more, byId("more"), byId("more-error")));
+byId("key").addEventListener("change", loadTopics);
+byId("key-field").hidden = !needsKey;
+byId("count-field").hidden = byId("remarks").hidden = !offers("comments");
+byId("submit").disabled = false;
+clear("Pick or paste an article, and press Analyze.");
+if (!needsKey) loadTopics();

@@ -144,7 +144,7 @@ def test_roles_have_the_names_and_colours_of_the_served_page():
     rules = re.findall(r'role="(\w+)"\] {(?: --hue: (\d+);)?(?: --colour: (\d+)%;)? }', served)
     assert {role: (int(h or 0), int(c or 75)) for role, h, c in rules} == labels.ROLE_COLOURS
     assert tuple(labels.ROLE_LABELS) == ROLES
-    script = (ROOT / "serve_deploy/page/index.js").read_text("utf-8")
+    script = (ROOT / "serve_deploy/page/story.js").read_text("utf-8")
     assert all(f'{role}: ["{name}"' in script for role, (name, _) in labels.ROLE_LABELS.items())
 
 

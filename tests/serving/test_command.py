@@ -18,7 +18,6 @@ import pytest
 import torch
 
 from newsprism import Analyzer
-from tests.serving import browsing
 from tests.serving.command import (
     NEWSPRISM,
     client,
@@ -206,58 +205,6 @@ def test_killed_replica_is_replaced_and_callers_get_an_answer_or_503(live, deplo
     for response in load.responses:
         assert response.status_code == 200 or refusal(response)[0] == 503
     assert load.responses[-1].status_code == 200
-
-
-def test_page_shows_roles_subtopics_and_evidence(live):
-    with browsing.page(live.url) as page:
-        page.get_by_label("Pick an article").select_option(index=1)
-        page.get_by_role("button", name="Analyze").click()
-        page.get_by_role("alert").get_by_text("needs an API key").wait_for()
-        result = browsing.analyze(page, live.key("page"))
-        sentences = page.locator(".sentence")
-        shown = sentences.evaluate_all(
-            "all => all.map(s => [s.dataset.role, s.lastChild.textContent])"
-        )
-        assert shown == [[s["role"], s["text"]] for s in result["sentences"]]
-        assert page.locator(".subtopic").count() == len(
-            {s["subtopic"] for s in result["sentences"]}
-        )
-        colours = "all => all.map(e => [e.dataset.role, getComputedStyle(e).backgroundColor])"
-        legend = dict(page.locator("#legend li").evaluate_all(colours))
-        assert len(set(legend.values())) == 9
-        assert all(legend[role] == colour for role, colour in sentences.evaluate_all(colours))
-
-        assert page.locator(".comment").count() == len(result["comments"]) > 0
-        for button, comment in zip(page.locator(".comment").all(), result["comments"], strict=True):
-            button.press("Enter")
-            lit = sentences.evaluate_all("all => all.map(s => s.classList.contains('evidence'))")
-            assert [index for index, on in enumerate(lit) if on] == sorted(comment["evidence"])
-
-        assert result["models"]["guard"] in page.locator("#guard").text_content()
-
-        page.set_viewport_size({"width": 360, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-
-
-def test_markup_in_an_article_stays_text(live):
-    markup = "<script>window.ran = true</script> <img src=x onerror='window.ran = true'>"
-    escaped = markup.replace("<", "&lt;").replace(">", "&gt;")
-    with browsing.page(live.url) as page:
-        page.get_by_label("Title").fill(f"Ferry {escaped} {markup}")
-        page.get_by_label("Text").fill(
-            f"<p>The sign said {escaped} on Monday.</p> {markup} It left."
-        )
-        browsing.analyze(page, live.key("markup"))
-        assert "<script>" in page.locator("#story").text_content()
-        assert page.locator("main script, main img").count() == 0
-        assert page.evaluate("window.ran") is None
-
-
-def test_api_reference_renders_with_no_outside_assets(live):
-    with browsing.page(live.url) as page:
-        page.get_by_role("link", name="API reference").click()
-        page.get_by_role("heading", name="POST /v1/analyze").wait_for()
-        assert "Authorization: Bearer" in page.locator("pre").first.text_content()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,43 @@
+"""What `newsprism train commenter --data OUT` reads."""
+
+import pytest
+
+from newsprism.models.errors import UsageError
+from newsprism.ray_jobs.training.corpus import read_rows
+from newsprism.ray_jobs.training.plan import make_plan
+from tests.review.outputs import desk, story
+
+BODY = [
+    "The Port Alder ferry sailed again on Monday after three months of repairs to its engine.",
+    "Two thousand islanders cross to work every day, and had faced long detours by road.",
+    "The company said that fares will not rise before the summer timetable begins.",
+]
+DRAFTS = ["Good to see the ferry back.", "Those detours were long.", "The fares are an engine."]
+
+
+def plan(output):
+    return make_plan("commenter", [output.url], recipe="tiny")
+
+
+def test_a_commenter_learns_from_verdicts_and_not_from_unreviewed_drafts(anywhere):
+    path = anywhere.add([story("unread"), story("a", DRAFTS, body=BODY)])
+    with pytest.raises(UsageError, match="has no verdicts"):
+        plan(anywhere)
+    with desk(anywhere.url) as client:
+        _, a = client.stories()
+        client.judge(a, 0, "accepted")
+        before = plan(anywhere).run_name
+        client.judge(a, 1, "accepted", "Those detours must have been tiring.")
+        client.judge(a, 2, "rejected", "An edit that was given up.")
+    anywhere.add([story("unread")], replacing=path)
+
+    made = plan(anywhere)
+    ((_, row),) = read_rows(made.train)
+    accepted = [DRAFTS[0], "Those detours must have been tiring."]
+    facts = {"id": "a", "title": "Ferry a", "lang": "en", "sentences": BODY}
+    assert row == facts | {"accepted": accepted, "rejected": DRAFTS[2:]}
+    assert made.run_name != before and not made.validation
+
+    examples = made.model_type.row_reader(made.config, made.profiler)(row)
+    assert sorted(verdict for each in examples for verdict in each.verdicts) == [False, True, True]
+    assert not any(each.by_readers for each in examples)
