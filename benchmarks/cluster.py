@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +42,13 @@ from newsprism import read_results
 from newsprism.models import catalog
 from newsprism.runtime import storage
 from newsprism.runtime.model_folders import local_folder
+from newsprism.runtime.table import manifest, staging
+from newsprism.runtime.table.folder import OutputFolder
 from tests import fiction
 
 STAGES = ("scale", "doctor", "train", "score", "kill", "serve")
 _SERVE_CONFIG = Path(__file__).parents[1] / "infra" / "serve.yaml"
+_STAGE = "MapBatches(Profile)"
 _QUOTA, _CALLS = 60, 50
 
 
@@ -55,16 +59,22 @@ class Drill:
         self.nodes, self.profiler = nodes, "fast"
 
     def scale(self) -> str:
-        """A job arrives before any worker node, and asks for more than will ever join."""
+        """A job arrives before any worker node, and grows as one joins, and later the other."""
         check(httpx.get(f"{DASHBOARD}/api/jobs/").status_code == 401, "Ray asks for no token")
-        ids, workers = put_articles("scale", 4000), 2 * WORKER_CPUS + 1
-        job = self.nodes.submit(self.scoring("scale", f"--tasks profile --workers {workers}"))
+        ids = put_articles("scale", 40_000, repeats=10)
+        job = self.nodes.submit(self.scoring("scale", "--tasks profile"))
         wait_for(lambda: "waits for nodes" in job.output or not job.running, "the job to start")
         check(job.running, f"the job did not wait for nodes:\n{job.output}")
-        self.nodes.start(*WORKERS)
+        for name in WORKERS:
+            before = saved_rows("scale")
+            self.nodes.start(name)
+            working = partial(self.nodes.runs, name, _STAGE)
+            wait_for(lambda working=working: working() or not job.running, f"a worker on {name}")
+            check(job.running, f"the job ended with no worker on {name}:\n{job.output}")
+            wait_for(lambda: saved_rows("scale") or not job.running, "the first save")
         job.finish()
         self.scored_once("scale", ids)
-        return f"a job for {workers} workers waited on an empty cluster, and ended on {workers - 1}"
+        return f"a job began with no node, and took up a second with {before:,} rows saved"
 
     def doctor(self) -> str:
         stores = f"--storage {BUCKET}/doctor --storage results"
@@ -98,14 +108,15 @@ class Drill:
         return f"{len(rows)} articles have roles from {self.model_id()}, and passed the commenter"
 
     def kill(self) -> str:
-        ids = put_articles("kill", 30_000, files=4, repeats=10)  # so that a task takes seconds
+        ids = put_articles("kill", 30_000, files=4, repeats=10)
         job = self.nodes.submit(self.scoring("kill", "--tasks profile --workers 2"))
         wait_for(lambda: saved_rows("kill") or not job.running, "the first save")
-        busy = [name for name in WORKERS if self.nodes.runs(name, "ScoringWorker")]
+        busy = [name for name in WORKERS if self.nodes.runs(name, _STAGE)]
         check(busy, f"no node was scoring:\n{job.output}")
-        check(self.nodes.runs(HEAD, "ray::Ledger"), "the ledger is on a node that may be lost")
-        # A save ends a task, and a node that dies between two tasks loses nothing.
-        wait_for(lambda: no_new_save("kill") or not job.running, "a moment inside a task")
+        check(
+            self.nodes.runs(HEAD, "ray::Coordinator"),
+            "the coordinator is on a node that may be lost",
+        )
         self.nodes.kill(busy[-1])
         saved = saved_rows("kill")
         check(job.running and 0 < saved < len(ids), f"{saved} rows were saved at the kill")
@@ -201,15 +212,10 @@ def put_articles(name: str, count: int, files: int = 20, repeats: int = 1) -> Co
 
 
 def saved_rows(name: str) -> int:
-    staged = storage.list_objects(f"{BUCKET}/{name}/out/_newsprism/staging")
-    receipts = [json.loads(storage.read_bytes(o.url)) for o in staged if o.url.endswith(".json")]
-    return sum(span["stop"] - span["start"] for receipt in receipts for span in receipt["spans"])
-
-
-def no_new_save(name: str) -> bool:
-    before = saved_rows(name)
-    time.sleep(1)
-    return saved_rows(name) == before
+    folder = OutputFolder(f"{BUCKET}/{name}/out")
+    done = manifest.load(folder).rows_by_source()
+    spans = (span for receipt in staging.receipts(folder) for span in receipt.spans)
+    return done.total() + sum(len(span) for span in spans if span.unit not in done)
 
 
 def main() -> None:

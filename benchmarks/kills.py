@@ -1,16 +1,18 @@
 """kill -9 workers and drivers at seeded random moments, then check that each row is there once.
 
-tests/offline.sh python -m benchmarks.kills CORPUS [--kills 20] [--seed 0]
+tests/offline.sh python -m benchmarks.kills [CORPUS] [--kills 100] [--seed 0] [--bundled]
 
-Half of the kills are on a folder and half on MinIO, with the bundled profiler, and every restart
-draws a new worker count. Workers save every half second here, not every 30, so that a short run
-has many saves to be interrupted. Whenever a run completes, the input's next version is put in.
+Half of the kills are on a folder and half on MinIO, and every restart draws a new worker count.
+Waves come every second here, so that a short run has many commits to be interrupted. Whenever a run
+completes, the input's next version is put in. The profiler is the tests' stand-in, which sleeps and
+loads no torch, unless --bundled; all else is the real job.
 """
 
 import argparse
 import gzip
 import io
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -32,33 +34,40 @@ from newsprism.runtime.cluster import connect
 
 DRIVER = """
 import sys
-from newsprism.models.settings import Settings
-from newsprism.ray_jobs.score import capacity
-from newsprism.ray_jobs.score import job
-from newsprism.ray_jobs.score import loading
-from newsprism.ray_jobs.score import progress
-from newsprism.ray_jobs.score import request
+from newsprism.ray_jobs.score import capacity, job, loading, progress, request
+from tests.scoring.sites import PROFILE
+from tests.scoring.stand_ins import stand_in
 
-root, address, workers = sys.argv[1:]
-settings = Settings(tasks=("profile",))
-limits = request.Limits(save_seconds=0.5, batch_rows=32, piece_bytes=256 << 10)
-job.Job(
-    request.Request((f"{root}/in",), f"{root}/out", settings, limits=limits),
-    loading.Models.from_settings(settings, gpu=False),
+root, address, workers, bundled = sys.argv[1:]
+limits = request.Limits(wave_seconds=1, block_rows=32, file_bytes=256 << 10)
+summary = job.Job(
+    request.Request((f"{root}/in",), f"{root}/out", PROFILE, limits=limits),
+    loading.Models.from_settings(PROFILE) if bundled else stand_in(PROFILE, pause=0.01),
     capacity.Cluster(address, int(workers)).open,
     progress.Progress(quiet=True),
 ).run()
+sys.exit(summary.exit_code)
 """
+# By their processes' titles. A task's worker has none between tasks.
+TITLES = {
+    "worker": "MapWorker",
+    "coordinator": "ray::Coordinator",
+    "task": "ray::(IDLE|_call|MapB)",
+}
 
 
 class Trial:
     """One input and one output, and the driver that is at work on them."""
 
-    def __init__(self, root: str, address: str, rows: list[dict[str, Any]], seed: str) -> None:
+    def __init__(
+        self, root: str, address: str, rows: list[dict[str, Any]], seed: str, bundled: bool
+    ) -> None:
         self.root, self.address, self.rows = root, address, rows
         self.random = random.Random(seed)
-        self.versions: list[Counter[str]] = [Counter()]
+        self.bundled = "yes" * bundled
+        self.versions: list[dict[str, list[str]]] = [{}]  # each file's ids
         self.completed = 0
+        self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self.put_next_version()
         self.start()
 
@@ -68,11 +77,11 @@ class Trial:
         tiny, rest = self.rows[:40], self.rows[40:]
         files = {"large.jsonl": rest[::2], "packed.jsonl.gz": rest[1::2]}
         files |= {f"tiny/{n}.jsonl": [row] for n, row in enumerate(tiny)}
-        ids: Counter[str] = Counter()
+        ids = {}
         for index, (name, rows) in enumerate(files.items()):
             changes = index < 2 or index % 2
             rows = [{**row, "id": f"{row['id']}@{version if changes else 1}"} for row in rows]
-            ids.update(row["id"] for row in rows)
+            ids[f"{self.root}/in/{name}"] = [row["id"] for row in rows]
             if changes or version == 1:
                 data = b"".join(as_lines(rows)) + b"a line that is not JSON\n" * (index < 2)
                 packed = gzip.compress(data, 1) if name.endswith(".gz") else data
@@ -82,7 +91,7 @@ class Trial:
     def start(self) -> None:
         self.workers = self.random.randint(1, 3)
         command = [sys.executable, "-c", DRIVER, self.root, self.address, str(self.workers)]
-        self.driver = subprocess.Popen(command)
+        self.driver = subprocess.Popen([*command, self.bundled], stderr=self.log)
 
     def kill(self, victim: str, moment: str) -> None:
         while not (self.reach(moment) and self.strike(victim)):
@@ -93,7 +102,10 @@ class Trial:
         print(f"killed a {victim} while {moment}; workers: {self.workers}", flush=True)
         if victim == "driver":
             if storage.stat(f"{self.root}/out/_newsprism/format.json"):
-                check(self.visible() in self.versions[-2:], "a reader saw a mix of versions")
+                visible = self.visible()
+                for name in self.versions[-1]:
+                    whole = [version.get(name) for version in self.versions[-2:]]
+                    check(visible.get(name) in whole, f"a reader saw a mix of versions of {name}")
             self.start()
 
     def reach(self, moment: str) -> bool:
@@ -111,23 +123,31 @@ class Trial:
             return self.driver.wait() < 0
         with suppress(psutil.Error):
             ours = psutil.Process().children(recursive=True)
-            if workers := [p for p in ours if "ScoringWorker" in " ".join(p.cmdline())]:
+            if workers := [p for p in ours if re.search(TITLES[victim], " ".join(p.cmdline()))]:
                 self.random.choice(workers).kill()
                 return True
         return False
 
     def verify(self) -> None:
-        check(self.driver.wait() == 0, f"the run exited with {self.driver.returncode}")
+        if code := self.driver.wait():
+            self.log.seek(0)
+            check(False, f"the run exited with {code}:\n{self.log.read()[-2000:]}")
         plain: Counter[str] = Counter()
         for obj in storage.list_objects(f"{self.root}/out/articles"):
             file = io.BytesIO(storage.read_bytes(obj.url))
             plain.update(pq.read_table(file, columns=["id"])["id"].to_pylist())
-        check(self.visible() == plain == self.versions[-1], "rows are missing or repeated")
+        check(self.visible() == self.versions[-1], "rows are missing, repeated or out of order")
+        wanted = Counter(name for names in self.versions[-1].values() for name in names)
+        check(plain == wanted, "a Parquet reader sees other rows")
+        check(not storage.list_objects(f"{self.root}/out/_newsprism/staging"), "work is left over")
         check(len(list(read_results(f"{self.root}/out", rejects=True))) == 2, "rejects are wrong")
         self.completed += 1
 
-    def visible(self) -> Counter[str]:
-        return Counter(row["id"] for row in read_results(f"{self.root}/out"))
+    def visible(self) -> dict[str, list[str]]:
+        ids: dict[str, list[str]] = {}
+        for row in read_results(f"{self.root}/out"):
+            ids.setdefault(row["source"], []).append(row["id"])
+        return ids
 
     def new_file(self, folder: str, suffix: str) -> Callable[[], bool]:
         def files() -> set[str]:
@@ -151,18 +171,20 @@ def check(holds: bool, failure: str) -> None:
 
 
 def schedule(count: int, chance: random.Random) -> list[tuple[str, str]]:
-    """Workers and drivers alike, in random order. A commit comes last, as it uses up the work."""
-    early = [("worker", "scoring"), ("driver", "scoring")] * 2 + [("driver", "starting")]
-    kills = [early[index % len(early)] for index in range(count - 1)]
+    """Each victim, and the moment for it, in random order."""
+    kinds = [("worker", "scoring")] * 3 + [("task", "scoring"), ("coordinator", "scoring")]
+    kinds += [("driver", "scoring"), ("driver", "committing")] * 2 + [("driver", "starting")]
+    kills = [kinds[index % len(kinds)] for index in range(count)]
     chance.shuffle(kills)
-    return [*kills, ("driver", "committing")]
+    return kills
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("corpus", type=Path, help=CORPUS_HELP)
-    parser.add_argument("--kills", type=int, default=20)
-    parser.add_argument("--articles", type=int, default=4000)
+    parser.add_argument("corpus", type=Path, nargs="?", help=CORPUS_HELP)
+    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--articles", type=int, default=1500)
+    parser.add_argument("--bundled", action="store_true", help="with the real profiler")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     whole = repeated(sized(arguments.corpus, "en"), arguments.articles)
@@ -173,7 +195,7 @@ def main() -> None:
 
         address = ray.get_runtime_context().gcs_address
         for name, root in ("folder", folder), ("MinIO", s3):
-            trial = Trial(root, address, rows, f"{arguments.seed} {name}")
+            trial = Trial(root, address, rows, f"{arguments.seed} {name}", arguments.bundled)
             try:
                 for victim, moment in schedule(-(-arguments.kills // 2), trial.random):
                     trial.kill(victim, moment)
@@ -183,7 +205,7 @@ def main() -> None:
                 trial.driver.kill()
             print(f"{name}: {len(rows):,} rows exactly once; completed runs: {trial.completed}")
     print(
-        f"{kills.total()} kills ({kills['worker']} workers, {kills['driver']} drivers), "
+        f"{kills.total()} kills {dict(kills)}, "
         f"no row lost or repeated, in {time.monotonic() - began:.0f} s"
     )
 

@@ -1,8 +1,10 @@
 """Newsprism and its rivals side by side, on the same articles, from MinIO to Parquet on MinIO.
 
 tests/offline.sh python -m benchmarks.speed CORPUS [--only profile bare ...] [--runs 3]
+    [--released CHECKOUT]
 
 datatrove must be installed for its row, and the backbones downloaded. Nothing else should run.
+CHECKOUT is another version with its own .venv, which then takes turns with the case `profile`.
 """
 
 import argparse
@@ -47,10 +49,12 @@ class Case(NamedTuple):
     once: bool = False
 
 
-def score(*options: str, workers: int = 2) -> Callable[[str, str, int], Timing]:
+def score(
+    *options: str, workers: int = 2, checkout: Path | None = None
+) -> Callable[[str, str, int], Timing]:
     def run(source: str, output: str, articles: int) -> Timing:
         command = ["newsprism", "score", source, "--output", output, "--workers", str(workers)]
-        printed, seconds, peak = _watch([*command, "--json", *options])
+        printed, seconds, peak = _watch([*command, "--json", *options], checkout)
         _check_rows(output, articles)
         rate = json.loads(printed)["rate"]
         return Timing(rate, seconds - articles / rate, seconds, peak)
@@ -87,7 +91,11 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help=CORPUS_HELP)
     parser.add_argument("--only", nargs="+", choices=[*CASES, "models"], default=[*CASES, "models"])
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--released", type=Path, metavar="CHECKOUT")
     given = parser.parse_args()
+    if given.released:
+        CASES["released"] = Case(score(*_PROFILE, checkout=given.released.resolve()), _USUAL)
+        given.only.append("released")
     cases = {name: CASES[name] for name in given.only if name in CASES}
     timings: dict[str, list[Timing]] = {name: [] for name in cases}
     with bucket() as root:
@@ -125,10 +133,13 @@ def _upload(folder: str, rows: Iterable[Row], total: int) -> None:
         storage.write_bytes(f"{folder}/{start:07}.jsonl", b"".join(islice(lines, size)))
 
 
-def _watch(module: list[str]) -> tuple[str, float, float]:
+def _watch(module: list[str], checkout: Path | None = None) -> tuple[str, float, float]:
     """A command's output, its seconds, and the peak proportional set size of its processes."""
     began, peak = time.monotonic(), 0
-    with psutil.Popen([sys.executable, "-m", *module], stdout=subprocess.PIPE, text=True) as driver:
+    python = checkout / ".venv/bin/python" if checkout else sys.executable
+    with psutil.Popen(
+        [python, "-m", *module], cwd=checkout, stdout=subprocess.PIPE, text=True
+    ) as driver:
         while True:
             with suppress(subprocess.TimeoutExpired):
                 printed = driver.communicate(timeout=_SAMPLE_SECONDS)[0]

@@ -8,13 +8,21 @@ from newsprism.models.errors import NewsprismError
 
 if TYPE_CHECKING:
     from newsprism.api import Analyzer
-    from newsprism.batch import score
+    from newsprism.batch import analyze_dataset, score
     from newsprism.results import read_results
 
-__all__ = ["Analyzer", "Article", "NewsprismError", "Result", "read_results", "score"]
+__all__ = [
+    "Analyzer",
+    "Article",
+    "NewsprismError",
+    "Result",
+    "analyze_dataset",
+    "read_results",
+    "score",
+]
 
 # Imported on first use, so that `import newsprism` loads neither torch nor Ray.
-_LAZY = {"Analyzer": "api", "score": "batch", "read_results": "results"}
+_LAZY = {"Analyzer": "api", "analyze_dataset": "batch", "score": "batch", "read_results": "results"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,8 +1,8 @@
-"""Batch scoring from Python: what `newsprism score` and `newsprism export` do."""
+"""Batch scoring from Python: what `newsprism score` does, on files or on a Ray Dataset."""
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.score.capacity import Cluster
@@ -14,6 +14,9 @@ from newsprism.runtime.model_folders import make_settings
 from newsprism.runtime.readers import Fields
 from newsprism.runtime.table.summary import Summary
 from newsprism.runtime.table.verdict import MAX_REJECT_RATE
+
+if TYPE_CHECKING:
+    from ray.data import Dataset
 
 Location = str | os.PathLike[str]
 
@@ -35,7 +38,9 @@ def score(
     dry_run: bool = False,
     limit: int | None = None,
     rescore: bool = False,
+    only_new: bool = False,
     prune: bool = False,
+    force: bool = False,
     max_reject_rate: float = MAX_REJECT_RATE,
     quiet: bool = False,
     settings: Settings | None = None,
@@ -59,12 +64,37 @@ def score(
         dry_run=dry_run,
         limit=limit,
         rescore=rescore,
+        only_new=only_new,
         prune=prune,
+        force=force,
         max_reject_rate=max_reject_rate,
     )
     cluster = Cluster(address, workers, gpus_per_worker)
-    models = Models.from_settings(settings, gpu=gpus_per_worker > 0)
-    return Job(request, models, cluster.open, Progress(quiet)).run()
+    return Job(request, Models.from_settings(settings), cluster.open, Progress(quiet)).run()
+
+
+def analyze_dataset(
+    dataset: "Dataset",
+    *,
+    id_field: str | None = None,
+    title_field: str | None = None,
+    body_field: str | None = None,
+    lang: str | None = None,
+    workers: int | None = None,
+    gpus_per_worker: float = 0.0,
+    **options: Any,
+) -> "Dataset":
+    """A lazy Ray Dataset with the columns of `dataset`, and those of each row's result.
+
+    It runs the stages of `score`, whose keywords these are. A row that is no article, or that
+    makes a model raise, has its cause in `error` and `error_message`.
+    """
+    from newsprism.ray_jobs.score.dataset import analyze
+
+    fields = Fields(id_field, title_field, body_field, lang)
+    models = Models.from_settings(make_settings(**options))
+    models.require()
+    return analyze(dataset, fields, models, Cluster(None, workers, gpus_per_worker))
 
 
 def _names(given: Location | Iterable[Location]) -> tuple[str, ...]:

@@ -1,15 +1,19 @@
 """Joins a Ray cluster, or starts a local Ray that stays on this machine."""
 
 import logging
+import math
 import os
 import secrets
+import shutil
+import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO, cast
 
 from newsprism.models.errors import NewsprismError
 from newsprism.runtime.home import newsprism_home
@@ -17,13 +21,41 @@ from newsprism.runtime.home import newsprism_home
 # Ray's helper actors and read tasks each reserve a CPU that they hardly use. Without spare
 # logical CPUs, a pool with one actor per core never gets scheduled.
 _SPARE_CPUS = 2
+_CGROUPS, _OWN_CGROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_TEMPORARY_BYTES = 16 << 20
 
 
 def cores() -> int:
-    """The cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may run on, within its container's CPU limit."""
+    affinity = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quotas = [*_limits("", "cpu.max"), *_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
+    return min([affinity or 1, *(math.ceil(quota / period) for quota, period in quotas)])
+
+
+def memory_bytes() -> int:
+    """This machine's memory, within its container's limit."""
+    limits = [*_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")]
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *(n for (n,) in limits)])
+
+
+def _limits(controller: str, *names: str) -> Iterator[list[int]]:
+    """The numbers in these files, for this process's cgroup and each above it that sets a limit.
+
+    Version 1 of cgroups has a folder for each controller, and version 2 has none.
+    """
+    groups = {Path("/")}
+    with suppress(OSError):
+        for _, controllers, path in (
+            line.split(":", 2) for line in _OWN_CGROUP.read_text().splitlines()
+        ):
+            if controller in controllers.split(","):
+                groups |= {Path(path), *Path(path).parents}
+    for group in groups:
+        folder = _CGROUPS / controller / group.relative_to("/")
+        with suppress(OSError, ValueError):  # absent, or "max"
+            numbers = [int(n) for name in names for n in (folder / name).read_text().split()]
+            if min(numbers) > 0:
+                yield numbers
 
 
 @contextmanager
@@ -63,38 +95,48 @@ def beside_driver() -> dict[str, Any]:
     return {"num_cpus": 0, "label_selector": {"ray.io/node-id": here}}
 
 
+def off_the_head() -> dict[str, str]:
+    """A label selector that keeps work which reserves no CPU off the nodes that offer none."""
+    import ray
+
+    bare = [n["NodeID"] for n in ray.nodes() if n["Alive"] and not n["Resources"].get("CPU")]
+    return {"ray.io/node-id": f"!in({','.join(bare)})"} if bare else {}
+
+
 @contextmanager
 def _session(**options: Any) -> Iterator[None]:
     import ray
 
-    with _notices_on_stderr():
+    on_term = signal.getsignal(signal.SIGTERM)
+    with redirect_stdout(cast(TextIO, _OwnOutput(sys.stdout))):
         try:
             ray.init(**{"logging_level": logging.ERROR, "log_to_driver": False, **options})
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        except (OSError, ValueError, ray.exceptions.RayError) as error:
             message = f"could not reach Ray at {options['address']}: {error}"
             raise NewsprismError(message) from error
+        if callable(on_term) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_term)  # Ray has put its own in place
         try:
             yield
         finally:
             ray.shutdown()
 
 
-@contextmanager
-def _notices_on_stderr() -> Iterator[None]:
-    """Ray prints its nodes' notices on standard output, which belongs to a command's results."""
-    # There is no public switch. If this name goes, they are merely printed there again.
-    worker: Any = sys.modules.get("ray._private.worker")
-    with ExitStack() as stack:
-        if printer := getattr(worker, "print_to_stdstream", None):
-            worker.print_to_stdstream = lambda data, **how: printer(data | {"is_err": True}, **how)
-            stack.callback(setattr, worker, "print_to_stdstream", printer)
-        yield
+class _OwnOutput:
+    """Standard output belongs to a command's results, and Ray's threads print notices there."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        from_ray = threading.current_thread().name.startswith("ray_")
+        return getattr(sys.stderr if from_ray else self._stream, name)
 
 
 @contextmanager
 def _local_session(cpus: int, options: Mapping[str, Any]) -> Iterator[None]:
     settings = {
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # bind to loopback, on Linux too
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback on Linux too; read on import
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "disabled",
         "RAY_worker_niceness": "0",
@@ -102,17 +144,20 @@ def _local_session(cpus: int, options: Mapping[str, Any]) -> Iterator[None]:
         "NEWSPRISM_HOME": str(newsprism_home()),
         **_token(),
     }
+    _require_temporary_space()
     with _private_home() as home, _environment({**settings, "HOME": home}):
-        from ray._private import ray_constants
+        local = {"address": "local", "num_cpus": cpus, "include_dashboard": False}
+        with _session(**{**local, **options}):
+            yield
 
-        # Ray reads the loopback variable on import, which the caller may have done already.
-        ray_constants.ENABLE_RAY_CLUSTER = False
-        try:
-            local = {"address": "local", "num_cpus": cpus, "include_dashboard": False}
-            with _session(**{**local, **options}):
-                yield
-        finally:
-            ray_constants.ENABLE_RAY_CLUSTER = sys.platform == "linux"
+
+def _require_temporary_space() -> None:
+    folder = os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or "/tmp"
+    if Path(folder).is_dir() and shutil.disk_usage(folder).free < _TEMPORARY_BYTES:
+        raise NewsprismError(
+            f"the temporary folder {folder} is full, so Ray cannot start.\n"
+            "Free some space there, or set TMPDIR to another folder."
+        )
 
 
 @cache

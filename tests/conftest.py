@@ -23,6 +23,7 @@ os.environ.update(
     NEWSPRISM_HOME=tempfile.mkdtemp(prefix="newsprism-tests-"),
     HF_HUB_OFFLINE="1",
     OMP_NUM_THREADS="1",
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # Ray reads it on import, which a test module may do
 )
 
 

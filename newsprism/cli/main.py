@@ -6,8 +6,10 @@ import typer
 
 from newsprism.cli import (
     analyze,
+    comment,
     demo,
     doctor,
+    erase,
     evaluate,
     export,
     keys,
@@ -31,6 +33,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(analyze.analyze)
 app.command()(score.score)
+app.command()(comment.comment)
+app.command()(erase.erase)
 app.command()(export.export)
 app.command()(report.report)
 app.command()(review.review)

@@ -1,15 +1,13 @@
 """`newsprism score`: the batch job."""
 
-import sys
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from newsprism.cli import options
+from newsprism.cli.stopping import resumable
 from newsprism.models.settings import Settings
 from newsprism.runtime.table.verdict import MAX_REJECT_RATE
-
-_INTERRUPTED = 130
 
 
 @options.with_settings()
@@ -24,7 +22,13 @@ def score(
     ] = False,
     limit: Annotated[int | None, Option(min=1, help="Read only this many new rows.")] = None,
     rescore: Annotated[
-        bool, Option("--rescore", help="Redo files scored with other models or settings.")
+        bool, Option("--rescore", help="Also redo files that an earlier release scored.")
+    ] = False,
+    only_new: Annotated[
+        bool, Option("--only-new", help="Leave files that were scored with other settings.")
+    ] = False,
+    force: Annotated[
+        bool, Option("--force", help="Let a file, or --prune, take over half of the rows away.")
     ] = False,
     prune: Annotated[
         bool, Option("--prune", help="Delete the results of files that are not in INPUT.")
@@ -47,7 +51,7 @@ def score(
     """Score every new or changed article file into Parquet. Safe to kill and to run again."""
     from newsprism import batch
 
-    try:
+    with resumable():
         summary = batch.score(
             inputs,
             output,
@@ -65,11 +69,10 @@ def score(
             dry_run=dry_run,
             limit=limit,
             rescore=rescore,
+            only_new=only_new,
             prune=prune,
+            force=force,
             max_reject_rate=max_reject_rate,
         )
-    except KeyboardInterrupt:
-        print("Interrupted. Run the same command to resume.", file=sys.stderr)
-        raise Exit(_INTERRUPTED) from None
     print(summary.to_json() if json else summary)
     raise Exit(summary.exit_code)

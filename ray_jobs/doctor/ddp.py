@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from newsprism.ray_jobs.doctor.findings import Failure, Finding, counted
+from newsprism.ray_jobs.doctor.findings import Failure, Finding
 from newsprism.ray_jobs.doctor.nodes import DRIVER, Node, ask, silent
+from newsprism.runtime.terminal import counted
 
 _NETWORK = (
     "Open all ports between the nodes. If a host name resolves to loopback or the wrong network,\n"

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from newsprism.ray_jobs.doctor.findings import Failure, Finding, conclude, counted, listed
+from newsprism.models.errors import NewsprismError
+from newsprism.ray_jobs.doctor.findings import Failure, Finding, conclude, listed
 from newsprism.ray_jobs.doctor.nodes import Node, ask
+from newsprism.runtime.terminal import counted
 
 
 def check_gpus(nodes: Sequence[Node], timeout: float) -> list[Finding]:
@@ -33,8 +35,14 @@ def compare_gpus(nodes: Sequence[Node], seen: Mapping[str, list[str] | Failure])
 
 
 def _devices() -> list[str]:
-    """Ray hides no device from a task that asks for none."""
+    """Ray hides no device from a task that asks for none. Each must run the bundled models."""
     import torch
 
+    from newsprism.models.gpu_trial import try_models
+
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    for device in (f"cuda:{index}" for index in range(count)):
+        for model, failure in try_models(device).items():
+            if failure:
+                raise NewsprismError(f"the {model} failed on {device}: {failure}")
     return [torch.cuda.get_device_name(index) for index in range(count)]

@@ -7,13 +7,14 @@ from contextlib import ExitStack
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.doctor.ddp import check_ddp
-from newsprism.ray_jobs.doctor.findings import Finding, counted
+from newsprism.ray_jobs.doctor.findings import Finding
 from newsprism.ray_jobs.doctor.gpus import check_gpus
 from newsprism.ray_jobs.doctor.nodes import working_nodes
 from newsprism.ray_jobs.doctor.software import check_models, check_release
 from newsprism.ray_jobs.doctor.stores import check_storage
 from newsprism.runtime import storage
 from newsprism.runtime.cluster import connect
+from newsprism.runtime.terminal import counted
 
 _CONNECT_SECONDS = 90
 _REACH_RAY = (

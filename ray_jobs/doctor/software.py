@@ -5,9 +5,10 @@ from functools import partial
 from importlib.metadata import version
 
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.doctor.findings import Failure, Finding, conclude, counted
+from newsprism.ray_jobs.doctor.findings import Failure, Finding, conclude
 from newsprism.ray_jobs.doctor.nodes import DRIVER, Node, ask, ask_here
 from newsprism.ray_jobs.score.loading import Models
+from newsprism.runtime.terminal import counted
 
 
 def check_release(nodes: Sequence[Node], timeout: float) -> list[Finding]:
@@ -27,7 +28,7 @@ def compare_releases(ours: str, theirs: Mapping[str, str | Failure]) -> list[Fin
 
 def check_models(settings: Settings, nodes: Sequence[Node], timeout: float) -> list[Finding]:
     """Each node loads the models as a scoring worker does, which compares ids and scores."""
-    models = ask_here(partial(Models.from_settings, settings, gpu=False), timeout)
+    models = ask_here(partial(Models.from_settings, settings), timeout)
     if isinstance(models, Failure):
         return conclude("models", {DRIVER: models}, "")
     ids = ", ".join(f"{kind} {name}" for kind, name in models.ids.items() if name)

@@ -4,9 +4,10 @@ import uuid
 from collections.abc import Sequence
 from functools import partial
 
-from newsprism.ray_jobs.doctor.findings import Failure, Finding, conclude, counted
+from newsprism.ray_jobs.doctor.findings import Failure, Finding, conclude
 from newsprism.ray_jobs.doctor.nodes import DRIVER, Node, ask, ask_here
 from newsprism.runtime import storage
+from newsprism.runtime.terminal import counted
 
 _PROBE = ".newsprism-doctor-"
 

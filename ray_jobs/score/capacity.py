@@ -1,38 +1,70 @@
-"""Where a run's workers come from, and how many there is room for."""
+"""Where a run's workers come from, and how large each stage's pool and blocks are."""
 
+import math
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 from newsprism.models.errors import UsageError
+from newsprism.ray_jobs.score.ledger import Pulse
+from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.tasks import Task
-from newsprism.ray_jobs.score.worker import Assignment
-from newsprism.runtime.cluster import connect, cores, is_private
-from newsprism.runtime.table.problems import Problem
+from newsprism.ray_jobs.score.request import Limits
+from newsprism.ray_jobs.score.source import Context, Share
+from newsprism.runtime.cluster import connect, cores, memory_bytes
+
+ROW_BYTES = 4 << 10  # a usual article
+_CALLS_PER_ACTOR = 256
+_CALL_SECONDS = 0.5  # an endpoint's answer, if it is quick
+_LARGE_SECONDS = 0.1  # a model that is slower than this has a pretrained backbone
+_GPU_SPEEDUP = 8
+_DRIVER_BYTES, _SMALL_WORKER_BYTES, _LARGE_WORKER_BYTES = 1 << 30, 700 << 20, 2 << 30
 
 
-class Pool(Protocol):
-    @property
-    def size(self) -> int: ...
+@dataclass(frozen=True)
+class Flow:
+    """One pipeline. `stages` are its tasks, and the `expected` ones surely have rows to do."""
 
-    def run(
-        self,
-        tasks: Sequence[Task],
-        assignment: Assignment,
-        progress: Progress,
-        check: Callable[[], None],
-    ) -> list[Problem]:
-        """Stage every task's rows. `check` is called often, and may raise to stop the pool."""
-
-    def call(self, function: Callable[[], float], timeout: float) -> float:
-        """Run a function where a worker would run."""
+    context: Context
+    models: Models
+    stages: tuple[str, ...]
+    expected: frozenset[str]
+    limits: Limits
 
 
-OpenPool = Callable[[Progress], AbstractContextManager[Pool]]
+class Engine(Protocol):
+    workers: int
+
+    def run(self, flow: Flow, shares: Sequence[Share]) -> Iterator[Pulse]:
+        """Stage the shares' rows, and tell of it often. It may end early, to be called again."""
+
+    def execute(self, calls: Iterable[Callable[[], Any]]) -> Iterator[Any]:
+        """Run these on the workers' nodes, and give their results in order."""
+
+    def rehearse(self, models: Models, call: Callable[[str], Any], timeout: float) -> Any:
+        """Run a function of the device where a worker would run."""
+
+
+OpenEngine = Callable[[Progress], AbstractContextManager[Engine]]
+
+
+@dataclass(frozen=True)
+class Pool:
+    least: int
+    most: int
+    cpus: float = 0
+    gpus: float = 0
+    calls: int = 1  # blocks that an actor works on at once
+
+
+@dataclass(frozen=True)
+class Layout:
+    pools: dict[str, Pool]
+    block_rows: int
+    workers: int  # of the slowest stage, at the start
 
 
 @dataclass(frozen=True)
@@ -56,71 +88,91 @@ class Cluster:
             )
 
     @contextmanager
-    def open(self, progress: Progress) -> Iterator[Pool]:
+    def open(self, progress: Progress) -> Iterator[Engine]:
         joined = "ray" in sys.modules and sys.modules["ray"].is_initialized()
         address = self.address or os.environ.get("RAY_ADDRESS") or "local"
-        local = not joined and address == "local"
         if not joined:
-            progress.say("Starting a local Ray." if local else f"Joining Ray at {address}.")
+            progress.say(
+                "Starting a local Ray." if address == "local" else f"Joining Ray at {address}."
+            )
         with connect(self.address, workers=self.workers or 0):
-            import ray
+            from newsprism.ray_jobs.score.engine import RayEngine
 
-            from newsprism.ray_jobs.score.pool import RayPool
+            yield RayEngine(self, progress, local=not joined and address == "local")
 
-            present = ray.cluster_resources()
-            if local and not self.workers:
-                present["CPU"] = cores()  # a local Ray declares spare CPUs
-            ceiling = {} if local or is_private() else _ceiling()
-            yield RayPool(self.fit(present, ceiling, progress.say), self.gpus_per_worker)
-
-    def fit(
-        self,
-        present: Mapping[str, float],
-        ceiling: Mapping[str, float] | None,
-        say: Callable[[str], None],
-    ) -> int:
-        """The workers asked for, or all that fit.
-
-        An autoscaler may go up to `ceiling`. None means that nodes may join, and Ray does not
-        know how many.
-        """
-        gpus = self.gpus_per_worker
-        now = self._room(present)
-        need = "1 CPU" + (f" and {gpus:g} GPU" if gpus else "")
-        if ceiling is None and self.workers and self.workers > now:
-            plan = "starts with those, and waits" if now else "waits"
-            say(
-                f"Ray has room for {now} of the {self.workers} workers, at {need} each. "
-                f"The run {plan} for nodes to join."
-            )
-            return self.workers
-        at_most = max(now, self._room(ceiling or {}))
-        if not at_most:
-            hint = " To wait for an autoscaler's nodes, give --workers." if ceiling is None else ""
-            raise UsageError(
-                f"a worker needs {need}, and Ray has {present.get('CPU', 0):g} CPUs and "
-                f"{present.get('GPU', 0):g} GPUs.\n"
-                f"Add nodes, or change --address or --gpus-per-worker.{hint}"
-            )
-        wanted = self.workers or now or 1
-        if wanted > at_most:
-            say(f"Ray has room for {at_most} of the {wanted} workers, at {need} each.")
-        elif wanted > now:
-            say(f"Ray has room for {now} of the {wanted} workers, and will add nodes.")
-        return min(wanted, at_most)
-
-    def _room(self, resources: Mapping[str, float]) -> int:
+    def room(self, resources: Mapping[str, float]) -> int:
         by_cpu = int(resources.get("CPU", 0))
         if not self.gpus_per_worker:
             return by_cpu
         return min(by_cpu, int(resources.get("GPU", 0)) * int(1 / self.gpus_per_worker + 1e-9))
 
+    def fit(
+        self, present: Mapping[str, float], may_grow: bool, say: Callable[[str], None]
+    ) -> tuple[int, int | None]:
+        """The workers to start with, and the most. None means as many as nodes make room for."""
+        now, gpus = self.room(present), self.gpus_per_worker
+        need = "1 CPU" + (f" and {gpus:g} GPU" if gpus else "")
+        if not now and not may_grow:
+            raise UsageError(
+                f"a worker needs {need}, and Ray has {present.get('CPU', 0):g} CPUs and "
+                f"{present.get('GPU', 0):g} GPUs.\n"
+                "Add nodes, or change --address or --gpus-per-worker."
+            )
+        if now < (self.workers or 1):
+            share = f"{now} of the {self.workers}" if self.workers else "no"
+            plan = " The run waits for nodes to join." * may_grow
+            plan = plan.replace("waits", "starts with those, and waits") if now else plan
+            say(f"Ray has room for {share} workers, at {need} each.{plan}")
+        if may_grow:  # actors that wait for room are what makes an autoscaler add nodes
+            return self.workers or max(1, now), self.workers
+        return (min(now, self.workers or now),) * 2
 
-def _ceiling() -> Mapping[str, float] | None:
-    """What an autoscaler may grow to, if it has told Ray and this private name still exists."""
-    try:
-        from ray._private.state import state
+    def lay_out(
+        self,
+        models: Models,
+        stages: Collection[str],
+        expected: Collection[str],
+        workers: tuple[int, int | None],
+        text_bytes: float,
+        limits: Limits,
+    ) -> Layout:
+        """The slowest stage has the workers. The other shares their cores, so it always fits."""
+        seconds = {
+            task: models.seconds[task] * (1 if task in expected else 0.01) for task in stages
+        }
+        slowest = max(seconds, key=seconds.__getitem__)
+        waits = "comment" in stages and models.settings.calls_endpoint
+        own = [task for task in stages if not (waits and task == "comment")]
+        on_gpu = [task for task in own if task == slowest or seconds[task] > _LARGE_SECONDS]
+        cost = seconds[slowest] / (_GPU_SPEEDUP if self.gpus_per_worker else 1)
+        fewest = min(math.ceil(limits.block_seconds / 16 / cost), limits.block_rows)
+        most = math.ceil(min(workers[1] or 1 << 16, max(text_bytes, 1) / 1024 / fewest))
+        calls = models.settings.llm_concurrency
+        if waits:
+            most = min(most, math.ceil(seconds[slowest] * calls / _CALL_SECONDS))
+        least = min(workers[0], most)
+        rows = min(
+            limits.block_seconds / cost, limits.block_rows, text_bytes / ROW_BYTES / (16 * least)
+        )
+        pools = {}
+        for task in own:
+            gpus = self.gpus_per_worker / len(on_gpu) if task in on_gpu else 0
+            ratio = 1 if gpus else seconds[task] / cost
+            size = math.ceil(min(ratio, 1) * (most if workers[1] else least))
+            shared = Pool(min(size, math.ceil(ratio * least)), size, 0, gpus)
+            pools[task] = Pool(least, most, 1, gpus) if task == slowest else shared
+        if waits:
+            actors = math.ceil(calls / _CALLS_PER_ACTOR)
+            pools["comment"] = Pool(actors, actors, calls=3)
+            return Layout(pools, max(8, calls // actors), least)
+        return Layout(pools, max(fewest, int(rows)), least)
 
-        return state.get_max_resources_from_cluster_config() or None
-    except (ImportError, AttributeError):
-        return None
+    def on_this_machine(self, models: Models) -> "Cluster":
+        """By default a worker for each core, as far as the CPU and memory limits allow."""
+        large = sum(
+            models.seconds[task] > _LARGE_SECONDS for task in {"profile", *models.settings.tasks}
+        )
+        fitting = (memory_bytes() - _DRIVER_BYTES) // (
+            large * _LARGE_WORKER_BYTES or _SMALL_WORKER_BYTES
+        )
+        return replace(self, workers=self.workers or max(1, min(cores(), fitting)))

@@ -1,56 +1,36 @@
-"""Compares the input with what is committed, and decides which rows a run reads."""
+"""Compares the input with what is committed, and decides which objects a run reads."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from functools import cache
 
+from newsprism.models.article import content_digest
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.score.request import Request
+from newsprism.ray_jobs.score.source import Earlier, Input
 from newsprism.runtime import readers, storage
-from newsprism.runtime.readers import Piece
+from newsprism.runtime.readers.discovery import KNOWN_TYPES
 from newsprism.runtime.storage import StoredObject
-from newsprism.runtime.table.folder import KINDS, OutputFolder
-from newsprism.runtime.table.manifest import Manifest
-from newsprism.runtime.table.problems import Problem, read_or_explain
-from newsprism.runtime.table.staging import THREADS, PieceKey
-from newsprism.runtime.table.verdict import is_bad_usage
+from newsprism.runtime.table.folder import KINDS, OutputFolder, kind_of
+from newsprism.runtime.table.manifest import Manifest, Source
+from newsprism.runtime.table.recipe import Recipe
+from newsprism.runtime.table.staging import THREADS
+from newsprism.runtime.table.summary import Problem
 
-
-@dataclass(frozen=True, slots=True)
-class Section:
-    """A piece of an object, or under --limit only its first `limit` rows."""
-
-    piece: Piece
-    limit: int | None = None
-
-    @property
-    def key(self) -> PieceKey:
-        piece = self.piece
-        return piece.obj.url, piece.obj.version, f"{piece.first}+{piece.count}:{self.limit}"
+MAX_TRIES = 3  # runs that try a row which kills or hangs its worker
 
 
 @dataclass
 class Plan:
     """Every object in the input or the output, by what the run does about it."""
 
-    pending: list[StoredObject] = field(default_factory=list)
+    pending: list[Input] = field(default_factory=list)
     done: list[str] = field(default_factory=list)
     outdated: list[str] = field(default_factory=list)  # among `done`
-    departed: list[str] = field(default_factory=list)
-    problems: dict[str, Problem] = field(default_factory=dict)
-    sections: dict[str, list[Section]] = field(default_factory=dict)
-    partial: set[str] = field(default_factory=set)
-    # Committed files that someone deleted, and the sources that had rows in them.
-    lost_files: set[str] = field(default_factory=set)
-    lost_sources: set[str] = field(default_factory=set)
-    # Files from a run that died while committing may go only once their number is used up.
-    needs_repair: bool = False
-
-    def give_up(self, problem: Problem) -> None:
-        self.problems.setdefault(problem.source, problem)
-        self.sections.pop(problem.source, None)
-        self.partial.discard(problem.source)
+    departed: set[str] = field(default_factory=set)
+    problems: list[Problem] = field(default_factory=list)
 
 
 def find_input(request: Request, folder: OutputFolder) -> readers.Found:
@@ -60,129 +40,110 @@ def find_input(request: Request, folder: OutputFolder) -> readers.Found:
     )
     own = [*map(folder.at, KINDS), folder.state()] if inside else [folder.url]
     found = readers.find_objects(request.inputs, exclude=own)
-    return replace(found, unknown=[obj for obj in found.unknown if not folder.owns(obj.url)])
+    objects, unknown = (
+        [o for o in each if not folder.owns(o.url)] for each in (found.objects, found.unknown)
+    )
+    return readers.Found(objects, unknown)
 
 
-def compare(
-    request: Request, found: readers.Found, state: Manifest, recipe: str, folder: OutputFolder
-) -> Plan:
-    plan = _inspect_output(folder, state)
+def compare(request: Request, found: readers.Found, state: Manifest, recipe: Recipe) -> Plan:
+    @cache
+    def judge(old_id: str) -> tuple[frozenset[str], bool, bool, readers.Fields]:
+        """The tasks to redo, whether that is reason to read a file, and whether it is outdated."""
+        old = Recipe.stored(state.recipes[old_id])
+        redo = recipe.outdated(old) if request.rescore else recipe.changed(old)
+        differs = bool(redo) or not recipe.reads_as(old)
+        keep = tuple(dict.fromkeys([*request.fields.keep, *old.keep]))
+        fields = replace(request.fields, keep=keep)
+        return redo, differs and not request.only_new, differs or bool(recipe.outdated(old)), fields
+
+    plan = Plan(departed=state.sources.keys() - (obj.url for obj in found.objects))
+    new = [obj for obj in found.objects if obj.url not in state.sources]
+    before: dict[str, str] = _moves(new, {name: state.sources[name] for name in plan.departed})
+    objects = []
     for obj in found.objects:
-        known = state.sources.get(obj.url)
-        whole = known and known.complete and obj.url not in plan.lost_sources
-        if not known or not whole or known.version != obj.version:
-            plan.pending.append(obj)
-        elif known.recipe == recipe:
-            plan.done.append(obj.url)
-        elif request.rescore:
-            plan.pending.append(obj)
-        else:
-            plan.done.append(obj.url)
-            plan.outdated.append(obj.url)
-    plan.departed = sorted(state.sources.keys() - {obj.url for obj in found.objects})
-    named = set(map(storage.normalize, request.inputs))
-    for obj in found.unknown:
-        if obj.url in named:
-            message = f"{obj.url} is of unknown type."
-            plan.give_up(Problem(obj.url, obj.version, "not_understood", message))
+        if known := state.sources.get(obj.url):
+            _, differs, outdated, _ = judge(known.recipe)
+            failed = known.failed and (known.failed < MAX_TRIES or request.rescore)
+            if known.complete and known.version == obj.version and not (differs or failed):
+                plan.done.append(obj.url)
+                plan.outdated += [obj.url] * outdated
+                continue
+            before[obj.url] = obj.url
+        objects.append(obj)
+    files = _files_by_source(state, set(before.values()))
+    for obj in objects:
+        unit = Input(obj, request.fields, content_digest(obj.version, recipe.id))
+        if name := before.get(obj.url):
+            known = state.sources[name]
+            redo, _, _, fields = judge(known.recipe)
+            earlier = Earlier(name, tuple(files[name]), known.version == obj.version, redo)
+            key = content_digest(unit.key, name, str(known.number), *sorted(redo))
+            unit = Input(obj, fields, key, earlier)
+        plan.pending.append(unit)
+    remedy = f"is of unknown type.\nA file's name must end in {KNOWN_TYPES}."
+    plan.problems = [
+        Problem(obj.url, obj.version, "unknown_type", f"{obj.url} {remedy}")
+        for obj in found.unknown
+    ]
     return plan
 
 
-def divide(plan: Plan, request: Request, state: Manifest) -> None:
-    """Fill in the plan's sections. Raises UsageError if no input can be understood."""
-    readable = _readable(plan, request, state)
-    if request.limit:
-        _take_first_rows(plan, readable, request, state)
-    else:
-
-        def split(obj: StoredObject) -> list[Section] | Problem:
-            try:
-                return [Section(piece) for piece in readers.split(obj, request.limits.piece_bytes)]
-            except Exception as error:
-                return Problem.of(obj, error)
-
-        objects = list(readable)
-        large = [obj for obj in objects if obj.size > request.limits.piece_bytes]
-        plan.sections |= {obj.url: [Section(Piece.whole(obj))] for obj in objects}
-        with ThreadPoolExecutor(THREADS) as pool:
-            for obj, sections in zip(large, pool.map(split, large), strict=True):
-                if isinstance(sections, Problem):
-                    plan.give_up(sections)
-                else:
-                    plan.sections[obj.url] = sections
-    if not any(plan.sections.values()):
-        require_some_input(plan)
-
-
-def require_some_input(plan: Plan) -> None:
-    """For a plan with no rows to read: raise if that is for want of the right flags or access."""
-    problems = list(plan.problems.values())
-    if is_bad_usage([problem.kind for problem in problems]) and not plan.done:
-        more = f"\nNor could {len(problems) - 1:,} more be read." if problems[1:] else ""
-        raise UsageError(problems[0].message + more)
-
-
-def _inspect_output(folder: OutputFolder, state: Manifest) -> Plan:
-    data = folder.data_files()
-    newest = max(data.values(), default=0)
-    if newest > state.number + 1:
+def check_prune(plan: Plan, state: Manifest, output: str) -> None:
+    rows = state.rows_by_source("articles")
+    moved = {unit.earlier.source for unit in plan.pending if unit.earlier}
+    if 2 * (going := sum(rows[name] for name in plan.departed - moved)) > rows.total():
         raise UsageError(
-            f"{folder.url} has files from commit {newest}, but its manifests end at "
-            f"{state.number}.\nRestore them from a copy, or score into a new --output."
+            f"--prune would delete {going:,} of the {rows.total():,} articles in {output}, whose "
+            f"files are not in the input, such as {min(plan.departed - moved)}.\n"
+            "Nothing was changed. Check the input and its mount, or add --force."
         )
-    lost = state.files.keys() - data.keys()
-    return Plan(
-        lost_files=lost,
-        lost_sources={source for path in lost for source in state.files[path].rows},
-        needs_repair=bool(lost) or newest > state.number,
-    )
 
 
-def _readable(plan: Plan, request: Request, state: Manifest) -> Iterator[StoredObject]:
-    """The pending objects, less those whose fault shows without starting Ray.
-
-    Objects are tried until one gives a row, which settles a wrong flag at once. One that was
-    damaged last time is read through, so that its sound rows are not scored in vain each night.
-    """
-    earlier = state.summary.get("problems", ())
-    damaged = {(p["source"], p["version"]) for p in earlier if p["kind"] == "damaged"}
-    has_rows = False
-    for obj in plan.pending:
-        suspect = (obj.url, obj.version) in damaged
-        if suspect or not has_rows:
-            count = _count_rows(Piece.whole(obj), request, None if suspect else 1)
-            if isinstance(count, Problem):
-                plan.give_up(count)
-                continue
-            if not count:
-                plan.sections[obj.url] = []
-                continue
-            has_rows = True
-        yield obj
+def _files_by_source(state: Manifest, sources: set[str]) -> dict[str, list[str]]:
+    files = defaultdict(list)
+    for path, file in state.files.items() if sources else ():
+        for source in sources.intersection(file.rows) if kind_of(path) == "articles" else ():
+            files[source].append(path)
+    return files
 
 
-def _take_first_rows(
-    plan: Plan, objects: Iterator[StoredObject], request: Request, state: Manifest
-) -> None:
-    left = request.limit or 0
-    while left and (obj := next(objects, None)):
-        count = _count_rows(Piece.whole(obj), request, left + 1)
-        known = state.sources.get(obj.url)
-        if isinstance(count, Problem):
-            plan.give_up(count)
-        elif count <= left:
-            plan.sections[obj.url] = [Section(Piece.whole(obj))]
-            left -= count
-        elif not (known and known.complete):  # a few rows never replace a whole object's
-            plan.sections[obj.url] = [Section(Piece.whole(obj), left)]
-            plan.partial.add(obj.url)
-            left = 0
+def _moves(new: list[StoredObject], departed: dict[str, Source]) -> dict[str, str]:
+    """For a new object, a vanished one that it may be. Reading it will show whether it is."""
+
+    def size(known: Source) -> int:  # format 1 has it only in a local file's version
+        head = known.version.partition("-")[0]
+        return known.size or (int(head) if head.isdecimal() else 0)
+
+    def signs(url: str, version: str, size: int) -> Iterator[Hashable]:
+        tails = [tuple(url.split("/")[-depth:]) for depth in (3, 2, 1)]
+        yield from ((version, tail) for tail in [*tails, ()])
+        yield from ((size, tail) for tail in tails)
+
+    versions, sizes = {obj.version for obj in new}, {obj.size for obj in new if obj.size}
+    likely = [
+        n for n, known in departed.items() if known.version in versions or size(known) in sizes
+    ]
+    olds = {n: list(signs(n, departed[n].version, size(departed[n]))) for n in sorted(likely)}
+    news = {
+        obj.url: list(signs(obj.url, obj.version, obj.size)) for obj in new if olds and obj.size
+    }
+    pairs: dict[str, str] = {}
+    for level in range(7):
+        by_sign = {own[level]: name for name, own in olds.items()}
+        for url, own in news.items():
+            if url not in pairs and (name := by_sign.pop(own[level], None)):
+                pairs[url] = name
+                del olds[name]
+    with ThreadPoolExecutor(THREADS) as pool:
+        gone = pool.map(_is_gone, pairs.values())
+        return {
+            url: name for (url, name), is_gone in zip(pairs.items(), gone, strict=True) if is_gone
+        }
 
 
-def _count_rows(piece: Piece, request: Request, at_most: int | None) -> int | Problem:
-    count = 0
-    for item in islice(read_or_explain(piece, request.fields), at_most):
-        if isinstance(item, Problem):
-            return item
-        count += 1
-    return count
+def _is_gone(url: str) -> bool:
+    try:
+        return storage.stat(url) is None
+    except storage.AccessError:  # such as a bucket that is no more
+        return True

@@ -32,8 +32,10 @@ class Progress:
         self.seconds += pulse.seconds
         if pulse.working and self.began is None:
             self.began = self._moved = now
-        if pulse.scored:
-            self.scored, self._moved = self.scored + pulse.scored, now
+        if pulse.deaths:
+            self.say("A worker died. Its unsaved rows will be scored again.")
+        if scored := sum(len(s) - len(s.gaps) for each in pulse.receipts for s in each.spans):
+            self.scored, self._moved = self.scored + scored, now
         if self.began is not None:
             self._recent.append((now, self.scored))
             while now - self._recent[0][0] > _RATE_SECONDS:

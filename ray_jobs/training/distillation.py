@@ -34,8 +34,10 @@ class Lesson:
     def label(self, folder: str, cluster: Cluster) -> list[Part]:
         """Bring the labels in `folder` up to date with the articles and the teacher."""
         settings = Settings(profiler=self.teacher, tasks=("profile",))
-        request = Request(self.articles, folder, settings, self.fields, rescore=True, prune=True)
-        models, progress = Models.from_settings(settings, cluster.gpus_per_worker > 0), Progress()
+        request = Request(
+            self.articles, folder, settings, self.fields, rescore=True, prune=True, force=True
+        )
+        models, progress = Models.from_settings(settings), Progress()
         summary = Job(request, models, cluster.open, progress).run()
         progress.say(str(summary))
         if summary.problems:

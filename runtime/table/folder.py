@@ -8,13 +8,13 @@ from typing import Literal
 from newsprism.models.errors import UsageError
 from newsprism.runtime import storage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Kind = Literal["articles", "rejects"]
 KINDS: tuple[Kind, ...] = ("articles", "rejects")
 
 _STATE = "_newsprism"
-_DATA_FILE = re.compile(r"(?:articles|rejects)/run_date=[\d-]{10}/(\d{8})-[\w-]+\.parquet")
+_DATA_FILE = re.compile(r"(?:articles|rejects)/run_date=[\d-]{10}/\d{8}-[\w-]+\.parquet")
 
 
 @dataclass(frozen=True)
@@ -37,26 +37,28 @@ class OutputFolder:
 
     def owns(self, url: str) -> bool:
         """Whether this is one of the things that Newsprism writes here."""
-        return self.relative(url).partition("/")[0] in (*KINDS, _STATE, "report.html")
+        inside = url.startswith(f"{self.url}/")
+        return inside and self.relative(url).partition("/")[0] in (*KINDS, _STATE, "report.html")
 
     def exists(self) -> bool:
         """Whether a run has ever started here. A format that is too new is refused."""
+        return self.version() > 0
+
+    def version(self) -> int:
         url = self.state("format.json")
         try:
             data = storage.read_bytes(url)
         except storage.NotFound:
-            return False
+            return 0
         try:
             version = int(json.loads(data)["format_version"])
         except (ValueError, KeyError, TypeError) as error:
             raise UsageError(f"{url} is damaged ({error!r}). Restore it from a copy.") from error
         check_version(version, self.url)
-        return True
+        return version
 
-    def create(self) -> None:
-        """Mark the folder as an output, unless that would put someone else's files at risk."""
-        if not self.vacant():
-            return
+    def mark(self) -> None:
+        """Say that this is an output of today's format, which older releases must leave alone."""
         marker = json.dumps({"format_version": FORMAT_VERSION})
         storage.write_bytes(self.state("format.json"), marker.encode())
 
@@ -73,13 +75,13 @@ class OutputFolder:
             )
         return True
 
-    def data_files(self) -> dict[str, int]:
-        """What a plain Parquet reader would see: each path, with its manifest's number."""
+    def data_files(self) -> dict[str, storage.StoredObject]:
+        """What a plain Parquet reader would see, by path."""
         files = {}
         for obj in (obj for kind in KINDS for obj in self.list_under(self.at(kind))):
             path = self.relative(obj.url)
-            if match := _DATA_FILE.fullmatch(path):
-                files[path] = int(match[1])
+            if _DATA_FILE.fullmatch(path):
+                files[path] = obj
             elif obj.size and not any(name[:1] in "._" for name in path.split("/")):
                 raise UsageError(
                     f"{obj.url} was not written by Newsprism, and would be read as results.\n"
@@ -90,11 +92,6 @@ class OutputFolder:
 
 def kind_of(path: str) -> Kind:
     return "rejects" if path.startswith("rejects") else "articles"
-
-
-def data_path(kind: str, date: str, number: int, name: str) -> str:
-    """A data file is named for the one manifest that may add it; see `commit.sweep`."""
-    return f"{kind}/run_date={date}/{number:08}-{name}.parquet"
 
 
 def check_version(version: int, url: str) -> None:

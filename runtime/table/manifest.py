@@ -1,9 +1,10 @@
 """The numbered manifests that say what is committed.
 
-Each lists one run's changes, is created once by a conditional write, and is never deleted.
+Each lists one commit's changes, is created once by a conditional write, and is never deleted.
 A snapshot of their sum keeps loading cheap; it can always be rebuilt.
 """
 
+import hashlib
 import json
 import re
 from collections import Counter
@@ -19,32 +20,45 @@ from newsprism.runtime import storage
 from newsprism.runtime.table.folder import FORMAT_VERSION, OutputFolder, check_version
 
 SNAPSHOT_EVERY = 16
+RESTORE = "Restore it from a copy, or score into a new --output."
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """An input object whose rows manifest `number` committed. --limit can leave it incomplete."""
+    """An input object whose rows manifest `number` committed. --limit can leave it incomplete.
+
+    `failed` counts the runs in a row in which some of its rows failed for a cause that may pass.
+    """
 
     version: str
     recipe: str
     number: int
     complete: bool
+    size: int | None = None
+    failed: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class DataFile:
     """A Parquet file, sorted by source and position, with its row count for each source.
 
-    `first` is at or before its first row: the number that committed it, source and position.
+    `first` is at or before its first row: the first commit of the run that brought its rows,
+    source and position. `commented` names the last `newsprism comment` that went through it.
     """
 
     rows: dict[str, int]
     first: tuple[int, str, int]
+    size: int | None = None
+    commented: str = ""
 
 
 @dataclass
 class Manifest:
-    """One run's changes, or the sum of all changes up to `number`."""
+    """One commit's changes, or the sum of all changes up to `number`.
+
+    `unfinished` is the first commit of a run that has yet to make its last, or 0. Files whose
+    names start with one of `abandoned` are from a commit that died.
+    """
 
     format_version: int = FORMAT_VERSION
     number: int = 0
@@ -54,6 +68,8 @@ class Manifest:
     files: dict[str, DataFile] = field(default_factory=dict)
     removed_sources: list[str] = field(default_factory=list)
     removed_files: list[str] = field(default_factory=list)
+    abandoned: list[str] = field(default_factory=list)
+    unfinished: int = 0
 
     def rows_by_source(self, kind: str = "") -> Counter[str]:
         """Each source's rows in one table, or in both."""
@@ -70,13 +86,15 @@ class Manifest:
 
     def apply(self, change: "Manifest") -> None:
         for name in change.removed_sources:
-            del self.sources[name]
+            self.sources.pop(name, None)
         for path in change.removed_files:
-            del self.files[path]
+            self.files.pop(path, None)
         self.recipes |= change.recipes
         self.sources |= change.sources
         self.files |= change.files
-        self.number, self.summary = change.number, change.summary
+        self.summary = change.summary or self.summary
+        self.number, self.unfinished = change.number, change.unfinished
+        self.format_version = FORMAT_VERSION
 
 
 _JSON = TypeAdapter(Manifest)
@@ -94,26 +112,26 @@ def load(folder: OutputFolder) -> Manifest:
 
 
 def history(folder: OutputFolder, after: int = 0) -> Iterator[Manifest]:
-    """Each run's manifest, oldest first."""
+    """Each commit's manifest, oldest first."""
     listed = folder.list_under(folder.state("manifests"))
     numbers = [int(match[1]) for obj in listed if (match := re.search(r"/(\d{8})\.json$", obj.url))]
     for number in range(after + 1, max(numbers, default=0) + 1):
         try:
             yield _read(_url(folder, number))
         except storage.NotFound as error:
-            raise _Damaged(f"{_url(folder, number)} is missing. {_RESTORE}") from error
+            raise _Damaged(f"{_url(folder, number)} is missing. {RESTORE}") from error
 
 
 def append(folder: OutputFolder, state: Manifest, change: Manifest) -> None:
     """Commit `change`, and apply it to `state`. Raises Overtaken if its number is taken."""
     try:
-        storage.write_bytes(_url(folder, change.number), _JSON.dump_json(change), if_absent=True)
+        storage.write_bytes(_url(folder, change.number), _sealed(change), if_absent=True)
     except storage.AlreadyExists as error:
         raise Overtaken.at(folder) from error
     state.apply(change)
     if state.number % SNAPSHOT_EVERY == 0:
         with suppress(storage.StorageError):  # the commit stands without it
-            storage.write_bytes(folder.state("snapshot.json"), _JSON.dump_json(state))
+            storage.write_bytes(folder.state("snapshot.json"), _sealed(state))
 
 
 class Overtaken(NewsprismError):
@@ -122,7 +140,7 @@ class Overtaken(NewsprismError):
     @classmethod
     def at(cls, folder: OutputFolder) -> "Overtaken":
         return cls(
-            f"another run took over {folder.url}, so this one committed nothing.\n"
+            f"another run took over {folder.url}, so this one stopped.\n"
             "Run the command again when the other has ended."
         )
 
@@ -131,11 +149,18 @@ class _Damaged(UsageError):
     pass
 
 
-_RESTORE = "Restore it from a copy, or score into a new --output."
-
-
 def _url(folder: OutputFolder, number: int) -> str:
     return folder.state("manifests", f"{number:08}.json")
+
+
+def _sealed(manifest: Manifest) -> bytes:
+    body = _JSON.dump_json(manifest)[:-1]
+    return body + _seal(body)
+
+
+def _seal(body: bytes) -> bytes:
+    """The last field of a manifest: a checksum of all that comes before it."""
+    return f',"sha256":"{hashlib.sha256(body).hexdigest()}"}}'.encode()
 
 
 def _read(url: str) -> Manifest:
@@ -145,6 +170,9 @@ def _read(url: str) -> Manifest:
         version = int(fields["format_version"])
         manifest = _JSON.validate_python(fields) if version <= FORMAT_VERSION else Manifest()
     except (ValueError, KeyError, TypeError) as error:
-        raise _Damaged(f"{url} is damaged. {_RESTORE}") from error
+        raise _Damaged(f"{url} is damaged. {RESTORE}") from error
     check_version(version, url)
+    end = len(data) - len(_seal(b""))
+    if (version > 1 or "sha256" in fields) and data[end:] != _seal(data[:end]):
+        raise _Damaged(f"{url} was changed after it was written. {RESTORE}")
     return manifest

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from newsprism.models.article import Result, content_digest
-from newsprism.runtime.readers import Record, Reject
 from newsprism.runtime.table.folder import FORMAT_VERSION, Kind
 
 _TEXT, _INT, _FLOAT = pa.string(), pa.int32(), pa.float64()
@@ -61,12 +60,8 @@ REJECTS = pa.schema({**_ORIGIN, "reason": _TEXT, "message": _TEXT, "excerpt": _T
 SCHEMAS: dict[Kind, pa.Schema] = {"articles": ARTICLES, "rejects": REJECTS}
 
 
-def articles_table(records: Sequence[Record], results: Sequence[Result], run: str) -> pa.Table:
-    own = {field.name: _column(results, ARTICLES.field(field.name)) for field in fields(Result)}
-    kept = [list(record.kept.items()) for record in records]
-    hashes = [text_hash(record.article.body) for record in records]
-    more = {"kept": kept, "text_hash": hashes, "first_run": [run] * len(records)}
-    return pa.table({**own, **_origin(records, run), **more}, ARTICLES)
+def result_columns(results: Sequence[Result]) -> dict[str, pa.Array]:
+    return {field.name: _column(results, ARTICLES.field(field.name)) for field in fields(Result)}
 
 
 def text_hash(body: str) -> str:
@@ -90,21 +85,6 @@ def conform(table: pa.Table, kind: Kind, columns: Sequence[str] | None = None) -
         ],
         schema=wanted,
     )
-
-
-def rejects_table(rejects: Sequence[Reject], run: str) -> pa.Table:
-    origin = _origin(rejects, run)
-    own = {field.name: _column(rejects, field) for field in REJECTS if field.name not in origin}
-    return pa.table({**origin, **own}, REJECTS)
-
-
-def _origin(items: Sequence[Record | Reject], run: str) -> dict[str, list[Any]]:
-    return {
-        "source": [item.url for item in items],
-        "position": [item.position for item in items],
-        "line": [item.line for item in items],
-        "run": [run] * len(items),
-    }
 
 
 def _column(objects: Sequence[Any], field: pa.Field) -> pa.Array:

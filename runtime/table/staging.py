@@ -1,136 +1,143 @@
 """Scored rows that wait for a commit, and the receipts that let any later run reuse them.
 
-A worker writes a part's Parquet files and then its receipt, all under new names. A receipt says
-which rows of which object versions the part holds. Parts may overlap, as when a worker that was
-given up for dead goes on writing: only parts that join end to end are ever used.
+A part is one block, as Arrow, and its receipt is written after it. Parts may overlap, as when Ray
+repeats a task: `cover` takes each row from one of them.
 """
 
 import uuid
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+import pyarrow as pa
 from pydantic import TypeAdapter, ValidationError
 
+from newsprism.models.errors import NewsprismError
 from newsprism.runtime import storage
-from newsprism.runtime.table.folder import FORMAT_VERSION, Kind, OutputFolder
+from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.schema import ARTICLES, REJECTS
 
 THREADS = 8
+ERASED = "erased"
+# A row with a `reason` is a reject, or ERASED. `index` numbers the rows of one `unit` of work.
+PART = pa.unify_schemas(
+    [ARTICLES, REJECTS, pa.schema({"unit": pa.string(), "key": pa.string(), "index": pa.int64()})]
+)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Span:
-    """Rows `start` to `stop` of one lane: every `lanes`-th row of a piece, from row `lane` on.
+    """Rows `start` to `stop` of a unit, which lie in `part` from row `offset` on.
 
-    The lane's last span gives `total`, the number of rows in the whole piece.
+    `key` stands for all that they were made from. `gaps` says why some are no article.
     """
 
-    source: str
-    version: str
-    piece: str
-    lane: int
-    lanes: int
+    part: str
+    offset: int
+    unit: str
+    key: str
     start: int
     stop: int
-    total: int | None = None
+    row_bytes: int
+    gaps: dict[int, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def cut(self, start: int, stop: int) -> "Span":
+        if (start, stop) == (self.start, self.stop):
+            return self
+        gaps = {index: reason for index, reason in self.gaps.items() if start <= index < stop}
+        offset = self.offset + start - self.start
+        return replace(self, offset=offset, start=start, stop=stop, gaps=gaps)
 
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """`part` is the path that its files share. It has at most one span for each source."""
-
-    part: str
-    run: str
-    recipe: str
-    kinds: list[Kind]
+    part: str  # starts with the run's name
+    size: int
     spans: list[Span]
-    format_version: int = FORMAT_VERSION
 
-    def path(self, suffix: str) -> str:
-        return f"{self.part}.{suffix}"
-
-
-@dataclass(frozen=True, slots=True)
-class Chain:
-    """Parts that hold a lane's rows up to `stop`, each once. With a `total`, that is all."""
-
-    receipts: list[Receipt]
-    stop: int
-    total: int | None
-
-
-Link = tuple[Span, Receipt]
-PieceKey = tuple[str, str, str]  # source, version, piece
 
 _JSON = TypeAdapter(Receipt)
 
 
-def area(folder: OutputFolder, number: int, run: str) -> str:
-    """Where one run stages its work for manifest `number`."""
-    return folder.state("staging", f"{number:08}-{run}")
+def save(folder: OutputFolder, run: str, block: pa.Table) -> Receipt:
+    table, sink = block.select(PART.names), pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    data, part = sink.getvalue().to_pybytes(), f"{run}.{uuid.uuid4().hex}"
+    spans: list[Span] = []
+    columns = (table[name].to_pylist() for name in ("unit", "key", "index", "reason"))
+    for offset, (unit, key, index, reason) in enumerate(zip(*columns, strict=True)):
+        if not spans or (spans[-1].unit, spans[-1].stop) != (unit, index):
+            spans.append(Span(part, offset, unit, key, index, index, len(data) // len(table) + 1))
+        spans[-1].stop += 1
+        if reason:
+            spans[-1].gaps[index] = reason
+    receipt = Receipt(part, len(data), spans)
+    storage.write_bytes(_url(folder, part, "arrow"), data)
+    storage.write_bytes(_url(folder, part, "json"), _JSON.dump_json(receipt))
+    return receipt
 
 
-def new_part(folder: OutputFolder, url: str) -> str:
-    return folder.relative(storage.join(url, uuid.uuid4().hex))
-
-
-def save(folder: OutputFolder, receipt: Receipt, files: Mapping[Kind, bytes]) -> None:
-    for kind, data in files.items():
-        storage.write_bytes(folder.at(receipt.path(kind)), data)
-    storage.write_bytes(folder.at(receipt.path("json")), _JSON.dump_json(receipt))
-
-
-def receipts(folder: OutputFolder, url: str | None = None) -> list[Receipt]:
-    """The receipts under `url`, or all. One that is unreadable or lacks a file is left out."""
-    urls = {obj.url for obj in folder.list_under(url or folder.state("staging"))}
+def receipts(folder: OutputFolder) -> list[Receipt]:
+    """Every receipt that can be read, and whose part is whole."""
+    sizes = {obj.url: obj.size for obj in folder.list_under(folder.state("staging", "parts"))}
 
     def read(url: str) -> Receipt | None:
         try:
             receipt = _JSON.validate_json(storage.read_bytes(url))
         except (storage.NotFound, ValidationError):
             return None
-        whole = all(folder.at(receipt.path(kind)) in urls for kind in receipt.kinds)
-        return receipt if whole and receipt.format_version == FORMAT_VERSION else None
+        return receipt if sizes.get(_url(folder, receipt.part, "arrow")) == receipt.size else None
 
     with ThreadPoolExecutor(THREADS) as pool:
-        found = pool.map(read, sorted(url for url in urls if url.endswith(".json")))
-        return [receipt for receipt in found if receipt]
+        return list(filter(None, pool.map(read, (url for url in sizes if url.endswith(".json")))))
 
 
-def follow(links: Iterable[Link], start: int = 0) -> Chain:
-    """The chain of one lane's spans that reaches furthest from row `start`."""
-    arrivals: dict[int, Link | None] = {start: None}
-    last: Link | None = None
-    for link in sorted(links, key=lambda link: (link[0].start, link[0].stop)):
-        span = link[0]
-        if span.start in arrivals:
-            if span.total is not None:
-                last = link
-                break
-            arrivals.setdefault(span.stop, link)
-    if (last := last or arrivals[max(arrivals)]) is None:
-        return Chain([], start, None)
-    chain = [last]
-    while earlier := arrivals[chain[-1][0].start]:
-        chain.append(earlier)
-    return Chain([receipt for _, receipt in reversed(chain)], last[0].stop, last[0].total)
+def cover(spans: Iterable[Span], total: int) -> list[Span]:
+    """These spans of one unit, in order, and cut so that they hold no row twice or past `total`."""
+    chosen, end = [], 0
+    for span in sorted(spans, key=lambda span: span.start):
+        if (start := max(span.start, end)) < (stop := min(span.stop, total)):
+            chosen.append(span.cut(start, end := stop))
+    return chosen
 
 
-def coverage(found: Iterable[Receipt], recipe: str) -> dict[PieceKey, list[Chain]]:
-    """For each piece that has staged rows, a chain for each of its lanes."""
-    links: dict[tuple[PieceKey, int], dict[int, list[Link]]] = defaultdict(dict)
-    for receipt in found:
-        if receipt.recipe == recipe:
-            for span in receipt.spans:
-                lanes = links[(span.source, span.version, span.piece), span.lanes]
-                lanes.setdefault(span.lane, []).append((span, receipt))
-    best: dict[PieceKey, list[Chain]] = {}
-    for (piece, count), lanes in links.items():
-        chains = [follow(lanes.get(lane, ())) for lane in range(count)]
-        best[piece] = max(best.get(piece, chains), chains, key=_progress)
-    return best
+def rows(folder: OutputFolder, spans: Sequence[Span]) -> Iterator[pa.Table]:
+    """The rows of these spans, whose parts must fit in memory while they are compressed."""
+    runs: list[tuple[str, int, int]] = []
+    for span in spans:  # many tiny objects share a part, and become one slice of it
+        joins = runs and runs[-1][::2] == (span.part, span.offset)
+        start = runs.pop()[1] if joins else span.offset
+        runs.append((span.part, start, span.offset + len(span)))
+    parts = list(dict.fromkeys(span.part for span in spans))
+    try:
+        with ThreadPoolExecutor(THREADS) as pool:
+            fetched = pool.map(storage.read_bytes, (_url(folder, part, "arrow") for part in parts))
+            data = dict(zip(parts, fetched, strict=True))
+        options = pa.ipc.IpcReadOptions(use_threads=False)
+        for part, start, stop in runs:
+            yield pa.ipc.open_stream(data[part], options=options).read_all()[start:stop]
+    except (storage.NotFound, pa.ArrowException, OSError) as error:
+        if not isinstance(error, storage.NotFound):
+            discard(folder, [part])
+        raise NewsprismError(
+            f"saved work in {folder.url} is gone or damaged ({error}). Run the command again."
+        ) from error
 
 
-def _progress(chains: list[Chain]) -> tuple[bool, int]:
-    return all(chain.total is not None for chain in chains), sum(chain.stop for chain in chains)
+def discard(folder: OutputFolder, parts: Iterable[str]) -> None:
+    storage.delete(_url(folder, part, suffix) for part in parts for suffix in ("json", "arrow"))
+
+
+def keep_only(folder: OutputFolder, parts: Iterable[str]) -> None:
+    wanted = {_url(folder, part, suffix) for part in parts for suffix in ("json", "arrow")}
+    staged = folder.list_under(folder.state("staging", "parts"))
+    storage.delete(obj.url for obj in staged if obj.url not in wanted)
+
+
+def _url(folder: OutputFolder, part: str, suffix: str) -> str:
+    return folder.state("staging", "parts", f"{part}.{suffix}")

@@ -2,15 +2,26 @@
 
 import json
 import shlex
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from newsprism.runtime.table import verdict
 from newsprism.runtime.table.folder import FORMAT_VERSION
-from newsprism.runtime.table.problems import Problem
-from newsprism.runtime.terminal import duration, printable
+from newsprism.runtime.terminal import counted, duration, printable
 
 _SHOWN = 10
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    """An object that committed no rows, and that the next run will try again."""
+
+    source: str
+    version: str
+    kind: str
+    message: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,9 @@ class Summary:
     withheld: int = 0
     repeated_ids: int = 0
     resumed: int = 0
+    reused: int = 0
+    erased: int = 0
+    retrying: int = 0
     skipped: int = 0
     outdated: int = 0
     scored_objects: int = 0
@@ -47,6 +61,7 @@ class Summary:
     partial_objects: int = 0
     skipped_objects: int = 0
     outdated_objects: int = 0
+    moved_objects: int = 0
     departed_objects: int = 0
     pruned_objects: int = 0
     unknown_objects: int = 0
@@ -63,12 +78,19 @@ class Summary:
     warnings: dict[str, int] = field(default_factory=dict)
     withheld_reasons: dict[str, int] = field(default_factory=dict)
     reject_reasons: dict[str, int] = field(default_factory=dict)
+    usage: dict[str, int] = field(default_factory=dict)  # of an LLM; in a dry run, expected
     estimate: Estimate | None = None
 
     @property
     def exit_code(self) -> int:
         """0, or 3 if the run is done but needs a look. A run that fails raises instead."""
-        return verdict.exit_code(self.read, self.rejected, len(self.problems), self.max_reject_rate)
+        problems = len(self.problems) + self.reject_reasons.get("out_of_memory", 0)
+        return verdict.exit_code(self.read, self.rejected, problems, self.max_reject_rate)
+
+    def add(self, name: str, counts: Mapping[str, int]) -> None:
+        """Add to one of the fields that count by value."""
+        setattr(self, name, dict((Counter(getattr(self, name)) + Counter(counts)).most_common()))
+        self.withheld = sum(self.withheld_reasons.values())
 
     def to_dict(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, "exit_code": self.exit_code, **asdict(self)}
@@ -78,17 +100,20 @@ class Summary:
 
     def __str__(self) -> str:
         lines = self._forecast(self.estimate) if self.estimate else self._counts()
+        if self.usage:
+            used = _mix({name.replace("_", " "): count for name, count in self.usage.items()})
+            lines.append(f"{'LLM':<16} {'about ' * bool(self.estimate)}{used}")
         return printable("\n".join([*lines, *self._notes()]))
 
     def _counts(self) -> list[str]:
         rate = f"{self.rate:,.1f} articles/s" if self.workers else "nothing to score"
         if self.workers:
-            rate += f" ({' and '.join(self.tasks)}, {_count(self.workers, 'worker')})"
+            rate += f" ({' and '.join(self.tasks)}, {counted(self.workers, 'worker')})"
         rows = [
-            ("read", self.read, f"from {_count(self.scored_objects, 'file')}"),
+            ("read", self.read, f"from {counted(self.scored_objects, 'file')}"),
             ("written", self.written, _mix(self.languages)),
             ("rejected", self.rejected, _mix(self.reject_reasons)),
-            ("skipped as done", self.skipped, f"in {_count(self.skipped_objects, 'file')}"),
+            ("skipped as done", self.skipped, f"in {counted(self.skipped_objects, 'file')}"),
             ("withheld", self.withheld, _mix(self.withheld_reasons)),
         ]
         width = max(len(f"{count:,}") for _, count, _ in rows)
@@ -103,13 +128,13 @@ class Summary:
         time = "nothing to score"
         if estimate.sampled:
             time = (
-                f"about {duration(estimate.seconds)} on {_count(estimate.workers, 'worker')}, "
-                f"from a sample of {_count(estimate.sampled, 'article')}"
-            )
+                f"about {duration(estimate.seconds)} on {counted(estimate.workers, 'worker')}, "
+                f"from a sample of {counted(estimate.sampled, 'article')}"
+            ) + ", and the wait for the LLM" * bool(self.usage)
         return [
             "Dry run: nothing was scored or changed.",
-            f"to score         about {estimate.rows:,} rows in {_count(estimate.objects, 'file')}",
-            f"skipped as done  {self.skipped:,} rows in {_count(self.skipped_objects, 'file')}",
+            f"to score         about {estimate.rows:,} rows in {counted(estimate.objects, 'file')}",
+            f"skipped as done  {self.skipped:,} rows in {counted(self.skipped_objects, 'file')}",
             f"models           {models}",
             f"time             {time}",
         ]
@@ -120,19 +145,23 @@ class Summary:
         notes = [
             (self.resumed, "row", "Took {} over from an interrupted run."),
             (self.replaced_objects, "file", replaced + " the earlier results of {}."),
+            (self.reused, "row", "Started {} from stored results."),
+            (self.moved_objects, "file", "Found {} under a new name, with the same articles."),
+            (self.erased, "row", "Left out {} with an erased id."),
+            (self.retrying, "row", "The next run will try {} again."),
             (self.pruned_objects, "file", pruned + " the results of {} no longer in the input."),
             (self.departed_objects, "file", "Kept the results of {} no longer in the input."),
             (self.lost_files, "file", "The output had lost {}; those rows count as not done."),
             (self.partial_objects, "file", "--limit left {} unfinished; a full run redoes it."),
-            (self.repeated_ids, "row", "Found {} with an id that an earlier row of this run has."),
+            (self.repeated_ids, "row", "Found {} with an id that an earlier row has."),
             (
                 self.outdated_objects,
                 "file",
-                f"--rescore would redo {{}} ({_count(self.outdated, 'row')}) "
-                "scored with other models or settings.",
+                f"--rescore would redo {{}} ({counted(self.outdated, 'row')}) "
+                "scored with other models, rules or settings.",
             ),
         ]
-        lines = [text.format(_count(count, noun)) for count, noun, text in notes if count]
+        lines = [text.format(counted(count, noun)) for count, noun, text in notes if count]
         if verdict.too_many_rejects(self.read, self.rejected, self.max_reject_rate):
             lines.append(
                 f"{self.rejected / self.read:.1%} of the rows were rejected, which is over "
@@ -150,10 +179,6 @@ class Summary:
         if len(self.problems) > _SHOWN:
             lines.append(f"... and {len(self.problems) - _SHOWN:,} more, in the JSON summary.")
         return lines
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _mix(counts: dict[str, int]) -> str:

@@ -1,13 +1,23 @@
 """How `score` and `analyze` judge the input that they have been through."""
 
+import re
 from collections.abc import Collection
 
 MAX_REJECT_RATE = 0.01
 _MIN_REJECTS_TO_FAIL = 10
+_DATA = re.compile(
+    r"\.(bz2|xz|lzma|lz4|br|snappy|gz|zst|zip|7z|rar|tar|tgz|avro|orc|xlsx?)\Z", re.I
+)
 
 
 def too_many_rejects(read: int, rejected: int, max_rate: float) -> bool:
-    return rejected >= _MIN_REJECTS_TO_FAIL and rejected > max_rate * read
+    """A few rejects in a small input are no alarm, unless they are most of it."""
+    return rejected > max_rate * read and (rejected >= _MIN_REJECTS_TO_FAIL or 2 * rejected > read)
+
+
+def looks_like_data(url: str) -> bool:
+    """Whether a file of unknown type may well hold articles, unlike a picture or a README."""
+    return _DATA.search(url) is not None
 
 
 def exit_code(read: int, rejected: int, problems: int, max_rate: float = MAX_REJECT_RATE) -> int:

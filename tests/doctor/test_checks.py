@@ -13,7 +13,6 @@ from newsprism.ray_jobs.doctor.gpus import compare_gpus
 from newsprism.ray_jobs.doctor.job import examine
 from newsprism.ray_jobs.doctor.nodes import Node, ask_here, attempt, working_nodes
 from newsprism.ray_jobs.doctor.software import check_models, compare_releases
-from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.runtime import storage
 
 
@@ -112,15 +111,3 @@ def test_ddp_step_passes_only_with_the_mean_gradient_on_every_node():
 def test_url_for_an_address_is_bad_usage():
     with pytest.raises(UsageError, match="ray job submit"):
         examine("http://127.0.0.1:8265", (), Settings(), 1, print, print)
-
-
-@pytest.mark.parametrize("present", [{}, {"CPU": 4}])
-def test_scoring_waits_for_named_workers_where_the_ceiling_is_unknown(present):
-    messages = []
-    assert Cluster(workers=32).fit(present, None, messages.append) == 32
-    assert "waits for nodes" in messages[0]
-
-
-def test_scoring_on_an_empty_cluster_asks_for_a_number_of_workers():
-    with pytest.raises(UsageError, match="give --workers"):
-        Cluster().fit({}, None, print)

@@ -1,18 +1,18 @@
 """Articles whose bodies dictate their results, and a plain reading of the page about them."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from html.parser import HTMLParser
 
 from newsprism.models.article import Comment, Notice, Result, Sentence
 from newsprism.models.settings import TASKS, Settings
-from newsprism.ray_jobs.score.loading import Models
 from newsprism.report.findings import gather
 from newsprism.report.page import write_report
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Fields
 from newsprism.runtime.table.folder import OutputFolder
+from tests.scoring.stand_ins import StandIn, stand_in
 
 
 def article(roles=("main_event",), topics=(3,), withheld=None, text="The ferry is back.", **fields):
@@ -25,38 +25,36 @@ def lines(*rows):
     return "".join(f"{r if isinstance(r, str) else json.dumps(r)}\n" for r in rows).encode()
 
 
-@dataclass
-class Obedient:
-    models: dict
-    tasks: tuple
-
-    def analyze(self, articles):
-        return [self.result(one) for one in articles]
-
-    def result(self, given):
+class Obedient(StandIn):
+    def profiled(self, given):
         script = json.loads(given.body if given.body.startswith("{") else article()["body"])
         text = script["text"]
-        result = Result(given.id, given.lang or "en", given.title, models=self.models)
-        if "profile" in self.tasks:
-            result.sentences = [
-                Sentence(text, 0, len(text), role, 0.9, [0.1] * 9, False, index // 4)
-                for index, role in enumerate(script["roles"])
-            ]
-        if "comment" in self.tasks:
-            result.withheld = script["withheld"]
-            result.comments = [
-                Comment(f"On {topic}: {text}", topic, [f"word{topic}", text], topic / 100, [0])
-                for topic in script["topics"]
-            ]
+        result = Result(given.id, given.lang or "en", given.title, given.body, models=self.models)
+        result.sentences = [
+            Sentence(text, 0, len(text), role, 0.9, [0.1] * 9, False, index // 4)
+            for index, role in enumerate(script["roles"])
+        ]
         if not script["roles"]:
             result.warnings = [Notice("unsupported_language", "No model reads this.")]
         return result
 
+    def comment(self, results):
+        for result in results:
+            body = result.cleaned_body or ""
+            script = json.loads(body if body.startswith("{") else article()["body"])
+            text, result.withheld = script["text"], script["withheld"]
+            result.comments = [
+                Comment(f"On {topic}: {text}", topic, [f"word{topic}", text], topic / 100, [0])
+                for topic in script["topics"]
+            ]
+        return results
+
 
 def score(site, tasks=TASKS, keep=("publisher",), version="1", **options):
     ids = {"profiler": f"profiler@{version}", "commenter": f"commenter@{version}", "guard": None}
-    models = Models(ids, partial(Obedient, ids, tasks))
     settings = Settings(tasks=tasks)
+    models = replace(stand_in(settings), ids=ids, build=partial(Obedient, models=ids))
+    options = {"force": True, "only_new": not options.get("rescore"), **options}
     return site.score(models=models, settings=settings, fields=Fields(keep=keep), **options)
 
 

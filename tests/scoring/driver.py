@@ -3,18 +3,31 @@
 import signal
 import sys
 
+import typer
+
+from newsprism.cli.stopping import resumable
 from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.ray_jobs.score.job import Job
 from newsprism.ray_jobs.score.progress import Progress
 from newsprism.ray_jobs.score.request import Limits, Request
+from tests.scoring.sites import PROFILE
 from tests.scoring.stand_ins import stand_in
 
 
 def main(source, output, log, workers, address=None):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
-    request = Request((source,), output, limits=Limits(save_seconds=0.2, batch_rows=8))
-    models = stand_in(log=log, pause=0.01, own_process=True)
-    print(Job(request, models, Cluster(address, int(workers)).open, Progress()).run().to_json())
+    request = Request((source,), output, PROFILE, limits=Limits(wave_seconds=1, block_rows=16))
+    job = Job(
+        request,
+        stand_in(PROFILE, log=log, pause=0.01),
+        Cluster(address, int(workers)).open,
+        Progress(),
+    )
+    try:
+        with resumable():
+            print(job.run().to_json())
+    except typer.Exit as stop:
+        sys.exit(stop.exit_code)
 
 
 if __name__ == "__main__":

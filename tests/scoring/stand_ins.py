@@ -1,106 +1,136 @@
-"""A quick analyzer that fails on request, and a pool that needs no Ray."""
+"""A quick analyzer that fails on request, and a way through the stages that needs no Ray."""
 
+import json
 import os
 import signal
 import time
+from collections import Counter
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from newsprism.models.article import ROLES, Comment, Notice, Result, Sentence
+from newsprism.models.errors import NewsprismError
+from newsprism.ray_jobs.score import source
 from newsprism.ray_jobs.score.ledger import Ledger
 from newsprism.ray_jobs.score.loading import Models
-from newsprism.ray_jobs.score.worker import ModelBroken, Worker
+from newsprism.ray_jobs.score.stages import STAGES, Setup
+from newsprism.runtime.table import staging
+from newsprism.runtime.table.commit import in_threads
 
 
 class Killed(BaseException):
-    """Stands for kill -9 where there is no process to kill: no `except Exception` sees it."""
+    """Stands for kill -9 of the driver: no `except Exception` sees it."""
 
 
 class StandIn:
-    """An article whose body is RAISE, CRASH, HANG or POISON does that; CRASH ends the process.
+    """An article whose body is RAISE, CRASH, HANG, POISON or MEMORY does that to the profiler.
 
-    `log` gets a line with the process id for each article. `before` is called for each batch.
+    One whose body is RUDE or OUTAGE upsets the commenter. `log` gets a line with the process id for
+    each profiled article, and `before` is called with each task and its articles.
     """
 
-    def __init__(self, version="1", log=None, pause=0.0, own_process=False, before=None):
-        self.models = ids(version)
-        self.log, self.pause, self.own_process, self.before = log, pause, own_process, before
-        self.poisoned = False
+    def __init__(self, settings, device, *, models, log=None, pause=0.0, before=None):
+        self.settings, self.models, self.log, self.pause = settings, models, log, pause
+        self.before = before or (lambda task, articles: None)
+        self.poisoned, self.usage = False, Counter()
 
-    def analyze(self, articles):
-        real = [article for article in articles if not article.id.startswith("canary")]
-        if real and self.before:
-            self.before(real)
+    def load(self, task):
+        pass
+
+    def profile(self, articles):
+        real = [article for article in articles if article.id != "canary"]
+        if real:
+            self.before("profile", real)
         bodies = {article.body for article in articles}
         self.poisoned |= "POISON" in bodies
         if "RAISE" in bodies or self.poisoned:
             raise RuntimeError("the model is upset")
+        if "MEMORY" in bodies:
+            raise MemoryError
         if "CRASH" in bodies:
-            if self.own_process:
-                os.kill(os.getpid(), signal.SIGKILL)
-            raise Killed
+            os.kill(os.getpid(), signal.SIGKILL)
         time.sleep(3600 if "HANG" in bodies else self.pause * len(real))
         if self.log:
             with Path(self.log).open("a") as file:
                 file.write("".join(f"{os.getpid()} {article.id}\n" for article in real))
-        return [self.result(article) for article in articles]
+        return [self.profiled(article) for article in articles]
 
-    def result(self, article):
+    def profiled(self, article):
         text = article.body.encode("utf-8", "replace").decode()
         odds = [0.92] + [0.01] * 8
-        sentences = [Sentence(text, 0, len(text), ROLES[0], 0.92, odds, False, 0)]
-        short = len(text) < 10
         return Result(
             id=article.id,
             lang=article.lang or "en",
             title=article.title,
-            sentences=sentences,
-            comments=[] if short else [Comment("Good news.", 3, ["ferry"], 0.62, [0])],
-            withheld="too_short" if short else None,
-            warnings=[Notice("short", "The body is short.")] if short else [],
-            models=dict(self.models),
+            sentences=[Sentence(text, 0, len(text), ROLES[0], 0.92, odds, False, 0)],
+            warnings=[Notice("short", "The body is short.")] if len(text) < 10 else [],
+            models={"profiler": self.models["profiler"], "commenter": None, "guard": None},
         )
 
+    def comment(self, results):
+        if real := [result for result in results if result.id != "canary"]:
+            self.before("comment", real)
+        texts = {result.sentences[0].text for result in results}
+        if "RUDE" in texts:
+            raise RuntimeError("the commenter is upset")
+        if "OUTAGE" in texts:
+            raise NewsprismError("the endpoint is down")
+        self.usage += self.estimate_usage(results)
+        return [self.commented(result) for result in results]
 
-def ids(version):
-    return {"profiler": f"stand-in@{version}", "commenter": "stand-in@1", "guard": None}
+    def commented(self, result):
+        short = len(result.sentences[0].text) < 10
+        text = json.dumps([self.settings.seed, *self.settings.block_list])
+        return replace(
+            result,
+            comments=[] if short else [Comment(text, 3, ["ferry"], 0.62, [0])],
+            withheld="too_short" if short else None,
+            models=result.models | {"commenter": self.models["commenter"]},
+        )
+
+    def take_usage(self):
+        usage, self.usage = self.usage, Counter()
+        return usage
+
+    def estimate_usage(self, results):
+        return Counter(llm_calls=len(results) * self.settings.calls_endpoint)
 
 
-def stand_in(version="1", **options):
-    return Models(ids(version), partial(StandIn, version, **options))
+def stand_in(settings, version="1", kind=StandIn, **options):
+    """A `version` is an upgrade of the bundled profiler."""
+    commenter = "stand-in@1" if "comment" in settings.tasks else None
+    ids = {"profiler": f"stand-in@{version}", "commenter": commenter, "guard": None}
+    chosen = {"profiler": settings.profiler.replace("fast", "stand-in"), "commenter": "stand-in"}
+    seconds = {"profile": 0.01, "comment": 0.003}
+    return Models(
+        settings, ids, chosen, seconds, partial(kind, models=ids, **options), lambda _: None
+    )
 
 
 @dataclass
-class InProcess:
-    """Runs tasks in turn and, as Ray does, repeats one whose worker dies, unless told not to."""
+class Inline:
+    """Takes each block through the stages in turn, for tests of plans and commits. Nothing here
+    dies or is retried: test_on_ray.py has that."""
 
-    size: int = 2
-    restarts: bool = True
+    workers: int = 1
     opened: int = 0
-    tasks: list = field(default_factory=list)
+    execute = staticmethod(in_threads)
 
     def __call__(self, progress):
         self.opened += 1
         return nullcontext(self)
 
-    def run(self, tasks, assignment, progress, check):
-        self.tasks += tasks
-        ledger, problems = Ledger(), []
-        worker = Worker(assignment, ledger)
-        for task in tasks:
-            while True:
-                try:
-                    problems += worker.run(task)
-                    break
-                except (Killed, ModelBroken):
-                    if not self.restarts:
-                        raise
-                    worker = Worker(assignment, ledger)
-            check()
-        progress.update(ledger.pulse(), 1.0)
-        return problems
+    def run(self, flow, shares):
+        ledger, context = Ledger(), flow.context
+        stages = [STAGES[task](Setup(flow.models, ledger, 256, 0), "cpu") for task in flow.stages]
+        for block in source.read(shares, context, ledger, flow.limits.block_rows):
+            if len(block):
+                for stage in stages:
+                    block = stage(block)
+                ledger.saved(staging.save(context.folder, context.run, block))
+            yield ledger.pulse()
 
-    def call(self, function, timeout):
-        return function()
+    def rehearse(self, models, call, timeout):
+        return call("cpu")

@@ -1,23 +1,18 @@
 """Runs over an input that grows and changes."""
 
 import gzip
-import io
-import itertools
 import json
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.score.progress import Progress
 from newsprism.runtime import storage
-from newsprism.runtime.readers import Fields
 from newsprism.runtime.table import manifest
 from newsprism.runtime.table.folder import OutputFolder
 from tests.scoring.sites import ids, jsonl
-from tests.scoring.stand_ins import InProcess, Killed
+from tests.scoring.stand_ins import Inline
 
 
 def test_every_row_is_written_or_rejected_with_its_place(site):
@@ -40,9 +35,9 @@ def test_second_run_scores_nothing_and_needs_no_workers(site):
     site.put("a.jsonl", jsonl(ids("a", 5)))
     site.put("empty.jsonl", b"")
     site.score()
-    before, pool = site.files(""), InProcess()
-    summary = site.score(pool=pool)
-    assert (summary.read, summary.skipped, summary.skipped_objects, pool.opened) == (0, 5, 2, 0)
+    before, engine = site.files(""), Inline()
+    summary = site.score(engine=engine)
+    assert (summary.read, summary.skipped, summary.skipped_objects, engine.opened) == (0, 5, 2, 0)
     assert site.files("") == before
 
 
@@ -50,38 +45,14 @@ def test_new_object_is_scored_alone_and_changed_one_is_replaced(site):
     for name in "abc":
         site.put(f"{name}.jsonl", jsonl(ids(name, 3)) + b"junk\n")
     site.score()
-    assert len(site.files("articles")) <= 2  # so some objects share a file
+    assert len(site.files("articles")) == 1
     site.put("d.jsonl", jsonl(["d"]))
     site.score()
     assert site.scored == ["d"]
     site.put("b.jsonl", jsonl(["new"]))
-    assert site.score().replaced_objects == 1
+    assert site.score(force=True).replaced_objects == 1
     assert site.scored == ["new"]
     site.assert_holds([*ids("a", 3), *ids("c", 3), "d", "new"], rejects=2)
-
-
-def test_object_emptied_loses_its_rows(site):
-    site.put("a.jsonl", jsonl(["a"]))
-    site.score()
-    site.put("a.jsonl", b"")
-    site.score()
-    site.assert_holds([])
-
-
-@pytest.mark.parametrize(
-    "change", [{"version": "2"}, {"settings": Settings(seed=1)}, {"fields": Fields(keep=("x",))}]
-)
-def test_new_model_or_setting_rescores_only_when_asked(site, change):
-    site.put("a.jsonl", jsonl(ids("a", 3)))
-    site.score()
-    site.put("b.jsonl", jsonl(["b"]))
-    summary = site.score(**change)
-    assert (site.scored, summary.outdated_objects, summary.outdated) == (["b"], 1, 3)
-    assert "--rescore would redo 1 file (3 rows)" in str(summary)
-    assert site.score(**change, rescore=True).outdated == 0
-    assert site.scored == ids("a", 3)
-    site.assert_holds([*ids("a", 3), "b"])
-    assert {row["models"]["profiler"][-1] for row in site.rows()} == {change.get("version", "1")}
 
 
 def test_setting_that_the_tasks_do_not_use_outdates_nothing(local):
@@ -97,8 +68,8 @@ def test_departed_object_keeps_its_rows_until_pruned(site):
     site.remove("a.jsonl")
     assert site.score().departed_objects == 1
     site.assert_holds(["a", "b"])
-    pool = InProcess()
-    assert (site.score(prune=True, pool=pool).pruned_objects, pool.opened) == (1, 0)
+    engine = Inline()
+    assert (site.score(prune=True, engine=engine).pruned_objects, engine.opened) == (1, 0)
     site.assert_holds(["b"])
 
 
@@ -107,12 +78,12 @@ def test_damaged_object_commits_no_rows_and_is_tried_again(site):
     site.put("a.jsonl", jsonl(["a"]))
     site.put("b.jsonl.gz", whole[:-200])
     site.put("c.jsonl", jsonl(["c"]))
-    large = {"batch_rows": 256, "save_seconds": 30, "piece_bytes": 1 << 20}
+    large = {"block_rows": 256}
     summary = site.score(limits=large)
     assert (summary.exit_code, summary.read, summary.roles) == (3, 2, {"main_event": 2})
     assert "b.jsonl.gz is damaged" in str(summary)
-    site.assert_holds(["a", "c"])
-    assert (site.score().exit_code, site.scored) == (3, [])
+    assert site.ids() == [row["id"] for row in site.plain_rows()] == ["a", "c"]
+    assert (site.score(limits=large).exit_code, site.scored) == (3, [])
     site.put("b.jsonl.gz", gzip.compress(jsonl(["b"])))
     assert site.score().exit_code == 0
     site.assert_holds(["a", "b", "c"])
@@ -123,18 +94,18 @@ def test_object_that_becomes_damaged_keeps_its_earlier_rows(site):
     site.score()
     site.put("a.jsonl.gz", gzip.compress(jsonl(ids("new", 50)))[:-20])
     assert site.score(prune=True).exit_code == 3
-    site.assert_holds(["old"])
+    assert site.ids() == ["old"]
 
 
 def test_object_that_changes_during_the_run_waits_for_the_next(site):
     site.put("a.jsonl", jsonl(ids("a", 20)))
     site.put("b.jsonl", jsonl(["old"]))
 
-    def pool_that_starts_late(progress):
+    def engine_that_starts_late(progress):
         site.put("b.jsonl", jsonl(["newer"]))
-        return InProcess()(progress)
+        return Inline()(progress)
 
-    summary = site.score(pool=pool_that_starts_late)
+    summary = site.score(engine=engine_that_starts_late)
     assert ([p.kind for p in summary.problems], summary.exit_code) == (["changed"], 3)
     site.score()
     site.assert_holds([*ids("a", 20), "newer"])
@@ -148,7 +119,7 @@ def test_limit_shows_a_few_rows_and_leaves_the_object_to_do(site):
     assert (summary.read, summary.partial_objects) == (25, 1)
     site.assert_holds([*ids("a", 3), *ids("b", 22)])
     site.score()
-    assert site.scored == [*ids("b", 40), "c"]
+    assert site.scored == [*ids("b", 40)[22:], "c"]
     site.assert_holds([*ids("a", 3), *ids("b", 40), "c"])
 
 
@@ -164,15 +135,15 @@ def test_limit_never_trades_a_whole_object_for_a_few_rows(local, monkeypatch):
 
 def test_input_that_is_not_understood_stops_a_run_only_when_it_is_all_there_is(site):
     site.put("a.csv", b"Headline,Story\nFerry,The ferry is back.\n")
-    pool = InProcess()
+    engine = Inline()
     with pytest.raises(UsageError, match="--body-field Story"):
-        site.score(pool=pool)
-    assert pool.opened == 0
+        site.score(engine=engine)
+    assert engine.opened == 0
     site.put("b.jsonl", jsonl(["b"]))
     site.put("z.csv", b"Headline,Story\nFerry,The ferry is back.\n")
     summary = site.score()
     assert (summary.exit_code, [p.kind for p in summary.problems]) == (3, ["not_understood"] * 2)
-    assert (site.score(pool=pool).exit_code, pool.opened) == (3, 0)
+    assert (site.score(engine=engine).exit_code, engine.opened) == (3, 0)
     site.assert_holds(["b"])
 
 
@@ -187,44 +158,38 @@ def test_files_as_users_have_them_are_scored_in_one_run(local, shared):
         assert sum(r["source"].endswith(f"/{name}") for r in rejects) == (case["rejects"] or 0)
 
 
-def test_large_parquet_and_csv_files_are_spread_over_workers_and_resumed(local):
-    table = pa.Table.from_pylist([json.loads(row) for row in jsonl(ids("p", 400)).splitlines()])
-    pq.write_table(table, data := io.BytesIO(), row_group_size=150, compression="none")
-    local.put("b.parquet", data.getvalue())
-    cells = "".join(f'{name},"The ferry\nis back."\r\n' for name in ids("c", 400))
-    local.put("a.csv", f"id,body\r\n{cells}".encode())
-    batches = itertools.count()
-
-    def die_now_and_then(_):
-        if next(batches) % 23 == 22:
-            raise Killed
-
-    local.score(pool=(pool := InProcess(3)), before=die_now_and_then)
-    assert len(pool.tasks) >= 6
-    assert local.ids() == [*ids("c", 400), *ids("p", 400)]
-
-
 def test_file_of_unknown_type_is_named_and_fails_only_if_asked_for(local):
-    known, unknown = local.put("a.jsonl", jsonl(["a"])), local.put("\x1b[2Jb.xlsx", b"PK")
+    known, unknown = local.put("a.jsonl", jsonl(["a"])), local.put("\x1b[2Jb.png", b"PNG")
     summary = local.score()
     assert (summary.exit_code, summary.unknown) == (0, [unknown])
-    assert "b.xlsx" in str(summary) and "\x1b" not in str(summary)
+    assert "b.png" in str(summary) and "\x1b" not in str(summary)
     assert local.score([known, unknown]).exit_code == 3
+    local.put("c.jsonl.7z", b"7z")
+    assert [problem.source[-10:] for problem in local.score().problems] == ["c.jsonl.7z"]
 
 
-@pytest.mark.parametrize(("bad", "rate", "code"), [(9, 0.0, 0), (10, 0.01, 3), (10, 0.5, 0)])
-def test_reject_rate_counts_from_ten_rejects(local, bad, rate, code):
-    local.put("a.jsonl", jsonl(ids("a", 10)) + b"{\n" * bad)
+def test_night_with_only_a_marker_is_done(local):
+    local.put("_SUCCESS", b"")
+    assert local.score().exit_code == 0
+    local.assert_holds([])
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "rate", "code"),
+    [(10, 9, 0.0, 0), (10, 10, 0.01, 3), (10, 10, 0.5, 0), (1, 9, 0.01, 3), (0, 1, 0.01, 3)],
+)
+def test_rejects_fail_a_run_from_ten_on_or_when_they_are_most(local, good, bad, rate, code):
+    local.put("a.jsonl", jsonl(ids("a", good)) + b'{"id": "x", "body": ""}\n' * bad)
     assert local.score(max_reject_rate=rate).exit_code == code
-    local.assert_holds(ids("a", 10), rejects=bad)
+    local.assert_holds(ids("a", good), rejects=bad)
 
 
-def test_over_a_thousand_tiny_objects_make_a_few_files(site):
+def test_over_a_thousand_tiny_objects_make_one_file(site):
     for name in ids("a", 1050):
         site.put(f"{name}.jsonl", jsonl([name]))
-    site.score(limits={"save_seconds": 30, "piece_bytes": 32 << 20, "batch_rows": 256})
+    site.score(limits={"block_rows": 256})
     site.assert_holds(ids("a", 1050))
-    assert len(site.files("articles")) < 20
+    assert len(site.files("articles")) == 1
 
 
 def test_state_loads_from_a_snapshot_and_a_few_manifests(local, monkeypatch):

@@ -10,7 +10,9 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
+import duckdb
 import pandas as pd
+import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
@@ -21,14 +23,13 @@ from newsprism import Article, Result, read_results
 from newsprism.cli.main import app
 from newsprism.models.article import Comment, Sentence
 from newsprism.models.errors import UsageError
+from newsprism.models.settings import Settings
 from newsprism.runtime import storage
-from newsprism.runtime.readers import Fields, Record
+from newsprism.runtime.readers import Fields
 from newsprism.runtime.table import schema
 from newsprism.runtime.table.export import cell
-from tests.scoring.sites import ids, jsonl
-from tests.scoring.stand_ins import StandIn
-
-FORMAT_1 = Path(__file__).with_name("format_1")
+from tests.scoring.sites import FORMAT_1, ids, jsonl
+from tests.scoring.stand_ins import stand_in
 
 
 def export(*arguments):
@@ -39,10 +40,10 @@ def export(*arguments):
 
 def test_result_has_one_shape_in_python_and_parquet():
     articles = [Article("1", "渡轮", "渡轮今天恢复运营，票价不变。"), Article("2", body="Hm.")] * 2
-    results = StandIn().analyze(articles)
+    analyzer = stand_in(Settings()).load()
+    results = analyzer.comment(analyzer.profile(articles))
     results[2].sentences, results[3].comments = None, None
-    records = [Record("a.jsonl", n, n + 1, article, {}) for n, article in enumerate(articles)]
-    rows = schema.articles_table(records, results, "run").to_pylist()
+    rows = pa.table(schema.result_columns(results)).to_pylist()
     assert [Result.from_dict(row) for row in rows] == results
     for column, record in ("sentences", Sentence), ("comments", Comment):
         declared = schema.ARTICLES.field(column).type.value_type.names
@@ -54,7 +55,7 @@ def test_kept_fields_may_collide_and_change_under_one_schema(local):
     local.put("a.jsonl", json.dumps(row).encode())
     local.score(fields=Fields(keep=("source",)))
     local.put("b.jsonl", json.dumps({**row, "id": "b"}).encode())
-    local.score(fields=Fields(keep=("year", "absent")))
+    local.score(fields=Fields(keep=("year", "absent")), force=True, only_new=True)
     kept = [row["kept"] for row in local.rows()]
     assert kept == [{"source": "Gazette"}, {"year": "2026", "absent": None}]
     table = pq.read_table(f"{local.output}/articles")
@@ -178,14 +179,17 @@ def test_folder_of_format_1_can_be_read_and_added_to(local):
     local.put("a.jsonl", jsonl(["a"]))
     local.score()
     local.assert_holds(["007", "008", "a"], rejects=1)
-    assert len(pq.read_table(f"{local.output}/articles")) == 3
+    assert len(pd.read_parquet(f"{local.output}/articles")) == 3
+    files = f"read_parquet('{local.output}/articles/*/*.parquet')"  # as release 0.1.0 documents it
+    assert len(duckdb.sql(f"SELECT id, unnest(comments).text FROM {files}").fetchall()) == 3
+    assert local.folder.version() == 2
 
 
 @pytest.mark.parametrize("name", ["format.json", "manifests/00000002.json"])
 def test_newer_format_is_refused(local, name):
     shutil.copytree(FORMAT_1, local.output)
-    storage.write_bytes(f"{local.output}/_newsprism/{name}", b'{"format_version": 2, "files": 0}')
+    storage.write_bytes(f"{local.output}/_newsprism/{name}", b'{"format_version": 3, "files": 0}')
     local.put("a.jsonl", jsonl(["a"]))
     for use in (local.rows, local.score):
-        with pytest.raises(UsageError, match=r"output format 2.*Upgrade"):
+        with pytest.raises(UsageError, match=r"output format 3.*Upgrade"):
             use()

@@ -12,7 +12,7 @@ from newsprism.runtime.table import lease, staging
 from newsprism.runtime.table.folder import OutputFolder
 from tests.runtime.fault_proxy import fault_proxy
 from tests.scoring.sites import Site, ids, jsonl
-from tests.scoring.stand_ins import InProcess
+from tests.scoring.stand_ins import Inline
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_full_store_loses_nothing_that_was_committed(bucket, faults):
     site.score()
     site.put("a.jsonl", jsonl(ids("a", 30)))
     with pytest.raises(storage.StorageError, match="store is full"):
-        site.score(before=lambda _: site.scored and faults.update(PUT=["full"] * 99))
+        site.score(before=lambda _: site.commented and faults.update(PUT=["full"] * 99))
     faults.clear()
     assert site.ids() == ["old"]
     assert site.score().resumed == 8
@@ -52,19 +52,19 @@ def test_credentials_that_fail_during_a_run_end_it(bucket, tmp_path, monkeypatch
         site.put(f"{name}.jsonl", jsonl([name]))
     with monkeypatch.context() as patch:
 
-        def pool_with_other_keys(progress):
+        def engine_with_other_keys(progress):
             patch.setenv("AWS_SECRET_ACCESS_KEY", "rotated")
-            return InProcess()(progress)
+            return Inline()(progress)
 
         with pytest.raises(storage.AccessError, match="credentials are wrong"):
-            site.score(pool=pool_with_other_keys)
+            site.score(engine=engine_with_other_keys)
     assert site.score().exit_code == 0
     site.assert_holds(["a", "b", "c"])
 
 
 def test_expired_credentials_are_not_taken_for_damaged_or_absent_state(bucket, faults):
     folder = OutputFolder(bucket)
-    storage.write_bytes(folder.state("staging", "part.json"), b"{}")
+    storage.write_bytes(folder.state("staging", "parts", "part.json"), b"{}")
     readers = [
         ([], folder.exists),
         ([], lambda: lease.Lease(folder, "run", None).acquire(print)),
@@ -88,12 +88,12 @@ def test_object_that_s3_refuses_costs_only_itself(bucket, faults, tmp_path, faul
     assert (refused.reason, last.article.id) == ("unreadable", "c")
     assert remedy in refused.message
 
-    def pool_that_meets_a_refusal(progress):
+    def engine_that_meets_a_refusal(progress):
         faults["GET"] = [fault]
-        return InProcess()(progress)
+        return Inline()(progress)
 
     site.output = str(tmp_path / "out")
-    summary = site.score(pool=pool_that_meets_a_refusal)
+    summary = site.score(engine=engine_that_meets_a_refusal)
     assert (summary.exit_code, summary.written) == (3, 2)
 
 
