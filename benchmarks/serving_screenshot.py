@@ -1,12 +1,11 @@
 """Redraws docs/images/page.png and desk.png, with the real models.
 
-tests/offline.sh python -m benchmarks.serving_screenshot [--sample 1] [--folder DIR] [MODEL FLAGS]
+tests/offline.sh python -m benchmarks.serving_screenshot [--sample 1] [--commenter NAME]
 """
 
 import argparse
 import io
 import json
-import subprocess
 import tempfile
 from importlib.resources import files
 from pathlib import Path
@@ -14,10 +13,11 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Browser, Page
 
-from newsprism.serve_deploy.quota.keys import PER_DAY, PER_MINUTE
+from newsprism import Analyzer
+from newsprism.serve_deploy.quota.sqlite_store import SqliteStore
 from tests.review.outputs import Output, desk
 from tests.serving import browsing
-from tests.serving.command import NEWSPRISM, newsprism_serve
+from tests.serving.harness import InProcess
 
 WINDOW = {"width": 1360, "height": 800}
 
@@ -29,22 +29,20 @@ def save(page: Page, path: Path) -> None:
     print(path)
 
 
-def draw_page(browser: Browser, home: Path, flags: list[str], sample: int, path: Path) -> None:
-    with (
-        newsprism_serve(home, *flags) as server,
-        browsing.page(browser, server.url, viewport=WINDOW) as page,
-    ):
+def draw_page(browser: Browser, home: Path, analyzer: Analyzer, sample: int, path: Path) -> None:
+    server = InProcess(SqliteStore(home / "keys.sqlite"), {"audit_log": home / "audit.jsonl"})
+    server.profiler.step.analyzer = server.commenter.step.analyzer = analyzer
+    with browsing.hosting(server.app) as url, browsing.page(browser, url, viewport=WINDOW) as page:
         page.get_by_label("Pick an article").select_option(index=sample)
-        page.get_by_label("API key").fill(server.key("screenshot", PER_MINUTE, PER_DAY))
+        page.get_by_label("API key").fill(server.key)
         browsing.analyze(page)
         save(page, path)
 
 
-def draw_desk(browser: Browser, home: Path, flags: list[str], path: Path) -> None:
-    samples = str(files("newsprism") / "samples.jsonl")
-    lines = subprocess.check_output([*NEWSPRISM, "analyze", samples, "--json", *flags])
+def draw_desk(browser: Browser, home: Path, analyzer: Analyzer, path: Path) -> None:
+    lines = (files("newsprism") / "samples.jsonl").read_bytes().splitlines()
     output = Output(home / "out")
-    output.add([json.loads(line) | {"kept": {}} for line in lines.splitlines()])
+    output.add([each.to_dict() | {"kept": {}} for each in analyzer.analyze(map(json.loads, lines))])
     with (
         desk(output.url) as client,
         browsing.page(browser, client.address, viewport=WINDOW) as page,
@@ -61,10 +59,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sample", type=int, default=1, help="which of the page's articles")
     parser.add_argument("--folder", type=Path, default=Path("docs/images"))
-    args, flags = parser.parse_known_args()
+    parser.add_argument("--commenter", default="fast")
+    args = parser.parse_args()
+    analyzer = Analyzer(commenter=args.commenter, comments=4)
     with tempfile.TemporaryDirectory() as home, browsing.chromium() as browser:
-        draw_page(browser, Path(home), flags, args.sample, args.folder / "page.png")
-        draw_desk(browser, Path(home), flags, args.folder / "desk.png")
+        draw_page(browser, Path(home), analyzer, args.sample, args.folder / "page.png")
+        draw_desk(browser, Path(home), analyzer, args.folder / "desk.png")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from newsprism.models.article import Comment, content_digest
 from newsprism.models.errors import UsageError
 from newsprism.review.query import Query, topic_label, topic_labels
 from newsprism.review.scan import Group, Place, scan
-from newsprism.runtime.table import manifest, verdicts
+from newsprism.runtime.table import ids, manifest, verdicts
 from newsprism.runtime.table.export import Row, as_rows
 from newsprism.runtime.table.filters import Filters
 from newsprism.runtime.table.folder import OutputFolder
@@ -94,7 +94,12 @@ class Desk:
         if accept is None:
             verdicts.withdraw(self.folder, row, draft)
             return None
-        return verdicts.give(self.folder, row, draft, accept, text)
+        verdict = verdicts.give(self.folder, row, draft, accept, text)
+        # Checked last, since `erase` may be running now: it lists an id before it clears verdicts.
+        if ids.among(ids.hashes([row["id"]]), ids.erased(ids.erased_lists(self.folder)))[0]:
+            verdicts.erase_verdicts(self.folder, row["id"])
+            raise UsageError("this story has been erased from the output.")
+        return verdict
 
     def _current(self) -> manifest.Manifest:
         if next(manifest.history(self.folder, after=self._state.number), None):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 import numpy as np
 import pyarrow as pa
@@ -51,7 +52,7 @@ def scan(folder: OutputFolder, state: Manifest, query: Query, at: Place | None) 
 def _age(state: Manifest, path: str) -> int:
     """The commit that brought a file's drafts: its run's, or that of `newsprism comment`."""
     file = state.files[path]
-    return file.first[0]
+    return int(PurePosixPath(path).name.partition("-")[0]) if file.commented else file.first[0]
 
 
 def _groups(url: str, at: Place, query: Query, searched: float) -> Iterator[Group]:

@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -10,8 +11,12 @@ import pytest
 
 from newsprism.review import desk as desk_module
 from newsprism.runtime import storage
-from newsprism.runtime.table import verdicts
+from newsprism.runtime.table import manifest, verdicts
+from newsprism.runtime.table.erase import erase
+from newsprism.runtime.table.filters import Filters
+from newsprism.runtime.table.folder import OutputFolder
 from tests.review.outputs import Output, desk, story
+from tests.scoring.sites import Site, jsonl
 
 FORMAT_1 = Path(__file__).parents[1] / "scoring" / "format_1"
 
@@ -33,6 +38,16 @@ def test_every_story_with_drafts_comes_once_and_the_newest_first(output, monkeyp
     output.add(night("none", 9, drafts=[]))
     with desk(output.url) as client:
         assert client.ids() == ids(new + old)
+
+
+def test_drafts_added_to_an_old_night_are_the_newest(output):
+    first = output.add([story("old", [])])
+    output.add([story("new")])
+    path = output.add([story("old")], replacing=first)
+    marked = {path: replace(output.state.files[path], commented="by a later command")}
+    manifest.append(output.folder, output.state, manifest.Manifest(number=4, files=marked))
+    with desk(output.url) as client:
+        assert client.ids() == ["old", "new"]
 
 
 def test_opening_reads_only_the_row_groups_that_it_shows(output, monkeypatch):
@@ -137,6 +152,23 @@ def test_listing_goes_on_after_its_file_is_replaced(output):
         batch = client.ask("stories")
         output.add(new[1:], replacing=path)
         assert client.ids(at=batch["next"]) == ids(new[1:] + old)
+
+
+def test_verdicts_outlive_a_real_run_and_go_with_an_erased_story(tmp_path):
+    site = Site(tmp_path)
+    site.put("a.jsonl", jsonl(["kept", "gone"]))
+    site.score()
+    with desk(site.output) as client:
+        for each in (before := client.stories()):
+            client.judge(each, 0, "accepted", f"About {each['row']['id']}.")
+        site.put("a.jsonl", jsonl(["new", "gone", "kept"]))
+        site.score()
+        assert client.verdicts() == {"About kept.": "edited", "About gone.": "edited"}
+        erase(OutputFolder(site.output), Filters.parse(["gone"]), print, print)
+        assert "erased" in client.judge(before[1], 0, "accepted").json()["error"]
+        assert ids(client.export()) == ["kept"]
+    stored = [storage.read_bytes(url) for url in site.files("_newsprism/verdicts")]
+    assert len(stored) == 2 and not [data for data in stored if b"gone" in data]
 
 
 def test_format_1_is_reviewed_and_its_verdicts_last_when_rows_gain_a_hash(tmp_path):
