@@ -42,7 +42,8 @@ class MlflowRun:
         from mlflow.entities import Metric
 
         now, step = int(1000 * time.time()), int(metrics["step"])
-        batch = [Metric(name, value, now, step) for name, value in metrics.items()]
+        # A store of files cannot hold both `macro_f1` and `macro_f1/low`.
+        batch = [Metric(key.replace("/", "."), value, now, step) for key, value in metrics.items()]
         return self._try(lambda client: client.log_batch(self.id, batch))
 
     def close(self, succeeded: bool) -> str | None:
