@@ -17,7 +17,6 @@ Every row gives exactly one item. Blank lines and a table's title and header row
 from newsprism.runtime.readers.discovery import Found, find_objects
 from newsprism.runtime.readers.fields import Fields
 from newsprism.runtime.readers.inputs import read_inputs
-from newsprism.runtime.readers.pieces import Piece, split
 from newsprism.runtime.readers.reader import read, read_fields
 from newsprism.runtime.readers.records import DamagedObject, NotUnderstood, Record, Reject, Unread
 from newsprism.runtime.readers.tables import read_table, to_articles
@@ -27,7 +26,6 @@ __all__ = [
     "Fields",
     "Found",
     "NotUnderstood",
-    "Piece",
     "Record",
     "Reject",
     "Unread",
@@ -36,6 +34,5 @@ __all__ = [
     "read_fields",
     "read_inputs",
     "read_table",
-    "split",
     "to_articles",
 ]

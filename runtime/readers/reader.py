@@ -14,7 +14,6 @@ from newsprism.runtime.readers.csv_format import SEPARATORS, read_csv
 from newsprism.runtime.readers.discovery import file_type
 from newsprism.runtime.readers.fields import AnyFields, Columns, Fields, columns_for
 from newsprism.runtime.readers.json_format import read_json
-from newsprism.runtime.readers.pieces import Piece
 from newsprism.runtime.readers.records import (
     BadRow,
     NotUnderstood,
@@ -45,14 +44,13 @@ _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\ue000-\uf8ff]")
 
 
 def read(
-    obj: StoredObject | Piece, fields: Fields | None = None, *, skip: int = 0
+    obj: StoredObject, fields: Fields | None = None, *, skip: int = 0
 ) -> Iterator[Record | Reject]:
     """A Record or a Reject for each row after the first `skip`, the same every time.
 
     NotUnderstood is raised before any item, unless a JSON object over the size limit turns out to
     have a second list of rows. DamagedObject, and storage's ObjectChanged, can come after some.
     """
-    obj = obj.obj if isinstance(obj, Piece) else obj
     if not obj.size:
         return
     fields = fields or Fields()
