@@ -41,6 +41,7 @@ class Findings:
 
     output: str
     commit: int
+    unfinished: bool
     sources: dict[str, Source]
     kept: list[str]
     models: list[str]
@@ -104,6 +105,7 @@ def _gather(folder: OutputFolder, state: Manifest, by: str | None, latest: bool)
     return Findings(
         output=folder.url,
         commit=state.number,
+        unfinished=bool(state.unfinished),
         sources=state.sources,
         kept=kept_fields(state),
         models=sorted(models),

@@ -3,6 +3,7 @@
 from newsprism.report import page as report
 from newsprism.report.findings import gather
 from newsprism.report.page import render
+from newsprism.runtime.table import manifest
 from tests.report.newsroom import Page
 from tests.tables.stored import Store, row
 
@@ -29,6 +30,14 @@ def test_run_of_many_commits_counts_once(tmp_path):
         store.commit([last], remove=paths, merging=True)
     assert [run.read for run in gather(store.folder).runs.scoring] == [20, 10]
     assert ["Written", "10", "20", "+10"] in Page(store).rows("runs")
+
+
+def test_run_that_has_not_finished_is_said_to_be_partial(tmp_path):
+    store = Store(tmp_path)
+    store.commit([row("x")], night=1)
+    assert "still going" not in Page(store).sections["overview"]
+    manifest.append(store.folder, store.state, manifest.Manifest(number=2, unfinished=2))
+    assert "still going" in Page(store).sections["overview"]
 
 
 def test_topics_go_by_name_or_else_by_number_and_words(tmp_path):

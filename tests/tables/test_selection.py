@@ -59,6 +59,24 @@ def test_any_layout_gives_the_rows_that_a_plain_sort_does(tmp_path, monkeypatch,
     assert selection.latest.repeated_ids == sum(ids.count(each) > 1 for each in last)
 
 
+def test_correction_stays_the_latest_whatever_is_done_to_the_old_file(site):
+    def titles():
+        return {r["id"]: r["title"] for r in read_results(site.output, latest=True)}
+
+    old = article(id="007", title="Wrong"), article(id="7", title="Other")
+    site.put("z.jsonl", lines(*old))
+    score(site)
+    site.put("a.jsonl", lines(article(id="007", title="Right")))
+    score(site)
+    assert titles() == {"007": "Right", "7": "Other"}
+    site.put("z.jsonl", lines(*old, article(id="8", title="More")))
+    score(site)
+    score(site, version="2", rescore=True)
+    site.comment(["007"])
+    site.erase(["7"])
+    assert titles() == {"007": "Right", "8": "More"}
+
+
 def test_row_that_was_scored_again_is_no_newer(tmp_path):
     store = Store(tmp_path)
     store.commit([row("x", "fix", night=2)])
