@@ -107,7 +107,7 @@ def test_change_warns_of_other_models_and_replaced_rows(local):
     storage.write_bytes(f"{local.output}/_newsprism/summary.json", b"{")
     said = Page(local).sections["runs"]
     assert "different models or tasks" in said and "replaced the earlier results of 1 file" in said
-    assert "Main event" in said and "scored nothing" not in said
+    assert "Main event" not in said and "scored nothing" not in said
 
 
 def test_examples_are_new_and_cover_the_languages(local):
