@@ -4,7 +4,7 @@ SERVERS := $(CURDIR)/.venv/servers
 TYPED := build/typed/newsprism
 PYTEST := tests/offline.sh $(BIN)/python -m pytest
 # These start no Ray, so they run on the CPU time that the other tests leave.
-LIGHT := $(addprefix tests/,cli models readers report text)
+LIGHT := $(addprefix tests/,cli models readers report review tables text)
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 
 .PHONY: demo test cluster lint install servers backbone

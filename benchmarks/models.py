@@ -17,7 +17,8 @@ from benchmarks.plain import plain_commenter, plain_profiler
 from newsprism.models import catalog
 from newsprism.models.analyzer import Analyzer, load_commenter
 from newsprism.models.article import Article, Result
-from newsprism.models.commenter.predictor import draft_comments
+from newsprism.models.commenter.predictor import Commenting, Wish
+from newsprism.models.commenter.trained import TrainedWriter
 from newsprism.models.devices import predicting
 from newsprism.models.preparation import prepare
 from newsprism.models.profiler.model import Profiler
@@ -107,7 +108,9 @@ def _profilers(case: Case, device: torch.device) -> Iterator[Run]:
 
 def _commenters(case: Case, analyzer: Analyzer, device: torch.device) -> Iterator[Run]:
     def writer(model: Any) -> Callable[[Sequence[Result]], object]:
-        return lambda results: draft_comments(model, results, _COMMENTS, 0, analyzer.policy)
+        own = TrainedWriter(model, analyzer.planners[case.lang])
+        commenting = Commenting(analyzer.planners, analyzer.policy)
+        return lambda results: commenting.add_comments(results, own, Wish(_COMMENTS, 0))
 
     folder = catalog.locate_for("commenter", case.name, case.lang)
     commenter = load_commenter(folder).for_prediction().to(device)

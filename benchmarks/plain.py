@@ -10,10 +10,10 @@ from torch import Tensor
 
 from newsprism.models.article import Result
 from newsprism.models.commenter import drafting as fast
-from newsprism.models.commenter.choice import Drafted
 from newsprism.models.commenter.drafter import Drafter
 from newsprism.models.commenter.model import Commenter
 from newsprism.models.commenter.search import Found, beam_search
+from newsprism.models.commenter.sifting import Drafted
 from newsprism.models.devices import steady_attention
 from newsprism.models.fluent import drafting as fluent
 from newsprism.models.fluent.backbone import LanguageModel

@@ -1,5 +1,7 @@
 """The one path from articles to results, for batch jobs, endpoints and the command line."""
 
+import threading
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -7,19 +9,26 @@ from pathlib import Path
 from typing import Any, Self
 
 from newsprism.models import catalog
-from newsprism.models.article import LANGUAGES, Article, Notice, Result
+from newsprism.models.article import COMMENT_NOTICES, LANGUAGES, Article, Notice, Result
 from newsprism.models.commenter.drafter import Drafter
 from newsprism.models.commenter.model import Commenter
-from newsprism.models.commenter.predictor import draft_comments
+from newsprism.models.commenter.predictor import Commenting, Wish
+from newsprism.models.commenter.trained import TrainedWriter
+from newsprism.models.commenter.writer import Usage, Writer
 from newsprism.models.devices import predicting, usable_device
 from newsprism.models.errors import UsageError
 from newsprism.models.fluent.model import Fluent
 from newsprism.models.guard.model import Guard
 from newsprism.models.guard.policy import Policy
+from newsprism.models.llm.writer import LlmWriter, open_chat
+from newsprism.models.planner.model import Planner
+from newsprism.models.planner.topics import check_topics
 from newsprism.models.preparation import prepare
+from newsprism.models.profiler.genre import not_a_report
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.profiler.predictor import label_articles
-from newsprism.models.settings import Settings
+from newsprism.models.settings import LLM, Settings
+from newsprism.models.text.cleaning import replace_surrogates
 
 
 class Analyzer:
@@ -41,13 +50,21 @@ class Analyzer:
     def _start(self, settings: Settings, device: str) -> None:
         self.settings = self._resolve(settings)
         self.models = catalog.model_ids(self.settings)
-        self._device = usable_device(device)
+        self._device, self._loading = usable_device(device), threading.Lock()
+        if "comment" in settings.tasks:
+            check_topics(self.settings, ())
 
-    def analyze(self, articles: Iterable[Article | Mapping[str, Any]]) -> list[Result]:
+    def analyze(
+        self,
+        articles: Iterable[Article | Mapping[str, Any]],
+        *,
+        topics: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
+    ) -> list[Result]:
         """One result for each article, in order. A mapping gives an Article's fields."""
         results = self.profile(articles)
         if "comment" in self.settings.tasks:
-            results = self.comment(results)
+            results = self.comment(results, topics=topics, exclude=exclude)
         if "profile" not in self.settings.tasks:
             results = [replace(result, sentences=None) for result in results]
         return results
@@ -69,37 +86,39 @@ class Analyzer:
                 labelled = label_articles(profiler, [split for _, split in own])
             for (result, _), sentences in zip(own, labelled, strict=True):
                 result.sentences = sentences
+                if notice := not_a_report(result.title, sentences):
+                    result.warnings.append(notice)
         return [result for result, _ in prepared]
 
     def comment(
-        self, results: Sequence[Result], comments: int | None = None, seed: int | None = None
+        self,
+        results: Sequence[Result],
+        comments: int | None = None,
+        seed: int | None = None,
+        topics: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
     ) -> list[Result]:
-        """The second step of `analyze`: copies of profiled results, with comments added."""
-        settings = replace(
-            self.settings,
-            comments=self.settings.comments if comments is None else comments,
-            seed=self.settings.seed if seed is None else seed,
-        )
-        commenters, policy = self._commenters, self.policy
-        models = {kind: self.models[kind] for kind in ("commenter", "guard")}
-        commented = [
-            replace(r, comments=[], withheld="unsupported_language", models=r.models | models)
-            for r in results
-        ]
-        for lang, (commenter, model_id) in commenters.items():
-            own = [r for r in commented if r.lang == lang and not _is_unread(r)]
-            for result, verdict in zip(own, policy.withheld(own), strict=True):
-                result.withheld, result.withheld_confidence = verdict or (None, None)
-                result.models["commenter"] = model_id
-            own = [result for result in own if result.withheld is None]
-            with predicting(self._device):
-                drafts = draft_comments(commenter, own, settings.comments, settings.seed, policy)
-            for result, (drafted, withheld) in zip(own, drafts, strict=True):
-                result.comments, result.withheld = drafted, withheld
-                if 0 < len(drafted) < settings.comments:
-                    message = f"Only {len(drafted)} of the drafts were sound and unlike the others."
-                    result.warnings = [*result.warnings, Notice("fewer_comments", message)]
+        """The second step of `analyze`: copies of profiled results, with comments added.
+
+        `topics` narrows the settings' own. `exclude` has comments already seen, and asks for
+        others. With an endpoint, several threads may call this at once.
+        """
+        wish = self._wish(comments, seed, topics, exclude)
+        commented, passed = self._guard(results)
+        for writer, own in passed.items():
+            self._commenting.add_comments(own, writer, wish)
         return commented
+
+    def take_usage(self) -> Usage:
+        """The LLM's `llm_calls`, `input_tokens` and `output_tokens` since this was last called."""
+        writers = {writer for writer, _ in self.__dict__.get("_writers", {}).values()}
+        return sum((writer.take_usage() for writer in writers), Counter())
+
+    def estimate_usage(self, results: Sequence[Result]) -> Usage:
+        """What `comment` would spend on profiled results if no draft were dropped. It makes no
+        call."""
+        passed, wish = self._guard(results)[1].items(), self._wish()
+        return sum((self._commenting.estimate_usage(own, w, wish) for w, own in passed), Counter())
 
     def load(self, task: str | None = None) -> None:
         """Load one task's model now, or every model that `analyze` will need."""
@@ -108,14 +127,52 @@ class Analyzer:
             for profiler in self._profilers.values():
                 profiler.warm_up()
         if task == "comment" or (task is None and "comment" in self.settings.tasks):
-            for commenter, _ in self._commenters.values():
-                commenter.warm_up()
-            _ = self.policy
+            for writer in {writer for writer, _ in self._writers.values()}:
+                writer.warm_up()
+            _ = self._commenting
 
-    @property
-    def commenters(self) -> dict[str, Drafter[Any]]:
-        """The loaded commenter of each language."""
-        return {lang: commenter for lang, (commenter, _) in self._commenters.items()}
+    def _wish(
+        self,
+        comments: int | None = None,
+        seed: int | None = None,
+        topics: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
+    ) -> Wish:
+        given: dict[str, Any] = {"comments": comments, "seed": seed, "topics": topics or None}
+        asked = replace(self.settings, **{k: v for k, v in given.items() if v is not None})
+        if isinstance(exclude, str) or not all(isinstance(text, str) for text in exclude or ()):
+            raise UsageError("exclude must be a list of the comments' texts.")
+        names = check_topics(self.settings, asked.topics) if asked.topics else ()
+        return Wish(
+            asked.comments, asked.seed, names, tuple(map(replace_surrogates, exclude or ()))
+        )
+
+    def _guard(self, results: Sequence[Result]) -> tuple[list[Result], dict[Writer, list[Result]]]:
+        """Copies of the results, and by their writer those that are to get comments."""
+        with self._loading:
+            writers, _ = self._writers, self._commenting
+        ids = {kind: self.models[kind] for kind in ("commenter", "guard")}
+        copies = [
+            replace(
+                result,
+                comments=[],
+                withheld="unsupported_language",
+                withheld_confidence=None,
+                warnings=[
+                    notice for notice in result.warnings if notice.code not in COMMENT_NOTICES
+                ],
+                models=result.models | ids,
+            )
+            for result in results
+        ]
+        known = [r for r in copies if r.lang in writers and not _is_unread(r)]
+        passed: dict[Writer, list[Result]] = {}
+        for result, verdict in zip(known, self.policy.withheld(known), strict=True):
+            result.withheld, result.withheld_confidence = verdict or (None, None)
+            writer, result.models["commenter"] = writers[result.lang]
+            if not verdict:
+                passed.setdefault(writer, []).append(result)
+        return copies, passed
 
     def _settings(self, **options: Any) -> Settings:
         return Settings.from_options(**options)
@@ -131,17 +188,32 @@ class Analyzer:
         return {model.config.lang: model.for_prediction().to(self._device) for model in loaded}
 
     @cached_property
-    def _commenters(self) -> dict[str, tuple[Drafter[Any], str | None]]:
+    def planners(self) -> dict[str, Planner]:
+        """By language. They are small, and stay on the CPU."""
+        loaded = map(Planner.load, catalog.locate("planner", self.settings.planner))
+        return {planner.config.lang: planner for planner in loaded}
+
+    @cached_property
+    def _commenting(self) -> Commenting:
+        return Commenting(self.planners, self.policy)
+
+    @cached_property
+    def _writers(self) -> dict[str, tuple[Writer, str]]:
         """By language, each with its id. A backbone loads with its language's first article."""
-        name = self.settings.commenter
-        self.models["commenter"] = self.models["commenter"] or catalog.model_id("commenter", name)
-        folders = catalog.locate("commenter", name)
-        ids = dict.fromkeys(folders, self.models["commenter"])
-        ids |= {
-            folder: catalog.model_id("commenter", "fast") for folder in catalog.stand_ins(folders)
+        settings, planners = self.settings, self.planners
+        own = self.models["commenter"] = catalog.commenter_id(settings, settings.commenter)
+        if settings.commenter == LLM:
+            topics = {lang: planner.config.topics for lang, planner in planners.items()}
+            writer = LlmWriter(open_chat(settings, self._device), settings.style, topics)
+            return dict.fromkeys(planners, (writer, own))
+        folders = catalog.locate("commenter", settings.commenter)
+        ids = dict.fromkeys(folders, own)
+        ids |= {f: catalog.commenter_id(settings, "fast") for f in catalog.stand_ins(folders)}
+        return {
+            lang: (TrainedWriter(model.for_prediction().to(self._device), planners[lang]), own)
+            for model, own in zip(map(load_commenter, ids), ids.values(), strict=True)
+            if (lang := model.config.lang) in planners
         }
-        loaded = ((load_commenter(folder).for_prediction(), own) for folder, own in ids.items())
-        return {model.config.lang: (model.to(self._device), own) for model, own in loaded}
 
     @cached_property
     def policy(self) -> Policy:

@@ -19,6 +19,7 @@ ROLES = (
     "none",
 )
 LANGUAGES = ("en", "zh")
+COMMENT_NOTICES = ("fewer_comments", "llm_rejected")  # the warnings that commenting adds
 
 
 def content_digest(*parts: str) -> str:

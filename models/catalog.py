@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from newsprism.models.article import content_digest
 from newsprism.models.errors import UsageError
-from newsprism.models.settings import KINDS, Settings
+from newsprism.models.settings import LLM, Settings
 
 FORMAT_VERSION = 1
 CONFIG_FILE = "config.json"
@@ -104,4 +105,20 @@ def model_id(kind: str, name: str) -> str:
 
 def model_ids(settings: Settings) -> dict[str, str | None]:
     """The `models` field of results made with these settings."""
-    return dict.fromkeys(KINDS) | {k: model_id(k, name) for k, name in settings.models.items()}
+    ids = {kind: model_id(kind, name) for kind, name in settings.models.items()}
+    if "planner" in ids:
+        ids["commenter"] = commenter_id(settings, settings.commenter)
+    return {kind: ids.get(kind) for kind in ("profiler", "commenter", "guard")}
+
+
+def commenter_id(settings: Settings, name: str) -> str:
+    """Its hash covers the planner too, which decides what is written about."""
+    planner = model_id("planner", settings.planner)
+    if name == LLM:
+        model = settings.llm_model
+        return (
+            f"{LLM}:{Path(model).name if Path(model).is_absolute() else model}@"
+            + (content_digest(planner)[:12])
+        )
+    shown, _, digest = model_id("commenter", name).rpartition("@")
+    return f"{shown}@{content_digest(digest, planner)[:12]}"

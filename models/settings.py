@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from newsprism.models.errors import UsageError
 
 TASKS = ("profile", "comment")
-KINDS = ("profiler", "commenter", "guard")
+KINDS = ("profiler", "commenter", "guard", "planner")
 MAX_COMMENTS = 20
 MAX_STYLE_CHARACTERS = 8000
 LLM = "llm"
@@ -34,6 +34,7 @@ class Settings:
     guard: str = "fast"
     allow_sensitive: bool = False
     block_list: tuple[str, ...] = ()  # words and phrases
+    planner: str = "fast"
     topics: tuple[str, ...] = ()  # by name; none means all
     llm_url: str = ""
     llm_model: str = ""
@@ -56,7 +57,13 @@ class Settings:
         given["block_list"] = tuple(blocked)
         if given.get("style"):
             given["style"] = "\n".join(_read_lines("style", given["style"], read)).strip()
-        return cls(**given)
+        settings = cls(**given)
+        if not settings.llm_url and (folder := Path(settings.llm_model).expanduser()).name:
+            # A worker may have another working folder.
+            return (
+                replace(settings, llm_model=str(folder.resolve())) if folder.is_dir() else settings
+            )
+        return settings
 
     def __post_init__(self) -> None:
         given = split_tasks(self.tasks)
@@ -80,8 +87,9 @@ class Settings:
 
     @property
     def models(self) -> dict[str, str]:
-        """The name of each model that the tasks need. Comments need all three."""
-        return {kind: getattr(self, kind) for kind in KINDS[: 3 if "comment" in self.tasks else 1]}
+        """The name of each model folder that the tasks need. An LLM has none."""
+        kinds = KINDS if "comment" in self.tasks else KINDS[:1]
+        return {k: getattr(self, k) for k in kinds if (k, self.commenter) != ("commenter", LLM)}
 
     @property
     def calls_endpoint(self) -> bool:

@@ -10,7 +10,8 @@ from typing import Any
 
 from newsprism.models import catalog, hub
 from newsprism.models.errors import UsageError
-from newsprism.models.settings import KINDS, Settings
+from newsprism.models.planner.topics import check_topics
+from newsprism.models.settings import KINDS, LLM, Settings
 from newsprism.runtime import storage
 from newsprism.runtime.home import newsprism_home
 from newsprism.runtime.storage.local import explained
@@ -56,13 +57,26 @@ def check_backbones(kind: str, folders: Iterable[Path]) -> None:
 
 def require_backbones(settings: Settings, kinds: Container[str] = KINDS) -> None:
     """Fail, naming the option that does without it, if a needed backbone cannot be had here."""
-    for kind, name in localize(settings).models.items():
+    if "commenter" in kinds and "comment" in settings.tasks and settings.commenter == LLM:
+        _require_llm(settings)
+    if "planner" in (models := localize(settings).models):
+        check_topics(replace(settings, planner=models["planner"]), ())
+    for kind, name in models.items():
         if kind in kinds:
             folders = catalog.locate(kind, name)
             try:
                 check_backbones(kind, folders)
             except UsageError as error:
                 raise UsageError(f"{error}\nTo go on without it, pass --{kind} fast.") from error
+
+
+def _require_llm(settings: Settings) -> None:
+    if settings.llm_url:
+        from newsprism.models.llm.endpoint import Endpoint
+
+        Endpoint(settings).check()
+    else:
+        hub.load_pretrained(settings.llm_model, causal=True, num_hidden_layers=1)
 
 
 def localize(settings: Settings) -> Settings:

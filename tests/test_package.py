@@ -7,6 +7,7 @@ import shutil
 import site
 import subprocess
 import sys
+import tomllib
 import zipfile
 from importlib.util import resolve_name
 from pathlib import Path
@@ -63,6 +64,11 @@ def test_import_and_every_help_load_neither_torch_nor_ray(tmp_path):
     out = python("-c", EVERY_HELP, cwd=tmp_path).stdout
     assert out.count("Usage:") > 5
     assert out.endswith("loaded: []\n")
+
+
+def test_the_command_gives_its_version(tmp_path):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert python("-m", "newsprism", "--version", cwd=tmp_path).stdout == f"newsprism {version}\n"
 
 
 @pytest.mark.parametrize("layer", LAYERS)

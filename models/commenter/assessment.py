@@ -29,8 +29,11 @@ def assess_comments(
         "articles_measured": len(answered),
         "comments_per_article": len(every) / len(answered),
         "permitted_with_three": sum(len(own) >= _ENOUGH_COMMENTS for own in written) / permitted,
+        "frames": measures.frames([text for own in written for text in own]),
         "topics_in_use": len({(r.lang, c.topic) for _, _, r in rows for c in r.comments or ()}),
     }
+    if profiled := [result for *_, result in rows if result.comments and result.sentences]:
+        found["reach"] = measures.reach(profiled)
     groups = {"": written, "readers/": [own[:_READERS_COMMENTS] for own in readers]}
     leads = [f"{a.title}\n{a.body[: measures.MATCH_CHARACTERS]}" for a in articles]
     vectors = judge.embed(leads) if judge else None

@@ -1,148 +1,52 @@
-"""Choosing among an article's drafts: sound, relevant, allowed, and unlike each other."""
+"""Choosing among an article's drafts: the best that are allowed, and unlike each other."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from newsprism.models.commenter.config import Choice
-from newsprism.models.commenter.measures import is_copied, runs
-from newsprism.models.text.words import PUNCTUATION, STOP_WORDS, is_content_word
+from newsprism.models.commenter.check import tokens
+from newsprism.models.commenter.writer import Draft
 
-_PAUSES = frozenset(",，、")
-_MOST_MENTIONS, _ENOUGH_MENTIONS = 3, 8  # of one word, and of all that a draft shares
-_ROLE_PENALTY = 1.0  # on a logit, for each sentence of the same role already taken
 _PART_PENALTY = 0.9  # on a score, for each comment on the same sentence already kept
 
-
-@dataclass
-class Draft:
-    text: str
-    words: list[str]
-    topic: int
-    focus: int  # the sentence that it was asked to respond to
-    score: float  # the critic's, or without one the geometric mean of its words' probabilities
-    evidence: list[int]
-
-
-@dataclass
-class Drafted:
-    """An article's drafts, and the words that their writer read."""
-
-    title: list[str]
-    body: list[str]
-    drafts: list[Draft]
-
-
-def spread_over_roles(logits: Sequence[float], roles: Sequence[int]) -> list[int]:
-    """Sentences from the most salient down, each role's second after other roles' first."""
-    taken: Counter[int] = Counter()
-    adjusted = {}
-    for index in sorted(range(len(logits)), key=lambda index: -logits[index]):
-        adjusted[index] = logits[index] - _ROLE_PENALTY * taken[roles[index]]
-        taken[roles[index]] += 1
-    return sorted(adjusted, key=lambda index: -adjusted[index])
+Pairs = set[tuple[str, str]]
 
 
 def choose(
-    drafted: Drafted,
+    drafts: Sequence[Draft],
     count: int,
-    config: Choice,
-    lexicon: Mapping[str, int],
     allows: Callable[[Sequence[str]], list[bool]],
+    most_shared: float,
+    seen: Sequence[Pairs] = (),
 ) -> list[Draft]:
-    """Up to `count` drafts, best first, with relevance counted in their scores.
-
-    `lexicon` ranks, from the commonest, the lower-case words that need not come from the article.
-    """
-    checker = _Checker(drafted, config, lexicon)
-    waiting = [
-        replace(draft, score=draft.score * checker.weight(draft.words))
-        for draft in drafted.drafts
-        if draft.score >= config.min_score and checker.is_sound(draft.words)
-    ]
-    kept: list[Draft] = []
+    """Up to `count` drafts, best first. None shares over `most_shared` of its word pairs with
+    another, or with a comment that has been `seen`."""
+    waiting, kept = list(drafts), list[Draft]()
     while waiting and len(kept) < count:
-        picks = _pick(waiting, kept, count, config.max_shared_pairs)
+        picks = _pick(waiting, kept, count, most_shared, seen)
         verdicts = allows([draft.text for draft in picks]) if picks else []
         kept += [draft for draft, allowed in zip(picks, verdicts, strict=True) if allowed]
     return sorted(kept, key=lambda draft: -draft.score)
 
 
-def _pick(waiting: list[Draft], kept: list[Draft], count: int, most_shared: float) -> list[Draft]:
+def word_pairs(text: str) -> Pairs:
+    return set(pairwise(["", *tokens(text)]))
+
+
+def _pick(
+    waiting: list[Draft], kept: list[Draft], count: int, most_shared: float, seen: Sequence[Pairs]
+) -> list[Draft]:
     """Take from `waiting` until `count` are held. A new topic goes before a better score."""
     held = list(kept)
-    pairs = [_pairs(draft) for draft in held]
+    pairs = [*seen, *(word_pairs(draft.text) for draft in held)]
     while waiting and len(held) < count:
         topics, parts = {d.topic for d in held}, Counter(d.focus for d in held)
         ranks = [
             (d.topic not in topics, d.score * _PART_PENALTY ** parts[d.focus]) for d in waiting
         ]
         best = waiting.pop(ranks.index(max(ranks)))
-        own = _pairs(best)
+        own = word_pairs(best.text)
         if not any(own == p or len(own & p) > most_shared * min(len(own), len(p)) for p in pairs):
             held.append(best)
             pairs.append(own)
     return held[len(kept) :]
-
-
-def _pairs(draft: Draft) -> set[tuple[str, str]]:
-    return set(pairwise(["", *(word.lower() for word in draft.words if word not in PUNCTUATION)]))
-
-
-class _Checker:
-    def __init__(self, drafted: Drafted, config: Choice, lexicon: Mapping[str, int]) -> None:
-        self._config, self._lexicon = config, lexicon
-        read = [word.lower() for word in drafted.title + drafted.body]
-        self._runs = runs(read)
-        self._read = Counter(map(_bare, read))
-        self._title = {_bare(word.lower()) for word in drafted.title}
-
-    def is_sound(self, words: list[str]) -> bool:
-        marks = [word in PUNCTUATION for word in words]
-        if not words or words[-1] in _PAUSES or any(a and b for a, b in pairwise([True, *marks])):
-            return False
-        if self._config.beyond_title and not any(map(self._is_detail, self._shared(words))):
-            return False
-        if not self._config.strict:
-            return True
-        lower = [word.lower() for word in words]
-        content = [word for word in map(_bare, lower) if is_content_word(word)]
-        return (
-            marks[-1]
-            and all(word in _PAUSES for word in words[:-1] if word in PUNCTUATION)
-            and len(set(content)) == len(content)
-            and self.relevance(words) > 0
-            and all(self._is_grounded(word, index) for index, word in enumerate(words))
-            and not is_copied(lower, self._runs)
-        )
-
-    def weight(self, words: list[str]) -> float:
-        return 1 - self._config.relevance_weight * (1 - self.relevance(words))
-
-    def relevance(self, words: list[str]) -> float:
-        """From 0 to 1. A word that the article repeats is nearer to its subject."""
-        mentions = sum(min(self._read[word], _MOST_MENTIONS) for word in self._shared(words))
-        return min(mentions / _ENOUGH_MENTIONS, 1)
-
-    def _shared(self, words: list[str]) -> set[str]:
-        return (
-            set(filter(is_content_word, {_bare(word.lower()) for word in words}))
-            & self._read.keys()
-        )
-
-    def _is_detail(self, word: str) -> bool:
-        frames = self._config.frame_words
-        return word not in self._title and self._lexicon.get(word, frames) >= frames
-
-    def _is_grounded(self, word: str, index: int) -> bool:
-        """A name or a number that the article lacks is an invented fact."""
-        bare = _bare(word.lower())
-        if bare in self._read or word in PUNCTUATION or word.lower() in STOP_WORDS:
-            return True
-        specific = any(map(str.isdigit, word)) or (index > 0 and word != word.lower())
-        return not specific and bare in self._lexicon
-
-
-def _bare(word: str) -> str:
-    return word.removesuffix("'s")

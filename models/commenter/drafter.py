@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from newsprism.models.article import Result
-from newsprism.models.commenter.choice import Drafted
 from newsprism.models.commenter.corpus import parse_row
+from newsprism.models.commenter.sifting import Drafted
 from newsprism.models.commenter.topics import TopicModel
 from newsprism.models.commenter.vocabulary import END, Vocabulary
 from newsprism.models.guard.rules import breaks_rules
@@ -21,7 +21,6 @@ from newsprism.models.text.words import is_content_word
 from newsprism.models.trainable import ExampleT, Tally, Term, Trainable
 
 MIN_BODY_WORDS = 5
-_TOPIC_WORDS = 5
 
 
 class Drafter(Trainable[ExampleT]):
@@ -46,6 +45,11 @@ class Drafter(Trainable[ExampleT]):
 
     @property
     @abstractmethod
+    def room(self) -> int | None:
+        """How many words of a body it reads; None if it selects its own from the whole."""
+
+    @property
+    @abstractmethod
     def topic_model(self) -> TopicModel | None: ...
 
     def metrics(self, tally: Tally) -> dict[str, float]:
@@ -61,16 +65,6 @@ class Drafter(Trainable[ExampleT]):
     def for_prediction(self) -> "Drafter[ExampleT]":
         """The same answers, faster. The model may then no longer be fit to train."""
         return self
-
-    @cached_property
-    def topic_words(self) -> list[list[str]]:
-        if self.topic_model is None:
-            return [[]]
-        named = torch.logical_and(*self.word_kinds)
-        with torch.autocast(self.device.type, enabled=False):
-            scores = self.topic_model.distinctive_words().masked_fill(~named, -1)
-        best = scores.topk(min(_TOPIC_WORDS, int(named.sum())), 1).indices
-        return [[self.vocabulary.words[word] for word in row] for row in best.tolist()]
 
     @cached_property
     def word_kinds(self) -> tuple[Tensor, Tensor]:

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from newsprism.models.commenter.batch import Articles
-from newsprism.models.commenter.choice import Draft, Drafted, spread_over_roles
 from newsprism.models.commenter.critic import sense_logits
 from newsprism.models.commenter.network import Memory
-from newsprism.models.commenter.predictor import article_generator, rank_topics
 from newsprism.models.commenter.search import Found, beam_search
 from newsprism.models.commenter.shortlist import Shortlist
+from newsprism.models.commenter.sifting import Drafted, Hypothesis
 from newsprism.models.commenter.source import TITLE, Source
+from newsprism.models.commenter.steering import article_generator, rank_topics, spread_over_roles
 from newsprism.models.commenter.vocabulary import PAD
 from newsprism.models.guard.rules import breaks_rules
 from newsprism.models.text.words import is_content_word, join_words
@@ -99,7 +99,7 @@ def as_drafts(
                 if score > 0:
                     words = spell([word for word in ids if word != PAD])
                     text = join_words(words, lang)
-                    drafts.append(Draft(text, words, topic, part, score, _evidence(weights)))
+                    drafts.append(Hypothesis(text, words, topic, part, score, _evidence(weights)))
         title = source.sentences.count(TITLE)
         drafted.append(Drafted(source.words[:title], source.words[title:], drafts))
     return drafted

@@ -1,7 +1,8 @@
-"""Whether comments are about their own article: Match, and Copied and Stock to keep it honest."""
+"""Whether comments are about their own article (Match, Copied, Stock), and how they spread."""
 
 import random
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from newsprism.models.article import Result
 from newsprism.models.hub import load_pretrained
 from newsprism.models.text.words import split_words
 
@@ -16,6 +18,7 @@ from newsprism.models.text.words import split_words
 JUDGE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MATCH_CHARACTERS = 500
 
+_OPENING = re.compile(r"[\u3400-\u9fff]|[a-z\d'’]+")
 _RIVALS = 19
 _RUN = 4
 _MOST_COPIED = 0.6
@@ -80,16 +83,36 @@ def stock(titles: Sequence[str], comments: Sequence[Sequence[str]]) -> float:
     return shared / sum(map(len, places.values()))
 
 
-def runs(words: Sequence[str]) -> Runs:
+def frames(comments: Sequence[str]) -> float:
+    """The share that start with one of their ten commonest openings, of three words or Chinese
+    characters."""
+    openings = Counter(tuple(_OPENING.findall(text.lower())[:3]) for text in comments)
+    return sum(count for _, count in openings.most_common(10)) / len(comments)
+
+
+def reach(results: Sequence[Result]) -> float:
+    """The share of comments whose evidence all lies beyond the first third of the sentences."""
+    return fmean(
+        3 * min(comment.evidence, default=0) >= len(result.sentences or ())
+        for result in results
+        for comment in result.comments or ()
+    )
+
+
+def served(permitted: Sequence[Result]) -> float:
+    return fmean(len(result.comments or ()) >= 2 for result in permitted)
+
+
+def runs(words: Sequence[str], size: int = _RUN) -> Runs:
     spoken = _spoken(words)
-    return set(zip(*(spoken[shift:] for shift in range(_RUN)), strict=False))
+    return set(zip(*(spoken[shift:] for shift in range(size)), strict=False))
 
 
 def is_copied(words: Sequence[str], article: Runs) -> bool:
-    """Whether over 60% of the words lie inside 4-grams of the article."""
-    spoken = _spoken(words)
-    starts = [at for at in range(len(spoken)) if tuple(spoken[at : at + _RUN]) in article]
-    return len({at + shift for at in starts for shift in range(_RUN)}) > _MOST_COPIED * len(spoken)
+    """Whether over 60% of the words lie inside the article's runs."""
+    spoken, size = _spoken(words), len(next(iter(article), ()))
+    starts = [at for at in range(len(spoken)) if tuple(spoken[at : at + size]) in article]
+    return len({at + shift for at in starts for shift in range(size)}) > _MOST_COPIED * len(spoken)
 
 
 def _spoken(words: Sequence[str]) -> list[str]:

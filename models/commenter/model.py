@@ -12,7 +12,6 @@ from torch.nn import functional
 from newsprism.models import bundle
 from newsprism.models.article import Result
 from newsprism.models.commenter.batch import Articles, batch_articles, batch_comments
-from newsprism.models.commenter.choice import Drafted
 from newsprism.models.commenter.config import CommenterConfig
 from newsprism.models.commenter.corpus import Discussion, discussions
 from newsprism.models.commenter.drafter import MIN_BODY_WORDS, Drafter, tally_terms
@@ -20,6 +19,7 @@ from newsprism.models.commenter.drafting import draft_batch
 from newsprism.models.commenter.loss import commenter_loss
 from newsprism.models.commenter.network import CommenterNetwork
 from newsprism.models.commenter.reading import CommentedReader
+from newsprism.models.commenter.sifting import Drafted
 from newsprism.models.commenter.source import TITLE, Source, read_source
 from newsprism.models.commenter.topics import TopicModel
 from newsprism.models.commenter.vocabulary import Vocabulary
@@ -122,7 +122,7 @@ class Commenter(Drafter[Discussion]):
 
     def warm_up(self) -> None:
         (word,) = split_words("新闻" if self.config.lang == "zh" else "news")
-        _ = self.topic_words, self.vocabulary.ordinary
+        _ = self.vocabulary.ordinary
         _ = self.config.word_classes and word_class(word)
 
     def source(self, result: Result) -> Source:
@@ -143,6 +143,11 @@ class Commenter(Drafter[Discussion]):
             self.device,
         )
         return list(map(dict(zip(ready, drafted, strict=True)).get, range(len(sources))))
+
+    @property
+    def room(self) -> int | None:
+        config = self.config
+        return (config.decoding.body_words or config.body_words) if config.focus else None
 
     @property
     def topic_model(self) -> TopicModel | None:

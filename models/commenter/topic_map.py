@@ -3,18 +3,17 @@
 import math
 import random
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from newsprism.models.commenter.corpus import targets
-from newsprism.models.commenter.drafter import Drafter
-from newsprism.models.commenter.vocabulary import END
-from newsprism.models.layers import pad
-from newsprism.models.text.words import split_words
+from newsprism.models.planner.corpus import masked
+from newsprism.models.planner.model import Planner
+from newsprism.models.planner.story import Story
 
 _LEAST_POINTS, _MOST_POINTS = 3, 1200  # t-SNE's cost grows with the square
+_SHOWN_CHARACTERS = 200
 _PERPLEXITY = 30
 _STEPS, _EARLY_STEPS, _EXAGGERATION = 350, 100, 12
 
@@ -27,18 +26,15 @@ class Point(NamedTuple):
 
 
 @torch.no_grad()
-def map_comments(commenter: Drafter[Any], comments: Sequence[str]) -> list[Point]:
-    """A sample of the comments, cut as in training. It is empty if there are too few."""
-    config, topics = commenter.config, commenter.topic_model
-    whole = getattr(config, "whole_sentences", True)
-    texts = targets(comments, config.lang, config.comment_words, whole)
-    if topics is None or len(texts) < _LEAST_POINTS:
+def map_comments(planner: Planner, comments: Sequence[tuple[str, Story]]) -> list[Point]:
+    """A sample of the comments, each given with its story. It is empty if there are too few."""
+    if len(comments) < _LEAST_POINTS:
         return []
-    texts = random.Random(0).sample(texts, min(len(texts), _MOST_POINTS))
-    ids = ([*commenter.vocabulary.encode(split_words(text)), END] for text in texts)
-    means: list[Tensor] = []
-    with topics.mean.register_forward_hook(lambda _, __, mean: means.append(mean)):
-        chosen = topics(pad(ids, commenter.device)).log_posterior.argmax(1).tolist()
+    sample = random.Random(0).sample(comments, min(len(comments), _MOST_POINTS))
+    texts, means = [text[:_SHOWN_CHARACTERS] for text, _ in sample], list[Tensor]()
+    with planner.network.topics.mean.register_forward_hook(lambda _, __, mean: means.append(mean)):
+        clustering = planner.cluster(masked(text, story) for text, story in sample)
+    chosen = clustering.log_posterior.argmax(1).tolist()
     places = tsne(means[0].float().cpu()).tolist()
     rows = zip(places, chosen, texts, strict=True)
     return [Point(x, y, topic, text) for (x, y), topic, text in rows]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
-from newsprism.models.commenter.choice import Draft, Drafted, spread_over_roles
-from newsprism.models.commenter.predictor import article_generator, rank_topics
+from newsprism.models.commenter.sifting import Drafted, Hypothesis
+from newsprism.models.commenter.steering import article_generator, rank_topics, spread_over_roles
 from newsprism.models.fluent.corpus import Story
 from newsprism.models.fluent.prompt import markers, prompt, steer
 from newsprism.models.fluent.sampling import sample
@@ -78,7 +78,7 @@ def as_drafts(
     for story, shown, topics, focus in rows:
         evidence = [story.indices[at] for at in shown]
         drafts = [
-            Draft(text, split_words(text), topic, evidence[place], score, list(evidence))
+            Hypothesis(text, split_words(text), topic, evidence[place], score, list(evidence))
             for topic, place, (text, score) in zip(topics, focus, answers, strict=False)
             if score > 0
         ]

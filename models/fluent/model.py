@@ -11,10 +11,10 @@ from torch import Tensor
 
 from newsprism.models import bundle, catalog, hub
 from newsprism.models.article import Result
-from newsprism.models.commenter.choice import Drafted
 from newsprism.models.commenter.drafter import MIN_BODY_WORDS, Drafter
 from newsprism.models.commenter.model import Commenter
 from newsprism.models.commenter.reading import CommentedReader
+from newsprism.models.commenter.sifting import Drafted
 from newsprism.models.commenter.topics import TopicModel
 from newsprism.models.commenter.vocabulary import MODEL_WEIGHT, Vocabulary
 from newsprism.models.devices import in_batches
@@ -125,7 +125,7 @@ class Fluent(Drafter[Thread]):
         return self
 
     def warm_up(self) -> None:
-        _ = self.language, self.topic_words, self.common_tokens, self.vocabulary.ordinary
+        _ = self.language, self.common_tokens, self.vocabulary.ordinary
 
     def draft(self, results: Sequence[Result], slots: int, seed: int) -> list[Drafted | None]:
         assert self._merges, "call for_prediction first"
@@ -140,6 +140,10 @@ class Fluent(Drafter[Thread]):
             self.device,
         )
         return list(map(dict(zip(ready, drafted, strict=True)).get, range(len(stories))))
+
+    @property
+    def room(self) -> int:
+        return self.config.shown_words
 
     @property
     def topic_model(self) -> TopicModel:

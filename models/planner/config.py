@@ -23,7 +23,8 @@ class PlannerConfig(Config):
     topics: tuple[Topic, ...]  # a recipe may list those of both languages
 
     vocabulary_size: PositiveInt = 8000
-    width: PositiveInt = 32
+    vectors_from: str | None = None  # a pretrained model whose input embeddings ours start from
+    width: PositiveInt = 48
     latent_size: PositiveInt = 16
     dropout: float = Field(default=0.3, ge=0, lt=1)
     readers_per_article: PositiveInt = 6  # so that one long thread does not set the topics
@@ -31,6 +32,7 @@ class PlannerConfig(Config):
     elbo_weight: NonNegativeFloat = 0.05
     kl_weight: NonNegativeFloat = 0.3  # within the ELBO
     anchor_weight: NonNegativeFloat = 1.0  # on comments whose topic is given
+    examples_weight: NonNegativeFloat = 0.1  # on the topics' own examples, which every batch has
     readers_weight: NonNegativeFloat = 0.2  # in saliency: their sentence is a guess from words
 
     spread: Spread = Spread()

@@ -61,7 +61,8 @@ def masked(comment: str, story: Story) -> list[str]:
 
 
 def example(story: Story, row: Mapping[str, Any], config: PlannerConfig) -> Outline:
-    """A comment is a text, or as in a result `{"text", "topic_name", "evidence"}`."""
+    """A comment is a text, or as in a result `{"text", "topic_name", "evidence"}`. With empty
+    evidence, it teaches the topics alone."""
     made, names = outline(story), [topic.name for topic in config.topics]
     places = {index: place for place, index in enumerate(story.answerable)}
     for name in ("comments", "model_comments", "accepted"):
@@ -72,9 +73,9 @@ def example(story: Story, row: Mapping[str, Any], config: PlannerConfig) -> Outl
             topic = comment.get("topic_name")
             if topic is not None and topic not in names:
                 raise InvalidArticle(name, f"has the topic {topic!r}, which the recipe lacks")
-            answered = (comment.get("evidence") or [story.answered_by(comment["text"])])[0]
+            evidence = comment.get("evidence", [story.answered_by(comment["text"])])
             made.comments.append(masked(comment["text"], story))
-            made.focus.append(places.get(answered, UNKNOWN))  # type: ignore[arg-type]
+            made.focus.append(places.get(evidence[0], UNKNOWN) if evidence else UNKNOWN)
             made.topics.append(UNKNOWN if topic is None else names.index(topic))
             made.by_readers.append(name == "comments" and not comment.get("machine_generated"))
     return made

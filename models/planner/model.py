@@ -8,18 +8,17 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from newsprism.models import bundle, catalog
 from newsprism.models.article import Article
-from newsprism.models.commenter.loss import selector_loss
 from newsprism.models.commenter.topics import Clustering
 from newsprism.models.commenter.vocabulary import END, Vocabulary
 from newsprism.models.guard.rules import breaks_rules
+from newsprism.models.hub import word_vectors
 from newsprism.models.layers import pad
 from newsprism.models.planner.config import PlannerConfig
-from newsprism.models.planner.corpus import UNKNOWN, Outline, example, masked, outline
+from newsprism.models.planner.corpus import Outline, example, masked, outline
+from newsprism.models.planner.loss import planner_loss
 from newsprism.models.planner.network import PlannerNetwork, Sentences
 from newsprism.models.planner.plan import Plan
 from newsprism.models.planner.story import Story
@@ -84,6 +83,9 @@ class Planner(Trainable[Outline]):
         model = cls(config, Vocabulary.of(kept[: config.vocabulary_size - END - 1]))
         counts = torch.tensor([written[term] + 1.0 for term in model.vocabulary.words])
         model.network.topics.decoder.bias.detach().copy_((counts / counts.sum()).log())
+        if config.vectors_from:
+            vectors = word_vectors(config.vectors_from, model.vocabulary.words, config.width)
+            model.network.start_from(vectors)
         return model
 
     @classmethod
@@ -123,7 +125,8 @@ class Planner(Trainable[Outline]):
         if tally["named"]:
             found["topic_accuracy"] = tally["right"] / tally["named"]
         saliency = losses.get("saliency", losses.get("readers_saliency", 0))
-        return found | {"objective": -(saliency + losses.get("selector", 0) + losses["anchor"])}
+        topics = found.get("topic_accuracy", -self.config.elbo_weight * losses["elbo"])
+        return found | {"objective": topics - saliency - losses.get("selector", 0)}
 
     @torch.no_grad()
     def plan(self, stories: Sequence[Story], topics: Collection[str], seed: str) -> list[Plan]:
@@ -146,7 +149,7 @@ class Planner(Trainable[Outline]):
     def cluster(self, comments: Iterable[Sequence[str]]) -> Clustering:
         ids = pad(([*self.vocabulary.encode(own), END] for own in comments), self.device)
         if self.training:
-            ids = ids * (torch.rand(ids.shape, device=ids.device) >= self.config.dropout / 2)
+            ids = ids * (torch.rand(ids.shape, device=ids.device) >= self.config.dropout)
         return self.network.topics(ids)
 
     def _sentences(self, outlines: Sequence[Outline]) -> Sentences:
@@ -160,45 +163,14 @@ class Planner(Trainable[Outline]):
         return Sentences(*(torch.from_numpy(np.array(c)).to(self.device) for c in columns))
 
     def _loss(self, examples: Sequence[Outline]) -> tuple[dict[str, Term], Tally]:
-        """Eq. 21 without a decoder. Comments whose topic is given tie the clusters to names."""
-        config, batch = self.config, self._sentences(examples)
-
-        def column(values: Iterable[Iterable[int]]) -> Tensor:
-            return torch.tensor(list(chain.from_iterable(values)), device=self.device)
-
-        anchors = [(at, text) for at, topic in enumerate(config.topics) for text in topic.examples]
-        bags = [comment for each in examples for comment in each.comments]
-        clustering = self.cluster([*bags, *(terms(text) for _, text in anchors)])
-        given = column([*(each.topics for each in examples), (at for at, _ in anchors)])
-        named, posterior = given != UNKNOWN, clustering.log_posterior
-        anchor = -posterior[named].gather(1, given[named, None]).sum()
-        kl = clustering.latent_kl + clustering.topic_kl
-        elbo = (clustering.reconstruction + config.kl_weight * kl).sum()
-
-        saliency, selector = self.network(batch)
-        sizes = batch.sizes.tolist()
-        shares = pad_sequence(list(saliency.split(sizes)), True, -1e9).log_softmax(1)
-        owners = column([at] * len(each.comments) for at, each in enumerate(examples))
-        focus, readers = (column(getattr(e, n) for e in examples) for n in ("focus", "by_readers"))
-        placed, answered = focus != UNKNOWN, -shares[owners, focus.clamp(min=0)]
-        # The selector learns a given topic as it is, and any other from the clusters.
-        sure = torch.eye(len(config.topics), device=self.device)[given].clamp(min=1e-9).log()
-        target = torch.where(named[:, None], sure, posterior.detach())[: len(bags)]
-        taught = placed & (named[: len(bags)] | ~named[: len(bags)].any())
-        chosen = selector[((batch.sizes.cumsum(0) - batch.sizes)[owners] + focus)[taught]]
-
-        def term(values: Tensor, where: Tensor, weight: float = 1.0) -> Term:
-            return Term(values[where].sum(), int(where.sum()), weight)
-
-        found = {
-            "elbo": Term(elbo, len(given), config.elbo_weight),
-            "anchor": Term(anchor, int(named.sum()), config.anchor_weight),
-            "saliency": term(answered, placed & ~readers),
-            "readers_saliency": term(answered, placed & readers, config.readers_weight),
-            "selector": Term(selector_loss(target[taught], chosen), len(chosen)),
-        }
-        right = (posterior.argmax(1) == given)[: len(bags)]
-        return found, Counter(named=int(named[: len(bags)].sum()), right=int(right.sum()))
+        anchors = [terms(text) for topic in self.config.topics for text in topic.examples]
+        return planner_loss(
+            self.config,
+            examples,
+            self.network(self._sentences(examples)),
+            self.cluster(comment for each in examples for comment in each.comments),
+            self.cluster(anchors or [[]]).log_posterior[: len(anchors)],
+        )
 
 
 def _article(row: Mapping[str, Any]) -> Article:

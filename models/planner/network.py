@@ -26,18 +26,24 @@ class PlannerNetwork(nn.Module):
         super().__init__()
         width, topics = config.width, len(config.topics)
         self.topics = TopicModel(config.vocabulary_size, width, config.latent_size, topics)
-        self.terms = nn.EmbeddingBag(config.vocabulary_size, width, mode="sum")
+        # Fixed: a few thousand comments would only teach it their articles by heart.
+        self.terms = nn.EmbeddingBag(config.vocabulary_size, width).requires_grad_(False)
+        self.reader = nn.Linear(width, width, bias=False)
         self.signs = nn.EmbeddingBag(SIGNS, width, mode="sum")
-        for table in (self.terms, self.signs):
-            nn.init.normal_(table.weight, std=0.02)
+        nn.init.normal_(self.signs.weight, std=0.02)
         self.dropout = nn.Dropout(config.dropout)
         self.saliency = mlp(2 * width, width, 1)
         self.selector = mlp(2 * width, width, topics)
 
+    @torch.no_grad()
+    def start_from(self, vectors: Tensor) -> None:
+        """vectors: [vocabulary, width], of unit length."""
+        self.terms.weight.copy_(vectors * vectors.shape[1] ** 0.5)
+        self.topics.bag.weight.copy_(vectors / 2)
+
     def forward(self, batch: Sentences) -> tuple[Tensor, Tensor]:
         """The logits of saliency, [sentences], and log p(c|sentence, X), [sentences, topics]."""
-        weights = self.dropout(torch.ones_like(batch.terms, dtype=torch.float32)) / 4
-        own = self.terms(batch.terms, batch.starts, weights)
+        own = self.reader(self.terms(batch.terms, batch.starts))
         owners = torch.repeat_interleave(batch.sizes)
         sums = own.new_zeros(len(batch.sizes), own.shape[1]).index_add(0, owners, own)
         article = (sums / batch.sizes[:, None])[owners]

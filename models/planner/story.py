@@ -12,7 +12,7 @@ from newsprism.models.text.script import is_traditional, simplified
 from newsprism.models.text.terms import content_terms, is_content_term, plain, terms
 
 _MOST_SENTENCES, _SENTENCE_CHARACTERS = 500, 800
-_LEAST_TERMS, _LEAST_FOCUS_TERMS = 5, 8
+_LEAST_TERMS, _LEAST_FOCUS_TERMS = 5, 6
 _USES = 2  # a comment uses a sentence if it has so many terms that stand nowhere else
 
 _DATELINE = re.compile(
@@ -26,9 +26,10 @@ _CREDIT_OR_LINK = re.compile(
     r"|\b(?:[Ff]ollow|[Cc]ontact|[Rr]each|[Ee]mail) (?:him|her|them|me|[A-Z]\w+ [A-Z]\w+)"
     r" (?:on|at)\b"
     r"|\bis an? [\w -]{0,40}(?:reporter|correspondent|columnist|writer|editor) (?:for|at|with)\b"
-    r"|\w@\w|\s@\w|https?://|www\.|<[A-Z_]+>|^[^:.]{3,60}[a-z?'’\"]:[A-Z'‘\"]"
+    r"|^[^:.]{3,60}[a-z?'’\"]:[A-Z'‘\"]"
     r"|^\W*(?:编辑|编译|译者|核稿|记者|作者|文|图|来源|原标题|(?:延伸|相关|推荐)(?:阅读|新闻|报道|链接))\s*[:/]"
 )
+_ADDRESS = re.compile(r"@\w|https?://|www\.|<[A-Z_]+>")
 _CLOSED = re.compile(r"[.?!。…;][\"'”’」』)\]]*$")
 # Words addressed to a language model. News about such models rarely gives one orders.
 _ORDERS = re.compile(
@@ -100,7 +101,9 @@ class Story:
         whole = [
             index
             for index, own in self.terms.items()
-            if len(own) >= _LEAST_FOCUS_TERMS and _CLOSED.search(plain(self.told[index]))
+            if len(own) >= _LEAST_FOCUS_TERMS
+            and _CLOSED.search(plain(self.told[index]))
+            and not _ADDRESS.search(self.told[index])
         ]
         enough = sum(term[0].isalnum() for own in self.terms.values() for term in own)
         return whole or [at for at, own in self.terms.items() if own and enough >= _LEAST_TERMS]

@@ -19,6 +19,7 @@ _NUMERAL = re.compile(
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:-\w+)?|(?:hundred|thousand|\w+illion)s?"
 )
 _CHINESE_NUMERALS = frozenset("两二三四五六七八九十百千万亿")
+_SURNAMES = frozenset("王李张刘陈杨黄赵吴周徐孙朱胡郭林罗郑梁谢宋唐许韩冯邓曹彭曾肖董袁潘蔡蒋杜苏")
 
 WORD_CLASSES = len(_CLASSES) + len(_TAG_CLASSES)
 
@@ -43,6 +44,11 @@ def is_name_or_number(word: str) -> bool:
     kind = word_class(word)
     counts = kind == _TAG_CLASSES["m"] and not _CHINESE_NUMERALS.isdisjoint(word)
     return counts or kind in _NAME_CLASSES
+
+
+def is_chinese_name(word: str) -> bool:
+    """A person's full name in jieba's dictionary, which also takes many plain words for names."""
+    return len(word) == 3 and word[0] in _SURNAMES and word_class(word) == _TAG_CLASSES["nr"]
 
 
 @cache

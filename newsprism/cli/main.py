@@ -1,6 +1,8 @@
 """The command tree, and the one place where errors become messages and exit codes."""
 
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -17,6 +19,7 @@ from newsprism.cli import (
     review,
     score,
     serve,
+    topics,
     train,
 )
 from newsprism.cli.pipes import discard
@@ -30,6 +33,22 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"newsprism {version('newsprism')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
 app.command()(demo.demo)
 app.command()(analyze.analyze)
 app.command()(score.score)
@@ -38,6 +57,7 @@ app.command()(erase.erase)
 app.command()(export.export)
 app.command()(report.report)
 app.command()(review.review)
+app.command()(topics.topics)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(serve.serve)

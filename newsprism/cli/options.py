@@ -31,6 +31,9 @@ _SETTINGS = {
     "tasks": _setting(str, _MODELS, "profile, comment or both."),
     "comments": _setting(int, _MODELS, "Comments per article."),
     "seed": _setting(int, _MODELS, "Another seed gives other comments."),
+    "planner": _setting(
+        str, _MODELS, "What chooses sentences and topics: bundled, or a folder.", metavar="fast|DIR"
+    ),
     "topics": _setting(
         list[str] | None,
         _MODELS,

@@ -78,7 +78,8 @@ class _Page:
         elif result.comments is not None or result.withheld:
             reason = result.withheld or "no_good_candidate"
             self._lines.append(Text())
-            self._add(f"No comments: {WITHHELD.get(reason, reason).lower()}.", "italic")
+            sure = f" ({result.withheld_confidence:.0%})" if result.withheld_confidence else ""
+            self._add(f"No comments: {WITHHELD.get(reason, reason).lower()}{sure}.", "italic")
 
     def add_legend(self) -> None:
         self._add("Legend", "bold")
@@ -108,12 +109,12 @@ class _Page:
         self._add("Comment candidates (machine-generated)", "bold")
         for comment in comments:
             self._add(comment.text, margin=Text(" • "))
-            note = f"topic {comment.topic}"
-            if comment.topic_words:
-                note += f" ({', '.join(comment.topic_words[:4])})"
+            note = comment.topic_name or f"topic {comment.topic}"
             if numbered and comment.evidence:
-                noun = "sentences" if len(comment.evidence) > 1 else "sentence"
-                note += f" · from {noun} {', '.join(str(i + 1) for i in comment.evidence)}"
+                answered, *used = (str(index + 1) for index in comment.evidence)
+                note += f" · answers sentence {answered}" + f", and uses {', '.join(used)}" * bool(
+                    used
+                )
             self._add(note, "dim", Text("   "))
 
     def _add(self, text: str, style: str = "", margin: Text | None = None) -> None:

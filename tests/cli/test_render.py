@@ -30,7 +30,7 @@ def test_everything_can_be_read_without_colour():
         "en",
         "Ferry returns",
         sentences=[sentence("It is back."), sentence('"Good," he said.', "evaluation", True, 1)],
-        comments=[Comment("About time.", 17, ["fare", "price"], 0.6, [0, 1])],
+        comments=[Comment("About time.", 17, ["fare", "price"], 0.6, [0, 1], topic_name="cost")],
         warnings=[Notice("html_removed", "HTML was removed.")],
     )
     article, legend = rendered(result, kept={"desk": "city", "absent": None}).split("Legend")
@@ -47,7 +47,7 @@ def test_everything_can_be_read_without_colour():
         "",
         "Comment candidates (machine-generated)",
         " • About time.",
-        "   topic 17 (fare, price) · from sentences 1, 2",
+        "   cost · answers sentence 1, and uses 2",
         "",
     ]
     assert all(role.replace("_", " ") in legend for role in ROLES) and "speech" in legend
@@ -68,7 +68,7 @@ def test_a_withheld_article_says_why_and_an_unasked_task_says_nothing():
 
 def test_text_is_never_markup_or_a_terminal_command():
     text = "[/b][red]:ship:\x1b]0;x\x07\x9b2J\u202e\ud83d"
-    comments, warnings = [Comment(text, 0, [text], 0, [])], [Notice("code", text)]
+    comments, warnings = [Comment(text, 0, [], 0, [], topic_name=text)], [Notice("code", text)]
     result = Result(text, text, text, None, [sentence(text)], comments, None, warnings)
     shown = rendered(result, kept={text: text}, width=120)
     assert shown.count("[/b][red]:ship:") == 9

@@ -90,13 +90,13 @@ def test_pods_meet_the_restricted_standard(pods, clusters):
 
 def test_images_have_a_version_and_cuda_goes_with_gpus(pods):
     for container in (each for pod in pods for each in pod["spec"]["containers"]):
-        assert re.search(r":\d+\.\d+\.\d+|@sha256:", container["image"])
+        assert re.search(r":v?\d+\.\d+\.\d+|@sha256:", container["image"])
         has_gpu = "nvidia.com/gpu" in container["resources"]["limits"]
-        assert container["image"].endswith("-cuda") == has_gpu
+        assert bool(re.search("-cuda$|^vllm/", container["image"])) == has_gpu
 
 
 def test_clusters_need_a_token_and_name_the_images_ray(clusters):
-    assert clusters.keys() == {"newsprism", "nightly", "train", "comment"}
+    assert clusters.keys() == {"newsprism", "nightly", "train", "comment", "llm"}
     for cluster in clusters.values():
         assert cluster["authOptions"]["mode"] == "token"
         assert cluster["rayVersion"] == pins(INFRA / "image/requirements.txt")["ray"]
@@ -198,7 +198,7 @@ def launch(manifests, tmp_path):
     return launch
 
 
-@pytest.mark.parametrize("name", ["nightly", "train", "comment"])
+@pytest.mark.parametrize("name", ["nightly", "train", "comment", "llm"])
 def test_commands_parse_and_their_workers_fit(launch, clusters, name):
     code, calls = launch(name)
     assert code == 0
@@ -208,7 +208,7 @@ def test_commands_parse_and_their_workers_fit(launch, clusters, name):
     assert workers * options["gpus_per_worker"] == capacity(clusters[name], "nvidia.com/gpu")
 
 
-@pytest.mark.parametrize("name", ["train", "comment"])
+@pytest.mark.parametrize("name", ["train", "comment", "llm"])
 @pytest.mark.parametrize(("codes", "code", "runs"), [("1 0", 0, 2), ("2", 2, 1), ("3", 3, 1)])
 def test_jobs_retry_on_exit_1_only(launch, manifests, name, codes, code, runs):
     assert manifests["RayJob", name]["spec"]["backoffLimit"] == 0
@@ -225,6 +225,14 @@ def test_nightly_run_retries_on_exit_1_only_and_then_reports(launch, codes, fail
     assert bool(code) == fails
     assert [call[0] for call in calls] == ["score"] * runs + ["report"]
     assert parse(calls[0])["output"] == parse(calls[-1])["output"]
+
+
+def test_the_llm_job_names_the_model_and_the_service_beside_it(launch, manifests):
+    options, writer = parse(launch("llm")[1][0]), manifests["Deployment", "writer"]
+    [command], service = values(writer, "command"), manifests["Service", "writer"]["spec"]
+    assert options["llm_model"] == command[2]
+    assert options["llm_url"] == f"http://writer:{service['ports'][0]['port']}/v1"
+    assert service["selector"] == writer["spec"]["template"]["metadata"]["labels"]
 
 
 def test_nightly_runs_never_overlap_and_leave_no_workers(manifests, clusters):

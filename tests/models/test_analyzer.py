@@ -3,6 +3,8 @@
 import json
 from importlib.resources import files
 
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 from newsprism import Analyzer, Article, Result
@@ -141,7 +143,7 @@ def test_a_very_long_article_is_labelled_to_its_end(analyzer):
     body = " ".join(f"The ferry made trip number {number} on Monday." for number in range(1500))
     long, short = analyzer.analyze([Article(body=body), SAMPLES[0]])
     assert (len(long.sentences), long.sentences[-1].end) == (1500, len(body))
-    assert {notice.code for notice in long.warnings} <= {"fewer_comments"}
+    assert {notice.code for notice in long.warnings} <= {"fewer_comments", "not_a_report"}
     assert short.id == SAMPLES[0].id
 
 
@@ -178,3 +180,9 @@ def test_a_bad_article_names_its_field(fields, field):
 def test_bad_settings_fail_at_once(arguments, message):
     with pytest.raises(UsageError, match=message):
         Analyzer(commenter="fast", **arguments)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pa.Table.from_pylist], ids=["pandas", "arrow"])
+def test_a_table_gives_the_results_of_its_rows(analyzer, results, make):
+    table = make([{"id": a.id, "Headline": a.title, "text": a.body} for a in SAMPLES[:2]])
+    assert list(map(decisions, analyzer.analyze(table))) == list(map(decisions, results[:2]))

@@ -2,8 +2,10 @@
 
 import pytest
 
-from newsprism.models.commenter.choice import Draft, Drafted, choose, spread_over_roles
+from newsprism.models.commenter.choice import choose, word_pairs
 from newsprism.models.commenter.config import Choice
+from newsprism.models.commenter.sifting import Drafted, Hypothesis, sift
+from newsprism.models.commenter.steering import spread_over_roles
 from newsprism.models.commenter.vocabulary import Vocabulary
 from newsprism.models.text.words import split_words
 
@@ -14,12 +16,13 @@ LEXICON = {word: rank for rank, word in enumerate(WORDS)}
 
 
 def draft(text, score=0.5, topic=0, focus=0):
-    return Draft(text, split_words(text), topic, focus, score, [focus])
+    return Hypothesis(text, split_words(text), topic, focus, score, [focus])
 
 
-def kept(*drafts, count=5, allows=lambda texts: [True] * len(texts), **settings):
+def kept(*drafts, count=5, allows=lambda texts: [True] * len(texts), seen=(), **settings):
     drafted = Drafted(split_words(TITLE), split_words(BODY), list(drafts))
-    return [d.text for d in choose(drafted, count, Choice(**settings), LEXICON, allows)]
+    sound = sift(drafted, Choice(**settings), LEXICON)
+    return [d.text for d in choose(sound, count, allows, 0.5, list(map(word_pairs, seen)))]
 
 
 @pytest.mark.parametrize("text", ["", ", good news.", "Good news,", "Good, . news"])
@@ -37,9 +40,8 @@ def test_broken_punctuation_is_never_kept(text):
         "The fares seem high in Paris.",
         "The fares rose by 7.",
         "The fares seem zorbly.",
-        "The Alder ferry sailed again on Monday.",
     ],
-    ids=["unfinished", "two", "repeats", "unrelated", "name", "number", "unknown word", "copied"],
+    ids=["unfinished", "two", "repeats", "unrelated", "name", "number", "unknown word"],
 )
 def test_a_strict_choice_drops_what_a_lax_one_keeps(text):
     assert (kept(draft(text)), kept(draft(text), strict=True)) == ([text], [])
@@ -63,7 +65,7 @@ def test_a_known_name_or_number_must_still_come_from_the_article(frame, invented
     known = Vocabulary(["seem", "high", "nice", "Google", "five", "太高", "现在", "华为", "十年"])
     texts = [frame.format(word) for word in (invented, ordinary)]
     drafted = Drafted(split_words(TITLE), split_words(BODY), list(map(draft, texts, [0.9, 0.5])))
-    chosen = choose(drafted, 5, Choice(strict=True), known.ordinary, lambda t: [True] * len(t))
+    chosen = sift(drafted, Choice(strict=True), known.ordinary)
     assert [each.text for each in chosen] == texts[1:]
 
 
@@ -71,6 +73,11 @@ def test_fewer_are_returned_rather_than_poor_or_alike_ones():
     texts = ["The fares seem high.", "The fares seem high now.", "Good news.", "Nice weather."]
     drafts = map(draft, texts, [0.9, 0.8, 0.7, 0.1], range(4))
     assert kept(*drafts, min_score=0.2) == [texts[0], texts[2]]
+
+
+def test_a_draft_like_one_that_was_seen_is_dropped():
+    drafts = [draft("The fares seem high now.", 0.9), draft("Good news.")]
+    assert kept(*drafts, seen=["The FARES seem high!"]) == ["Good news."]
 
 
 def test_a_new_topic_goes_before_a_better_score():

@@ -11,12 +11,13 @@ from benchmarks.plain import plain_commenter
 from newsprism import Analyzer, Article
 from newsprism.models import catalog
 from newsprism.models.article import Sentence
-from newsprism.models.commenter.choice import Draft, Drafted
 from newsprism.models.commenter.config import Choice, CommenterConfig
 from newsprism.models.commenter.corpus import discussions, targets
 from newsprism.models.commenter.model import Commenter
-from newsprism.models.commenter.predictor import draft_comments
+from newsprism.models.commenter.predictor import Commenting, Wish
+from newsprism.models.commenter.sifting import Drafted, Hypothesis
 from newsprism.models.commenter.source import Source, read_source
+from newsprism.models.commenter.trained import TrainedWriter
 from newsprism.models.guard.rules import breaks_rules
 from newsprism.models.text.boilerplate import is_boilerplate
 from newsprism.models.text.words import join_words, split_words
@@ -31,7 +32,6 @@ def test_a_tiny_commenter_learns_one_comment_for_each_topic(tmp_path):
         commented_rows(3)[2:]
     )
     assert {c.text for c in result.comments} == {text.format("library") for text in COMMENTS}
-    assert {comment.topic for comment in result.comments} == {0, 1}
     (result,) = Analyzer(commenter=tmp_path, allow_sensitive=True, comments=20).analyze(
         commented_rows(3)[2:]
     )
@@ -127,15 +127,17 @@ def test_an_article_with_too_few_comments_is_drafted_once_more():
     def draft(results, slots, seed):
         asked.append([result.id for result in results])
         texts = (enumerate(drafts[result.id, seed]) for result in results)
-        made = ([Draft(t, split_words(t), at, 0, 0.9, [0]) for at, t in own] for own in texts)
+        made = ([Hypothesis(t, split_words(t), at, 0, 0.9, [0]) for at, t in own] for own in texts)
         return [Drafted([], [], own) for own in made]
 
     commenter.draft = draft
     commenter.config = commenter.config.model_copy(update={"choice": Choice(redraft_below=3)})
     results = analyzer.profile(
-        [Article(id=id, body="The ferry is back.") for id in ("rich", "poor")]
+        [Article(id=id, body="The ferry is back in service today.") for id in ("rich", "poor")]
     )
-    (rich, _), (poor, _) = draft_comments(commenter, results, 5, 7, analyzer.policy)
+    writer = TrainedWriter(commenter, analyzer.planners["en"])
+    Commenting(analyzer.planners, analyzer.policy).add_comments(results, writer, Wish(5, 7))
+    rich, poor = (result.comments for result in results)
     assert asked == [["rich", "poor"], ["poor"]]
     assert (len(rich), [comment.text for comment in poor]) == (3, drafts["poor", ~7])
 

@@ -254,7 +254,7 @@ def orphan(trained, tmp_path):
 def test_chinese_goes_to_fast_and_needs_no_backbone(orphan):
     (result,) = Analyzer(commenter=orphan).analyze([news(None, "zh")])
     assert [result] == Analyzer(commenter="fast").analyze([news(None, "zh")])
-    assert result.models["commenter"] == catalog.model_id("commenter", "fast")
+    assert result.models["commenter"] == Analyzer(commenter="fast").models["commenter"]
     with pytest.raises(UsageError, match="could not load the pretrained model"):
         Analyzer(commenter=orphan).analyze([news(None)])
 

@@ -104,3 +104,16 @@ spec:
     - from:
         - podSelector:
             matchLabels: {newsprism/workload: comment}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: within-llm
+spec:
+  podSelector:
+    matchLabels: {newsprism/workload: llm}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels: {newsprism/workload: llm}

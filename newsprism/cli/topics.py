@@ -1,0 +1,40 @@
+"""`newsprism topics`"""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Option
+
+from newsprism.cli.render import utf8_console
+from newsprism.models.settings import Settings
+from newsprism.report.wording import one_line
+
+
+class Language(StrEnum):
+    en = "en"
+    zh = "zh"
+
+
+def topics(
+    lang: Annotated[Language | None, Option(help="By default, both.")] = None,
+    json: Annotated[bool, Option("--json", help="Print one JSON object a line.")] = False,
+    planner: Annotated[
+        str, Option(metavar="fast|DIR", help="Bundled, or a folder.")
+    ] = Settings.planner,
+) -> None:
+    """List the topics that comments take, with examples. --topic takes their names."""
+    from rich.padding import Padding
+    from rich.text import Text
+
+    from newsprism.models.planner.topics import list_topics
+    from newsprism.runtime.model_folders import local_folder
+
+    console = utf8_console()
+    settings = Settings(planner=local_folder(planner), commenter="fast")
+    for topic in list_topics(settings, lang):
+        if json:
+            print(topic.model_dump_json())
+            continue
+        console.print(Text.assemble((topic.name, "bold"), f" ({topic.lang}): {topic.about}"))
+        for line in (*(f"“{text}”" for text in topic.examples), ", ".join(topic.words)):
+            console.print(Padding(Text(one_line(line), "dim"), (0, 0, 0, 2), expand=False))
