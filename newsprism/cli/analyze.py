@@ -12,8 +12,8 @@ from newsprism.cli.pipes import piped_output, tell
 from newsprism.cli.render import show, utf8_console
 from newsprism.models.article import Result
 from newsprism.models.errors import UsageError
+from newsprism.models.labels import one_line
 from newsprism.models.settings import Settings
-from newsprism.report.wording import one_line
 from newsprism.runtime.table import verdict
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from newsprism.models.article import Article, Result
 from newsprism.models.commenter.measures import Judge
 from newsprism.models.commenter.topic_map import map_comments
 from newsprism.models.errors import UsageError
+from newsprism.models.labels import one_line
 from newsprism.models.planner.story import Story
-from newsprism.report.wording import one_line
 from newsprism.runtime import storage
 from newsprism.runtime.table.export import write_jsonl
 

@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.text import Text
 
 from newsprism.models.article import Comment, Result, Sentence
+from newsprism.models.labels import comment_note, one_line, why_withheld
 from newsprism.models.text.lexicon import HAN
-from newsprism.report.wording import WITHHELD, one_line
 
 _ROLES = {
     "main_event": ("bold", "the news itself"),
@@ -74,12 +74,12 @@ class _Page:
         if result.sentences:
             self._add_sentences(result.sentences)
         if result.comments:
-            self._add_comments(result.comments, numbered=bool(result.sentences))
+            self._add_comments(result.comments, result)
         elif result.comments is not None or result.withheld:
             reason = result.withheld or "no_good_candidate"
             self._lines.append(Text())
-            sure = f" ({result.withheld_confidence:.0%})" if result.withheld_confidence else ""
-            self._add(f"No comments: {WITHHELD.get(reason, reason).lower()}{sure}.", "italic")
+            why = why_withheld(reason, result.withheld_confidence)
+            self._add(f"No comments: {why.lower()}.", "italic")
 
     def add_legend(self) -> None:
         self._add("Legend", "bold")
@@ -104,18 +104,12 @@ class _Page:
             )
             self._add(sentence.text, style, margin)
 
-    def _add_comments(self, comments: list[Comment], numbered: bool) -> None:
+    def _add_comments(self, comments: list[Comment], result: Result) -> None:
         self._lines.append(Text())
         self._add("Comment candidates (machine-generated)", "bold")
         for comment in comments:
             self._add(comment.text, margin=Text(" • "))
-            note = comment.topic_name or f"topic {comment.topic}"
-            if numbered and comment.evidence:
-                answered, *used = (str(index + 1) for index in comment.evidence)
-                note += f" · answers sentence {answered}" + f", and uses {', '.join(used)}" * bool(
-                    used
-                )
-            self._add(note, "dim", Text("   "))
+            self._add(comment_note(comment, result), "dim", Text("   "))
 
     def _add(self, text: str, style: str = "", margin: Text | None = None) -> None:
         """Wrap the text into a column to the right of `margin`."""

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from newsprism.cli.render import utf8_console
+from newsprism.models.labels import one_line
 from newsprism.models.settings import Settings
-from newsprism.report.wording import one_line
 
 
 class Language(StrEnum):

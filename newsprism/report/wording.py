@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime
 
-from newsprism.models.labels import WITHHELD as WITHHELD
 from newsprism.models.labels import one_line
 
 NOTHING = "–"

@@ -56,7 +56,7 @@ def test_the_operator_can_lift_the_guard_and_block_words(analyze):
     write("a.jsonl", news("political"), news(None))
     flags = ["a.jsonl", "--commenter", STEADY_COMMENTER]
     guarded = analyze(*flags, tasks="comment").out
-    assert "No comments: the article is looks like politics." in guarded and "Who pays" in guarded
+    assert "No comments: looks like politics" in guarded and "Who pays" in guarded
     flags += ["--allow-sensitive", "--block-list", write("blocked.txt", "# ours", "PAYS")]
     lifted = analyze(*flags, tasks="comment").out
     assert "looks like politics" not in lifted and "pays" not in lifted and "Good to see" in lifted
