@@ -31,6 +31,13 @@ applications:
         guard: fast
         allow_sensitive: false
         block_list: []  # words and phrases that no comment may hold
+        topics: []  # the only ones that calls may use; none means all
+        # For an LLM, with its key in NEWSPRISM_LLM_KEY on every node:
+        # commenter: llm
+        # llm_url: http://llm:8000/v1
+        # llm_model: NAME
+        # llm_concurrency: 32  # open calls for each commenter replica, so one or two are enough
+        # style: Two sentences at most, in British spelling.
       limits:
         max_articles: 64
         max_characters: 100000
@@ -48,7 +55,7 @@ applications:
       # A model replica runs on a GPU if it is given one, or a share of one: num_gpus: 0.5.
       - name: profiler
         ray_actor_options: {num_cpus: 1, num_gpus: 0}
-        max_ongoing_requests: 32  # calls in one replica
+        max_ongoing_requests: 256  # calls in one replica, where keys take turns; keep it high
         max_queued_requests: 128  # calls waiting in each ingress replica; the next gets a 503
         autoscaling_config:
           min_replicas: 1
@@ -59,8 +66,8 @@ applications:
 
       - name: commenter
         ray_actor_options: {num_cpus: 1, num_gpus: 0}
-        max_ongoing_requests: 8
-        max_queued_requests: 64
+        max_ongoing_requests: 256
+        max_queued_requests: 128
         autoscaling_config:
           min_replicas: 1
           max_replicas: 16

@@ -20,8 +20,9 @@ _SHARED = {
 _DEPLOYMENTS: dict[str, dict[str, Any]] = {
     # The ingress takes far more calls than the models will queue, so that it is the one to refuse.
     "ingress": {"ray_actor_options": {"num_cpus": 0.25}, "max_ongoing_requests": 1024},
-    "profiler": {"max_ongoing_requests": 32, "max_queued_requests": 128},
-    "commenter": {"max_ongoing_requests": 8, "max_queued_requests": 64},
+    # Callers take turns in a replica but not in Serve's queue, so calls should wait in the replica.
+    "profiler": {"max_ongoing_requests": 256, "max_queued_requests": 128},
+    "commenter": {"max_ongoing_requests": 256, "max_queued_requests": 128},
     "metrics": {"ray_actor_options": {"num_cpus": 0}, "max_ongoing_requests": 100},
 }
 

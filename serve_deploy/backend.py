@@ -26,7 +26,13 @@ _REPLICA_LOST = (
     TaskCancelledError,
     ModelBroken,
 )
+_USAGE = {
+    "llm_calls": "llm_calls",
+    "input_tokens": "llm_input_tokens",
+    "output_tokens": "llm_output_tokens",
+}
 _TRIES = 2
+_OUTAGE_S = 10
 _COUNT_EVERY_S = 1.0
 _log = logging.getLogger(__name__)
 
@@ -67,7 +73,9 @@ class ServeBackend:
         self._counting: asyncio.Task | None = None
 
     async def answer(self, order: Order) -> list[bytes]:
-        job = Job(order.articles, order.sentences, order.comments, order.seed)
+        job = Job(
+            order.articles, order.sentences, order.comments, order.seed, order.topics, order.exclude
+        )
         outputs = await self._step("profiler", job)
         if order.comments:
             outputs = await self._step("commenter", replace(job, items=outputs))
@@ -97,6 +105,12 @@ class ServeBackend:
         outcome = await ask(self._run[model], job)
         for size in outcome.batch_sizes:
             self._reporter.record("batch_articles", model, amount=size)
+        for name, metric in _USAGE.items():
+            if amount := outcome.usage.get(name):
+                self._reporter.record(metric, amount=amount)
+        if outcome.outage:
+            message = "The language model that writes comments does not answer. Try again."
+            raise Refusal("llm_unavailable", message, retry_after=_OUTAGE_S)
         if outcome.failed is not None:
             field = f"articles[{outcome.failed}]"
             message = f"The {model} cannot process {field}. Send the call without it."

@@ -5,14 +5,14 @@ import pickle
 import traceback
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import orjson
 
 from newsprism.models.article import ROLES, Article, Result, Sentence
+from newsprism.models.errors import Outage, UsageError
 
 if TYPE_CHECKING:
     from newsprism.models.analyzer import Analyzer
@@ -34,6 +34,9 @@ class Job:
     sentences: bool = True
     comments: int = 0
     seed: int = 0
+    topics: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    caller: str = ""
 
 
 class Output(NamedTuple):
@@ -48,12 +51,17 @@ class Output(NamedTuple):
 
 @dataclass
 class Outcome:
-    """Each item's output, or the index of an article that the model could not take."""
+    """Each item's output, or the index of an article that the model could not take.
+
+    `batch_sizes` and `usage` are the replica's since its last answer, so each is counted once.
+    """
 
     outputs: list[bytes] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
     failed: int | None = None
+    outage: bool = False
     batch_sizes: list[int] = field(default_factory=list)
+    usage: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, found: Sequence[Output | None]) -> Self:
@@ -89,18 +97,26 @@ class Step(ABC):
         job = self._probe_job()
         try:
             self._together(job.items, [job])
+        except Outage:
+            raise
         except Exception as error:
             raise ModelBroken(f"the model fails on an ordinary article: {error!r}") from error
 
     def _isolate(self, items: list[Any], jobs: list[Job]) -> Sequence[Output | None]:
-        with suppress(Exception):
+        try:
             return self._together(items, jobs)
+        except Outage:
+            raise
+        except Exception:
+            pass  # it may quote an article, so it must not become the context of a later error
         self.probe()
         return [self._alone(item, job) for item, job in zip(items, jobs, strict=True)]
 
     def _alone(self, item: Any, job: Job) -> Output | None:
         try:
             return self._together([item], [job])[0]
+        except Outage:
+            raise
         except Exception as error:
             # Not the error's message, which may quote the article.
             frames = "".join(traceback.format_tb(error.__traceback__))
@@ -111,7 +127,7 @@ class Step(ABC):
         results = self._infer(items, jobs[0])
         return [self._pack(result, job) for result, job in zip(results, jobs, strict=True)]
 
-    def _options(self, job: Job) -> tuple[int, ...]:
+    def _options(self, job: Job) -> tuple:
         """Jobs can share a call to the model when this is equal."""
         return ()
 
@@ -137,12 +153,19 @@ class ProfileStep(Step):
 
 
 class CommentStep(Step):
-    def _options(self, job: Job) -> tuple[int, ...]:
-        return job.comments, job.seed
+    def _options(self, job: Job) -> tuple:
+        return job.comments, job.seed, job.topics, job.exclude
 
     def _infer(self, items: Sequence[bytes], like: Job) -> list[Result]:
         profiled = [pickle.loads(item) for item in items]
-        return self.analyzer.comment(profiled, comments=like.comments, seed=like.seed)
+        try:
+            return self.analyzer.comment(
+                profiled, like.comments, like.seed, topics=like.topics, exclude=like.exclude
+            )
+        except UsageError as error:
+            if self.analyzer.settings.calls_endpoint:  # its key or its model has been withdrawn
+                raise Outage(str(error)) from error
+            raise
 
     def _pack(self, result: Result, job: Job) -> Output:
         shown = result if job.sentences else replace(result, sentences=None)

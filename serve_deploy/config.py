@@ -8,11 +8,21 @@ from pydantic import BaseModel, ConfigDict, Field
 from newsprism.models.settings import MAX_COMMENTS, Settings
 
 BODY_CEILING = 16 * 2**20
-SENSITIVE = ("political", "tragedy")
+SENSITIVE = {
+    "political": "The guard takes it for politics.",
+    "tragedy": "The guard takes it for a death or a disaster.",
+    "harm": "The guard takes it for personal harm, such as abuse, suicide or grave illness.",
+}
+WITHHELD = {
+    **SENSITIVE,
+    "too_short": "It has too little text to respond to.",
+    "no_good_candidate": "No draft passed the checks.",
+    "unsupported_language": "The models do not read its language.",
+}
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
 
 class Limits(_Section):
@@ -43,6 +53,6 @@ class ServeConfig(_Section):
     audit_log: Path | None = None
 
     def published(self) -> dict[str, Any]:
-        """All that a caller may know of these settings. The block list is not part of it."""
+        """All that a caller may know: not the block list, the endpoint, its model or the style."""
         guarded = "comment" in self.settings.tasks and not self.settings.allow_sensitive
         return {"withholds": list(SENSITIVE if guarded else ()), "limits": self.limits.model_dump()}

@@ -1,11 +1,14 @@
 """The deployment that runs the FastAPI application."""
 
+from dataclasses import replace
+
 import ray
 from fastapi import FastAPI
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 
 from newsprism.models.errors import UsageError
+from newsprism.runtime.model_folders import local_folder
 from newsprism.runtime.process import settle
 from newsprism.serve_deploy.api.app import create_app
 from newsprism.serve_deploy.backend import ServeBackend, ask
@@ -27,6 +30,9 @@ class Ingress:
                 f"this cluster has {nodes} nodes, and each would keep keys and quotas of its own. "
                 "Set NEWSPRISM_REDIS_URL on every node."
             )
+        if planner := config.settings.models.get("planner"):  # the ingress reads its topics
+            settings = replace(config.settings, planner=local_folder(planner))
+            config = config.model_copy(update={"settings": settings})
         application = serve.get_replica_context().app_name
         reporter = Reporter(tally.add.remote, lambda: ask(tally.render))
         backend = ServeBackend(models, lambda: _running_replicas(application), reporter)

@@ -16,6 +16,7 @@ from typing import Any
 
 from newsprism.models import catalog
 from newsprism.models.errors import NewsprismError, UsageError
+from newsprism.models.settings import Settings
 from newsprism.runtime.cluster import connect
 from newsprism.runtime.model_folders import localize
 from newsprism.serve_deploy.config import ServeConfig
@@ -49,7 +50,7 @@ class Scale:
     ingress_replicas: int = 1
     idle_s: float = 60
 
-    def options(self) -> dict[str, dict[str, Any]]:
+    def options(self, settings: Settings) -> dict[str, dict[str, Any]]:
         model = {
             "ray_actor_options": {"num_cpus": 1, "num_gpus": self.gpus_per_worker},
             "autoscaling_config": {
@@ -62,8 +63,10 @@ class Scale:
                 "downscale_delay_s": self.idle_s,
             },
         }
+        # A second replica would only double the calls that are open at the endpoint.
+        commenter = {"num_replicas": 1} if settings.calls_endpoint else model
         ingress = {"num_replicas": self.ingress_replicas}
-        return {"profiler": model, "commenter": model, "ingress": ingress}
+        return {"profiler": model, "commenter": commenter, "ingress": ingress}
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,8 @@ def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator
 
         from newsprism.serve_deploy.application import bind
 
-        _check_gpus(scale.gpus_per_worker * (1 + ("comment" in config.settings.tasks)))
+        writes_here = "comment" in config.settings.tasks and not config.settings.calls_endpoint
+        _check_gpus(scale.gpus_per_worker * (1 + writes_here))
         _free_address(host, port)  # again, since Ray took a while
         logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.ERROR)
         context = ray.get_runtime_context()
@@ -109,7 +113,7 @@ def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator
                 http_options={"host": address, "port": port},
                 logging_config={"enable_access_log": False},
             )
-            ingress = serve.run(bind(config, scale.options()), name="newsprism")
+            ingress = serve.run(bind(config, scale.options(config.settings)), name="newsprism")
         except (RuntimeError, TimeoutError, ray.exceptions.RayError) as error:
             raise NewsprismError(f"the server did not start: {error}\nLogs: {logs}") from error
         try:

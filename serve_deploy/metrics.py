@@ -7,11 +7,10 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
-from newsprism.serve_deploy.api.refusals import STATUS
-from newsprism.serve_deploy.config import SENSITIVE
+from newsprism.serve_deploy.api.refusals import ERRORS
+from newsprism.serve_deploy.config import WITHHELD
 
 MODEL_ROUTES = ("/v1/profile", "/v1/comments", "/v1/analyze")
-_WITHHELD = (*SENSITIVE, "too_short", "no_good_candidate", "unsupported_language")
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 _REPORT_EVERY_S = 1.0
 _BACKLOG = 100_000
@@ -33,15 +32,18 @@ class Tally:
         self._define(Counter, "articles", "Articles answered.", ("route",), routes)
         self._define(Counter, "units", "Units of answered calls.", ("route",), routes)
         self._define(
-            Counter, "refusals", "Calls refused or failed.", ("reason",), [(c,) for c in STATUS]
+            Counter, "refusals", "Calls refused or failed.", ("reason",), [(c,) for c in ERRORS]
         )
         self._define(
             Counter,
             "withheld_articles",
             "Articles that got no comments.",
             ("reason",),
-            [(reason,) for reason in _WITHHELD],
+            [(reason,) for reason in WITHHELD],
         )
+        self._define(Counter, "llm_calls", "Calls to the LLM.", (), [])
+        self._define(Counter, "llm_input_tokens", "Tokens that the LLM read.", (), [])
+        self._define(Counter, "llm_output_tokens", "Tokens that the LLM wrote.", (), [])
         self._define(Counter, "audit_failures", "Audit lines that were lost.", (), [])
         self._define(
             Histogram,

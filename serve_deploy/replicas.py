@@ -1,14 +1,14 @@
 """The deployments that hold the models. Only their processes import torch."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import ray
-from ray import serve
 
+from newsprism.models.errors import Outage
 from newsprism.models.settings import Settings
 from newsprism.runtime.process import settle, use_threads
 from newsprism.serve_deploy.batches import (
@@ -21,9 +21,13 @@ from newsprism.serve_deploy.batches import (
     Step,
 )
 from newsprism.serve_deploy.config import Batching
+from newsprism.serve_deploy.turns import Turns
 
 if TYPE_CHECKING:
     from newsprism.models.analyzer import Analyzer
+
+_ALONE = Batching(max_articles=1)
+_log = logging.getLogger(__name__)
 
 
 class ModelReplica:
@@ -31,30 +35,39 @@ class ModelReplica:
 
     def __init__(self, step: Step, batch: Batching) -> None:
         self._step = step
+        settings = step.analyzer.settings
+        # With an endpoint each article waits by itself, so that a slow answer holds up no other.
+        lanes = settings.llm_concurrency if settings.calls_endpoint else 1
+        self._turns = Turns(self._run_batch, _ALONE if settings.calls_endpoint else batch, lanes)
         # The event loop stays free to take calls, cancel them and answer health checks.
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="model")
-        self._thread.submit(step.probe).result()
+        self._threads = ThreadPoolExecutor(lanes, thread_name_prefix="model")
+        if not settings.calls_endpoint:
+            self._threads.submit(step.probe).result()
         self._broken: ModelBroken | None = None
         self._batch_sizes: list[int] = []
 
-        # Articles queue one by one. With whole calls and a `batch_size_fn`, Serve sends the call
-        # that does not fit to the back of the queue, and under steady load it never comes up.
-        @serve.batch(max_batch_size=batch.max_articles, batch_wait_timeout_s=batch.wait_s)
-        async def run_batch(items: list[Any], jobs: list[Job]) -> list[Output | None]:
-            self._batch_sizes.append(len(items))
-            try:
-                return await asyncio.wrap_future(self._thread.submit(step.run, items, jobs))
-            except ModelBroken as error:
-                self._broken = error
-                raise
-
-        self._run_item: Callable[[Any, Job], Awaitable[Output | None]] = run_batch
-
     async def run(self, job: Job) -> Outcome:
-        outcome = Outcome.of(await asyncio.gather(*(self._run_item(i, job) for i in job.items)))
-        # Sizes ride home with whichever answer leaves next, so that each is counted once.
+        answers = [self._turns.submit(job.caller, (item, job), 1) for item in job.items]
+        try:
+            outcome = Outcome.of(await asyncio.gather(*answers))
+        except Outage as error:
+            _log.error("No comments can be written: %s", error)
+            outcome = Outcome(outage=True)
+        finally:
+            for answer in answers:
+                answer.cancel()
         outcome.batch_sizes, self._batch_sizes = self._batch_sizes, []
+        outcome.usage = self._step.analyzer.take_usage()
         return outcome
+
+    async def _run_batch(self, batch: list[tuple[Any, Job]]) -> list[Output | None]:
+        self._batch_sizes.append(len(batch))
+        items, jobs = zip(*batch, strict=True)
+        try:
+            return await asyncio.wrap_future(self._threads.submit(self._step.run, items, jobs))
+        except ModelBroken as error:
+            self._broken = error
+            raise
 
     async def model_ids(self) -> dict[str, str | None]:
         return self._step.analyzer.models
@@ -84,6 +97,9 @@ def _load(settings: Settings, task: str) -> "Analyzer":
     use_threads(max(int(cpus), 1))
     device = "cuda" if ray.get_gpu_ids() else "cpu"
     analyzer = Analyzer.from_settings(localize(settings), device=device)
-    analyzer.load(task)
+    try:
+        analyzer.load(task)
+    except Outage as error:  # Serve would give up on the deployment, and stay so after the outage
+        _log.error("Starting without the LLM: %s", error)
     settle()
     return analyzer

@@ -10,6 +10,8 @@ from typing import Any, Protocol
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
+from newsprism.models.article import LANGUAGES
+from newsprism.models.planner.topics import list_topics
 from newsprism.runtime.home import newsprism_home
 from newsprism.serve_deploy.api import openapi, pages
 from newsprism.serve_deploy.api.billing import charged
@@ -123,6 +125,19 @@ def _add_lookup_routes(app: FastAPI, service: _Service) -> None:
         async with _within(service.config.limits.timeout_s):
             ids = await service.backend.model_ids()
         return {"models": ids, **service.config.published()}
+
+    if "comment" not in service.config.settings.tasks:
+        return
+    every = [topic.model_dump() for topic in list_topics(service.config.settings)]
+
+    @app.get("/v1/topics", tags=["Models"], summary="Topics")
+    async def topics(request: Request) -> dict[str, Any]:
+        """The angles that comments may take, by the names that `topics` accepts. Costs nothing."""
+        lang = request.query_params.get("lang") or None
+        if lang not in (None, *LANGUAGES):
+            message = f"lang must be {' or '.join(LANGUAGES)}."
+            raise Refusal("invalid_request", message, field="lang")
+        return {"topics": [topic for topic in every if lang in (None, topic["lang"])]}
 
 
 def _add_monitoring_routes(app: FastAPI, service: _Service) -> None:

@@ -18,7 +18,7 @@ from newsprism.serve_deploy.metrics import MODEL_ROUTES, Reporter
 from newsprism.serve_deploy.quota.meter import Meter
 from newsprism.serve_deploy.quota.store import Account, StoreUnavailable
 
-_ROUTES = (*MODEL_ROUTES, "/v1/quota", "/v1/models")
+_ROUTES = (*MODEL_ROUTES, "/v1/quota", "/v1/models", "/v1/topics")
 _HUNG_UP = 499
 _log = logging.getLogger(__name__)
 

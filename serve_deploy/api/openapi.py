@@ -1,5 +1,6 @@
 """The OpenAPI document. Routes read and write bytes, so their shapes are declared here."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -7,10 +8,10 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import TypeAdapter
 
-from newsprism.models.article import Comment, Result, Sentence
+from newsprism.models.article import LANGUAGES, Comment, Result, Sentence
 from newsprism.serve_deploy.api.payload import CallBody
-from newsprism.serve_deploy.api.refusals import STATUS
-from newsprism.serve_deploy.config import ServeConfig
+from newsprism.serve_deploy.api.refusals import ERRORS
+from newsprism.serve_deploy.config import WITHHELD, ServeConfig
 
 _SCHEMAS = "#/components/schemas/"
 _ABOUT = {
@@ -21,6 +22,21 @@ _ABOUT = {
         "Costs one unit for each article, and one for each comment asked for.",
     ),
 }
+_ROLES = {
+    "main_event": "The recent event that gave rise to the report.",
+    "consequence": "What has happened because of it.",
+    "previous_event": "A specific, recent event that led to it.",
+    "current_context": "The general or ongoing circumstances.",
+    "historical_event": "An event at least two months earlier.",
+    "anecdotal_event": "A specific event that cannot be verified, such as one person's story.",
+    "evaluation": "Someone's opinion or comment.",
+    "expectation": "What may happen next.",
+    "none": "Nothing of the story: a byline, caption or link.",
+}
+_KEYS = (
+    "Send the header 'Authorization: Bearer KEY' to every /v1 route. Ask this server's operator "
+    "for a key. They make one with `newsprism keys create NAME`, and it works at once."
+)
 _HEADERS = {
     "X-Request-ID": "Yours if you sent a plain one of up to 128 characters, or else a new one.",
     "X-Quota-Charged": "Units that this call cost.",
@@ -41,11 +57,7 @@ _MODELS: dict[str, str | None] = {
     "commenter": "fluent@ba9876543210",
     "guard": "fast@456789ab0123",
 }
-_GUARD = (
-    " An article without comments says why in `withheld`: `political`, `tragedy` (deaths and "
-    "disasters), `too_short`, `no_good_candidate` or `unsupported_language`. The first two are the "
-    "guard's, which a call cannot lift."
-)
+_GUARD = " An article without comments says why in `withheld`. A call cannot lift the guard."
 _SENSITIVE = {
     "id": "008",
     "title": "Election called",
@@ -82,16 +94,37 @@ def _json(example: Any, schema: str | None = None) -> dict[str, Any]:
     return {"content": {"application/json": {"schema": shape, "example": example}}}
 
 
+def _lines(meanings: Mapping[Any, str]) -> str:
+    return "\n\n".join(f"{value or 'null'}: {meaning}" for value, meaning in meanings.items())
+
+
+def _schemas() -> dict[str, Any]:
+    shapes = TypeAdapter(CallBody | Answer | Error)
+    schemas = shapes.json_schema(ref_template=_SCHEMAS + "{model}")["$defs"]
+    choices: dict[tuple[str, str], Mapping[Any, str]] = {
+        ("Sentence", "role"): _ROLES,
+        ("Result", "withheld"): {**WITHHELD, None: "It has comments, or none were asked for."},
+        ("Problem", "code"): {code: f"{its}. {advice}" for code, (its, advice) in ERRORS.items()},
+    }
+    for (shape, name), meanings in choices.items():
+        schemas[shape]["properties"][name] |= {
+            "description": _lines(meanings),
+            "enum": list(meanings),
+            "x-enum-descriptions": list(meanings.values()),
+        }
+    return schemas
+
+
 def _responses(success: dict[str, Any], statuses: set[int]) -> dict[str, Any]:
     headers = {
         name: {"description": text, "schema": {"type": "string"}} for name, text in _HEADERS.items()
     }
     responses: dict[str, Any] = {"200": {"description": "OK", "headers": headers, **success}}
     for status in sorted(statuses):
-        codes = [code for code, its_status in STATUS.items() if its_status == status]
-        example = {"code": codes[0], "message": "…", "field": None, "request_id": "…"}
+        codes = {code: advice for code, (its, advice) in ERRORS.items() if its == status}
+        example = {"code": next(iter(codes)), "message": "…", "field": None, "request_id": "…"}
         content = _json({"error": example}, "Error")
-        responses[str(status)] = {"description": ", ".join(codes), **content}
+        responses[str(status)] = {"description": _lines(codes), **content}
     return responses
 
 
@@ -101,14 +134,14 @@ def _example_result(route: str) -> dict[str, Any]:
         result.sentences = [_lead(_BODY)]
     if route != "profile":
         text = "Three months is a long wait for a ferry."
-        result.comments = [Comment(text, 17, ["wait", "delay"], 0.62, [0])]
+        result.comments = [Comment(text, 17, ["wait", "delay"], 0.62, [0], topic_name="impact")]
         result.models = _MODELS
     return result.to_dict()
 
 
 def _withheld_result(route: str) -> dict[str, Any]:
     result = Result(_SENSITIVE["id"], "en", _SENSITIVE["title"], models=_MODELS)
-    result.comments, result.withheld = [], "political"
+    result.comments, result.withheld, result.withheld_confidence = [], "political", 0.97
     if route == "analyze":
         result.sentences = [_lead(_SENSITIVE["body"])]
     return result.to_dict()
@@ -130,7 +163,7 @@ def _model_operation(name: str) -> dict[str, Any]:
         "summary": summary,
         "description": description,
         "requestBody": {"required": True, **_json(call, "CallBody")},
-        "responses": _responses(answer, set(STATUS.values()) - {404, 405}),
+        "responses": _responses(answer, {status for status, _ in ERRORS.values()} - {404, 405}),
     }
 
 
@@ -141,9 +174,21 @@ def _operations(config: ServeConfig) -> dict[str, dict[str, Any]]:
         "day": {"limit": 100000, "used": 870, "remaining": 99130, "resets_in": 30600},
     }
     models = {"models": _MODELS, **config.published()}
+    topic = {
+        "name": "cost",
+        "lang": "en",
+        "about": "what it costs, and who pays",
+        "examples": ["Who pays for the repairs?"],
+        "words": ["pay", "price"],
+    }
+    lang = {"name": "lang", "in": "query", "schema": {"type": "string", "enum": list(LANGUAGES)}}
     return {
         **{f"/v1/{name}": _model_operation(name) for name in _ABOUT},
         "/v1/quota": {"responses": _responses(_json(quota), {401, 503})},
+        "/v1/topics": {
+            "parameters": [lang],
+            "responses": _responses(_json({"topics": [topic]}), {401, 422, 503}),
+        },
         "/v1/models": {"responses": _responses(_json(models), {401, 503})},
     }
 
@@ -157,16 +202,15 @@ def describe(app: FastAPI, config: ServeConfig) -> None:
         f"candidates. One call may hold {limits.max_articles:,} articles of "
         f"{limits.max_characters:,} characters each, in {limits.max_body_bytes:,} bytes, and ask "
         f"for {limits.max_comments} comments on each. Refused and failed calls cost nothing."
+        f"\n\n{_KEYS if config.require_keys else 'This server needs no key.'}"
     )
     derive = app.openapi
 
     # FastAPI would drop the nulls from examples that passed through it.
     def complete() -> dict[str, Any]:
         document = derive()
-        shapes = TypeAdapter(CallBody | Answer | Error)
-        components = document.setdefault("components", {})
-        components["schemas"] = shapes.json_schema(ref_template=_SCHEMAS + "{model}")["$defs"]
-        components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        key = {"type": "http", "scheme": "bearer", "description": _KEYS}
+        document["components"] = {"schemas": _schemas(), "securitySchemes": {"key": key}}
         declared = _operations(config)
         for path, methods in document["paths"].items():
             keyed = config.require_keys and path.startswith("/v1/")

@@ -3,13 +3,14 @@
 import asyncio
 import json
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from starlette.requests import Request
 
 from newsprism.models.article import Article
-from newsprism.models.errors import InvalidArticle
+from newsprism.models.errors import InvalidArticle, UsageError
+from newsprism.models.planner.topics import check_topics
 from newsprism.serve_deploy.api.refusals import Refusal
 from newsprism.serve_deploy.config import Limits, ServeConfig
 
@@ -60,6 +61,18 @@ class CallBody(BaseModel):
     seed: int | None = Field(
         None, ge=-(2**63), le=2**63 - 1, description="Another seed gives other comments."
     )
+    topics: list[Annotated[str, Field(max_length=100)]] | None = Field(
+        None,
+        max_length=32,
+        fail_fast=True,
+        description="Comment only on these: up to 32 names from /v1/topics.",
+    )
+    exclude: list[Annotated[str, Field(max_length=1000)]] | None = Field(
+        None,
+        max_length=100,
+        fail_fast=True,
+        description="Comments already seen, to get others: up to 100 texts of 1,000 characters.",
+    )
 
 
 @dataclass(frozen=True)
@@ -70,6 +83,8 @@ class Order:
     sentences: bool
     comments: int
     seed: int
+    topics: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
 
     @property
     def units(self) -> int:
@@ -110,7 +125,16 @@ def parse_order(raw: bytes, tasks: tuple[str, ...], config: ServeConfig) -> Orde
         sentences="profile" in tasks,
         comments=comments,
         seed=config.settings.seed if call.seed is None else call.seed,
+        topics=_topics(call.topics, config) if comments and call.topics else (),
+        exclude=tuple(call.exclude or ()) if comments else (),
     )
+
+
+def _topics(names: list[str], config: ServeConfig) -> tuple[str, ...]:
+    try:
+        return check_topics(config.settings, names)
+    except UsageError as error:
+        raise Refusal("invalid_request", f"topics: {error}", field="topics") from None
 
 
 def _decode(raw: bytes) -> Any:
@@ -139,7 +163,7 @@ def _validate(document: Any, limits: Limits) -> CallBody:
         error = invalid.errors(include_url=False, include_input=False, include_context=False)[0]
     path = "".join(f"[{p}]" if isinstance(p, int) else f".{p[:80]}" for p in error["loc"])[1:]
     problem = _PROBLEMS.get(error["type"]) or "should" + error["msg"].partition("should")[2]
-    raise _invalid(path, problem)
+    raise _invalid(path, problem.replace(" after validation", ""))
 
 
 def _article(given: ArticleBody, path: str, limits: Limits) -> Article:

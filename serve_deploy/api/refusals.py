@@ -10,26 +10,27 @@ from starlette.responses import Response
 
 from newsprism.serve_deploy.quota.keys import holds_key
 
-STATUS = {
-    "invalid_json": 400,
-    "missing_key": 401,
-    "invalid_key": 401,
-    "not_found": 404,
-    "method_not_allowed": 405,
-    "slow_request": 408,
-    "body_too_large": 413,
-    "too_many_articles": 413,
-    "article_too_long": 413,
-    "never_fits_quota": 413,
-    "invalid_request": 422,
-    "too_many_comments": 422,
-    "article_failed": 422,
-    "over_quota": 429,
-    "internal_error": 500,
-    "overloaded": 503,
-    "timed_out": 503,
-    "unavailable": 503,
-    "store_unavailable": 503,
+ERRORS = {
+    "invalid_json": (400, "The body is not JSON in UTF-8."),
+    "missing_key": (401, "Send the header 'Authorization: Bearer KEY'."),
+    "invalid_key": (401, "The key is unknown or revoked. Ask the operator for another."),
+    "not_found": (404, "This server has no such route."),
+    "method_not_allowed": (405, "Use the method that the Allow header names."),
+    "slow_request": (408, "The body took too long to arrive."),
+    "body_too_large": (413, "Send fewer articles in each call."),
+    "too_many_articles": (413, "Split the call."),
+    "article_too_long": (413, "Shorten or drop the article that `field` names."),
+    "never_fits_quota": (413, "The call costs more than a whole quota. Split it; do not wait."),
+    "invalid_request": (422, "Fix or drop what `field` names."),
+    "too_many_comments": (422, "Ask for fewer comments."),
+    "article_failed": (422, "A model fails on the article that `field` names. Leave it out."),
+    "over_quota": (429, "The key has too few units left. Wait for Retry-After seconds."),
+    "internal_error": (500, "The server failed. Give its operator the request id."),
+    "overloaded": (503, "The queue is full. Try again after Retry-After seconds."),
+    "timed_out": (503, "The call passed the time limit. Try again, or send fewer articles."),
+    "unavailable": (503, "The server is starting, stopping or replacing a replica. Try again."),
+    "store_unavailable": (503, "Keys and quotas cannot be checked now. Try again."),
+    "llm_unavailable": (503, "The language model that writes comments is down. Try again."),
 }
 _REQUEST_ID = re.compile(r"[A-Za-z0-9][\w.:/=+@-]{0,127}", re.ASCII)
 
@@ -42,7 +43,7 @@ def request_id(given: str | None) -> str:
 
 
 class Refusal(Exception):
-    """`code` is a key of STATUS; `field` is a path in the body, such as `articles[2].body`."""
+    """`code` is a key of ERRORS; `field` is a path in the body, such as `articles[2].body`."""
 
     def __init__(
         self,
@@ -55,7 +56,7 @@ class Refusal(Exception):
     ) -> None:
         super().__init__(message)
         self.code = code
-        self.status = STATUS[code]
+        self.status = ERRORS[code][0]
         self.field = field
         self.headers = dict(headers or {})
         if self.status in (429, 503):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections import Counter
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from importlib.resources import files
@@ -11,12 +12,15 @@ from types import SimpleNamespace
 import httpx
 
 from newsprism.models.article import Comment, Result, Sentence
+from newsprism.models.errors import Outage, UsageError
+from newsprism.models.settings import Settings
 from newsprism.serve_deploy.api.app import create_app
 from newsprism.serve_deploy.backend import ServeBackend
-from newsprism.serve_deploy.batches import CommentStep, Outcome, ProfileStep
-from newsprism.serve_deploy.config import ServeConfig
+from newsprism.serve_deploy.batches import CommentStep, ProfileStep
+from newsprism.serve_deploy.config import Batching, ServeConfig
 from newsprism.serve_deploy.metrics import Reporter, Tally
 from newsprism.serve_deploy.quota.keys import create_key
+from newsprism.serve_deploy.replicas import ModelReplica
 from tests import servers
 
 NOON = 1_800_014_400.0  # 15 January 2027, UTC
@@ -40,7 +44,10 @@ class Clock:
 class ToyAnalyzer:
     """An article's title tells it to fail or to withhold. `calls` lists the ids in each call."""
 
-    def __init__(self):
+    def __init__(self, **settings):
+        self.settings = Settings(**settings)
+        self.usage = Counter()
+        self.asked = []
         self.models = {"profiler": "toy@1", "commenter": "toy@2", "guard": "toy@3"}
         self.calls = []
         self.broken = False
@@ -57,8 +64,13 @@ class ToyAnalyzer:
     def _sentence(self, text):
         return Sentence(text, 0, len(text), "main_event", 1.0, [1.0] + [0.0] * 8, False, 0)
 
-    def comment(self, results, comments, seed):
+    def comment(self, results, comments, seed, topics, exclude):
         self._enter(results, "fails the commenter")
+        self.asked.append((topics, exclude))
+        if any(result.title == "outage" for result in results):
+            raise Outage("http://10.0.0.9/v1 does not answer")
+        if any(result.title == "revoked" for result in results):
+            raise UsageError("http://10.0.0.9/v1 refused the model")
         drafts = [Comment(f"{n} with seed {seed}", n, ["toy"], 0.5, [0]) for n in range(comments)]
         return [
             replace(result, comments=[], withheld="political")
@@ -67,18 +79,25 @@ class ToyAnalyzer:
             for result in results
         ]
 
+    def take_usage(self):
+        taken, self.usage = self.usage, Counter()
+        return taken
+
 
 class ToyHandle:
     """A deployment handle. Calls raise `faults` first, and wait while `open` is clear."""
 
     def __init__(self, step):
-        self.step = step
+        self.hold(step)
         self.faults = []
         self.responses = []
         self.open = asyncio.Event()
         self.open.set()
         self.run = SimpleNamespace(remote=lambda job: self._respond(self._run(job)))
-        self.model_ids = SimpleNamespace(remote=lambda: self._respond(self._model_ids()))
+        self.model_ids = SimpleNamespace(remote=lambda: self._respond(self._replica.model_ids()))
+
+    def hold(self, step):
+        self.analyzer, self._replica = step.analyzer, ModelReplica(step, Batching())
 
     def _respond(self, work):
         self.responses.append(asyncio.ensure_future(work))
@@ -88,11 +107,7 @@ class ToyHandle:
         await self.open.wait()
         if self.faults:
             raise self.faults.pop(0)
-        outcome = Outcome.of(self.step.run(job.items, [job] * len(job.items)))
-        return replace(outcome, batch_sizes=[len(job.items)])
-
-    async def _model_ids(self):
-        return self.step.analyzer.models
+        return await self._replica.run(job)
 
 
 class InProcess:

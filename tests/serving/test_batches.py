@@ -1,9 +1,8 @@
-"""A model replica with Serve's own batching, around a stand-in for the Analyzer."""
+"""A model replica with its queue, around a stand-in for the Analyzer."""
 
 import asyncio
 import json
 import threading
-from types import SimpleNamespace
 
 import pytest
 
@@ -14,16 +13,15 @@ from newsprism.serve_deploy.replicas import ModelReplica
 from tests.serving.harness import ToyAnalyzer, eventually
 
 pytestmark = pytest.mark.anyio
+ENDPOINT = {"llm_url": "http://127.0.0.1:9/v1", "llm_model": "toy"}
 
 
 @pytest.fixture
-def replica(monkeypatch):
+def replica():
     """Makes a replica, and returns it with its Analyzer."""
-    context = SimpleNamespace(_deployment_config=SimpleNamespace(max_ongoing_requests=32))
-    monkeypatch.setattr("ray.serve.get_replica_context", lambda: context)
 
-    def make(step, max_articles=32):
-        analyzer = ToyAnalyzer()
+    def make(step, max_articles=32, **settings):
+        analyzer = ToyAnalyzer(**settings)
         made = ModelReplica(step(analyzer), Batching(max_articles=max_articles))
         analyzer.calls.clear()
         return made, analyzer
@@ -97,6 +95,35 @@ async def test_bad_article_fails_only_its_own_caller_and_is_not_logged(replica, 
     outcomes = await run_all(model, [Job(feed(call), comments=1) for call in calls])
     assert [(len(o.outputs), o.failed) for o in outcomes] == [(1, None), (0, 1), (1, None)]
     assert "RuntimeError" in caplog.text and "tripped on ['fails" not in caplog.text
+
+
+async def test_with_an_endpoint_a_slow_article_holds_up_no_other(replica, monkeypatch):
+    model, analyzer = replica(CommentStep, **ENDPOINT, llm_concurrency=3)
+    comment, release, waiting = analyzer.comment, threading.Event(), []
+
+    def slowly(given, **options):
+        if given[0].title == "slow":
+            waiting.append(given)
+            assert release.wait(60)
+        return comment(given, **options)
+
+    monkeypatch.setattr(analyzer, "comment", slowly)
+    slow = asyncio.create_task(model.run(Job(profiled(articles("ab", "slow")), comments=1)))
+    quick = await model.run(Job(profiled(articles("cde")), comments=1))
+    await eventually(lambda: len(waiting) == 2)
+    assert len(quick.outputs) == 3 and not slow.done()
+    release.set()
+    assert [result["id"] for result in results(await slow)] == ["a", "b"]
+
+
+@pytest.mark.parametrize("fault", ["outage", "revoked"])
+async def test_outage_blames_no_article_sends_no_probe_and_keeps_the_replica(fault):
+    analyzer = ToyAnalyzer(**ENDPOINT)
+    model = ModelReplica(CommentStep(analyzer), Batching())
+    outcome = await model.run(Job(profiled(articles("a", fault)), comments=1))
+    assert (outcome.outage, outcome.failed, analyzer.calls) == (True, None, [["a"]])
+    await model.check_health()
+    assert (await model.run(Job(profiled(articles("b")), comments=1))).outputs
 
 
 async def test_broken_model_is_not_blamed_on_the_caller_and_fails_the_health_check(replica):

@@ -17,7 +17,8 @@ def real(start):
     async def start_real(**settings):
         server = await start(settings={"commenter": STEADY_COMMENTER, **settings})
         analyzer = Analyzer.from_settings(server.config.settings)
-        server.profiler.step, server.commenter.step = ProfileStep(analyzer), CommentStep(analyzer)
+        server.profiler.hold(ProfileStep(analyzer))
+        server.commenter.hold(CommentStep(analyzer))
         return server
 
     return start_real
@@ -27,13 +28,14 @@ async def test_sensitive_articles_are_withheld_and_counted(real):
     server = await real()
     results = (await server.call("comments", ARTICLES)).json()["results"]
     assert [result["withheld"] for result in results] == ["political", "tragedy", None]
+    assert [bool(result["withheld_confidence"]) for result in results] == [True, True, False]
     assert [bool(result["comments"]) for result in results] == [False, False, True]
     shown = (await server.http.get("/v1/models")).json()
-    assert shown["withholds"] == ["political", "tragedy"]
+    assert shown["withholds"] == ["political", "tragedy", "harm"]
     assert shown["models"] == results[0]["models"] and shown["models"]["guard"]
     found = samples((await server.http.get("/metrics")).text)
-    for reason in shown["withholds"]:
-        assert found[f'newsprism_withheld_articles_total{{reason="{reason}"}}'] == 1
+    for reason, count in zip(shown["withholds"], (1, 1, 0), strict=True):
+        assert found[f'newsprism_withheld_articles_total{{reason="{reason}"}}'] == count
 
 
 async def test_a_caller_cannot_lift_the_guard(real):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -9,15 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from newsprism.models.article import ROLES
 from newsprism.serve_deploy.api.payload import CallBody, parse_order
-from newsprism.serve_deploy.api.refusals import Refusal
+from newsprism.serve_deploy.api.refusals import ERRORS, Refusal
 from newsprism.serve_deploy.config import ServeConfig
 from newsprism.serve_deploy.quota.keys import revoke_key
 from tests.serving.harness import ARTICLE, refusal, samples
 
 pytestmark = pytest.mark.anyio
 ROUTES = [("POST", f"/v1/{name}") for name in ("profile", "comments", "analyze")]
-ROUTES += [("GET", "/v1/quota"), ("GET", "/v1/models"), ("GET", "/v1/unknown")]
+ROUTES += [("GET", f"/v1/{name}") for name in ("quota", "models", "topics", "unknown")]
 GOOD = json.dumps(ARTICLE)
 
 
@@ -131,9 +133,16 @@ BAD_BODIES = [
         for field, values in {
             "comments": ["0", "-1", "11", "2.5", '"5"', "true", "NaN"],
             "seed": ["1e400", "9" * 30, "[]"],
-            "allow_sensitive": ["true"],
+            "topics": ['"cost"', '["no such topic"]', '[""]', json.dumps(["cost"] * 33)],
+            "exclude": ['"Seen."', json.dumps(["Seen."] * 101)],
+            **{name: ['"x"'] for name in ("allow_sensitive", "llm_url", "llm_model", "style")},
         }.items()
         for value in values
+    ],
+    *[
+        (f'{{"articles": [{GOOD}], "{field}": ["x", {value}]}}', 422, f"{field}[1]")
+        for field in ("topics", "exclude")
+        for value in ("7", '"\\ud800"', json.dumps("x" * 1001))
     ],
 ]
 
@@ -185,6 +194,7 @@ async def test_server_for_one_task_has_no_routes_for_the_other(start):
         (await server.call(name)).status_code for name in ("profile", "comments", "analyze")
     ]
     assert statuses == [200, 404, 404]
+    assert (await server.http.get("/v1/topics")).status_code == 404
 
 
 async def test_audit_log_has_names_and_outcomes_and_no_key_or_text(server):
@@ -257,7 +267,23 @@ async def test_openapi_examples_run_and_answers_fit_their_schemas(server):
         for body, status in ((example, "200"), ({}, "422")):
             answer = await server.http.post(f"/v1/{name}", json=body)
             check(answer.json(), operation["responses"][status])
-    for path in ("/v1/quota", "/v1/models"):
+    for path in ("/v1/quota", "/v1/models", "/v1/topics"):
         content = document["paths"][path]["get"]["responses"]["200"]["content"]
         answer = (await server.http.get(path)).json()
         assert answer.keys() == content["application/json"]["example"].keys()
+
+
+async def test_openapi_says_how_to_get_a_key_and_what_roles_and_errors_mean(server):
+    document = (await server.http.get("/openapi.json")).json()
+    assert "newsprism keys create" in document["info"]["description"]
+    schemas = document["components"]["schemas"]
+    for shape, name, values in (("Sentence", "role", ROLES), ("Problem", "code", ERRORS)):
+        described = schemas[shape]["properties"][name]
+        assert described["enum"] == list(values)
+        assert all(f"{value}: " in described["description"] for value in values)
+
+
+def test_docs_list_every_error():
+    page = (Path(__file__).parents[2] / "docs" / "serving.md").read_text()
+    for code, (status, _) in ERRORS.items():
+        assert re.search(rf"^\|[^|]*{status}[^|]*\|[^|]*`{code}`", page, re.M), code
