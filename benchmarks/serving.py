@@ -8,6 +8,7 @@ import gzip
 import http.client
 import itertools
 import json
+import math
 import statistics
 import sys
 import tempfile
@@ -38,10 +39,14 @@ class Tally:
     def calls_per_second(self) -> float:
         return len(self.seconds) / self.elapsed
 
+    def percentile(self, rank: int) -> float:
+        if len(self.seconds) < 2:
+            return math.nan
+        return statistics.quantiles(self.seconds, n=100, method="inclusive")[rank - 1]
+
     def __str__(self) -> str:
-        cuts = statistics.quantiles(self.seconds, n=100, method="inclusive")
         return (
-            f"p50 {cuts[49] * 1000:.1f} ms, p99 {cuts[98] * 1000:.1f} ms, "
+            f"p50 {self.percentile(50) * 1000:.1f} ms, p99 {self.percentile(99) * 1000:.1f} ms, "
             f"{self.failed} failed of {len(self.seconds) + self.failed}"
         )
 
@@ -52,6 +57,7 @@ class Target:
 
     ports: list[int]
     key: str = ""
+    path: str = "/v1/profile"
 
     def load(
         self, bodies: list[bytes], callers: int, seconds: float, calls: int = 0, rate: float = 0
@@ -73,9 +79,8 @@ class Target:
                         return
                     time.sleep(max(due - time.perf_counter(), 0))
                     try:
-                        connection.request(
-                            "POST", "/v1/profile", bodies[turn % len(bodies)], headers
-                        )
+                        body = bodies[turn % len(bodies)]
+                        connection.request("POST" if body else "GET", self.path, body, headers)
                         response = connection.getresponse()
                         answered = bool(response.read()) and response.status == 200
                     except (OSError, http.client.HTTPException):

@@ -44,6 +44,7 @@ applications:
         max_comments: 10
         max_body_bytes: 2097152
         timeout_s: 120
+        max_open_calls: 64  # of one key, in each ingress replica
       profiler_batch: {max_articles: 32, wait_s: 0}
       commenter_batch: {max_articles: 8, wait_s: 0}
 

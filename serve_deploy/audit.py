@@ -2,11 +2,14 @@
 
 import json
 import logging
+import math
 import os
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 
 FORMAT_VERSION = 1
+SOME_PER_MINUTE = 10
 _log = logging.getLogger(__name__)
 
 
@@ -16,6 +19,22 @@ class AuditLog:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._failing = False
+        self._minute_ends, self._room, self._left_out = -math.inf, 0, 0
+
+    def write_some(self, **fields: str | float | None) -> bool:
+        """For calls that anyone can make, which must not fill the disk.
+
+        A few are written each minute, and the next such line counts those `left_out` before it.
+        """
+        if (now := time.monotonic()) >= self._minute_ends:
+            self._minute_ends, self._room = now + 60, SOME_PER_MINUTE
+        if not self._room:
+            self._left_out += 1
+            return True
+        if self._left_out:
+            fields["left_out"] = self._left_out
+        self._room, self._left_out = self._room - 1, 0
+        return self.write(**fields)
 
     def write(self, **fields: str | float | None) -> bool:
         """False if the line could not be written. That is no reason to fail the call."""

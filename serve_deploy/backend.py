@@ -1,9 +1,11 @@
 """Takes a call through the model deployments, and turns Ray's faults into refusals."""
 
 import asyncio
+import contextvars
 import logging
 import math
 import time
+import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,9 +15,11 @@ from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError, Tas
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
+from newsprism.serve_deploy import work
 from newsprism.serve_deploy.api.payload import Order
 from newsprism.serve_deploy.api.refusals import Refusal
-from newsprism.serve_deploy.batches import Job, ModelBroken
+from newsprism.serve_deploy.batches import Job, ModelBroken, Outcome
+from newsprism.serve_deploy.config import ServeConfig
 from newsprism.serve_deploy.metrics import Reporter
 
 _REPLICA_LOST = (
@@ -33,6 +37,7 @@ _USAGE = {
 }
 _TRIES = 2
 _OUTAGE_S = 10
+_INQUIRY_S = 3.0
 _COUNT_EVERY_S = 1.0
 _log = logging.getLogger(__name__)
 
@@ -56,15 +61,22 @@ async def ask(method: Any, *arguments: Any) -> Any:
 
 
 class ServeBackend:
-    """A `Backend` over the handles of the deployments. `count_replicas` may block."""
+    """A `Backend` over the handles of the deployments. `count_replicas` may block.
+
+    A call goes to a model one slice at a time, so a large one fills no queue, moves to new
+    replicas as they come up, and leaves little behind when its caller goes.
+    """
 
     def __init__(
         self,
+        config: ServeConfig,
         models: Mapping[str, DeploymentHandle],
         count_replicas: Callable[[], Mapping[str, int]],
         reporter: Reporter,
     ) -> None:
+        self._config = config
         self._models = models
+        self._answered = dict.fromkeys(models, -math.inf)
         self._run = {name: handle.run for name, handle in models.items()}
         self._reporter = reporter
         self._count_replicas = count_replicas
@@ -72,14 +84,24 @@ class ServeBackend:
         self._counted = -math.inf
         self._counting: asyncio.Task | None = None
 
-    async def answer(self, order: Order) -> list[bytes]:
-        job = Job(
-            order.articles, order.sentences, order.comments, order.seed, order.topics, order.exclude
+    async def answer(self, order: Order, caller: str, progress: work.Progress) -> list[bytes]:
+        job = Job(order.articles, order.sentences, order.comments, order.seed, caller=caller)
+        places = [work.places(size) for size in order.sizes]
+        outputs = await self._step(
+            "profiler",
+            replace(job, places=places),
+            lambda at, _: math.ceil(order.sizes[at]),
+            progress,
         )
-        outputs = await self._step("profiler", job)
-        if order.comments:
-            outputs = await self._step("commenter", replace(job, items=outputs))
-        return outputs
+        if not order.comments:
+            return outputs
+        places = [work.places(size, order.comments) for size in order.sizes]
+        return await self._step(
+            "commenter",
+            replace(job, items=outputs, places=places, topics=order.topics, exclude=order.exclude),
+            lambda _, withheld: order.comment_units(withheld),
+            progress,
+        )
 
     async def model_ids(self) -> dict[str, str | None]:
         # The commenter's Analyzer knows every id, and the profiler's only its own.
@@ -101,8 +123,44 @@ class ServeBackend:
             _log.warning("Cannot count replicas: %r", error)
         self._counted, self._counting = time.monotonic(), None
 
-    async def _step(self, model: str, job: Job) -> list[bytes]:
-        outcome = await ask(self._run[model], job)
+    async def _step(
+        self, model: str, job: Job, cost: Callable[[int, str | None], int], progress: work.Progress
+    ) -> list[bytes]:
+        """`cost` gives an article's units from its position, and why it was withheld."""
+        outputs: list[bytes] = []
+        for span in work.slices(job.places, self._config.slice_places(model)):
+            part = replace(job, items=job.items[span], places=job.places[span], id=uuid.uuid4().hex)
+            sent = time.monotonic()
+            try:
+                outcome = await ask(self._run[model], part)
+            except asyncio.CancelledError:
+                progress.silent_s = time.monotonic() - max(sent, self._answered[model])
+                begun = range(span.start, span.stop)[: await self._started(model, part)]
+                progress.units += sum(cost(at, None) for at in begun)
+                raise
+            self._check(model, outcome, span.start)
+            self._answered[model] = time.monotonic()
+            progress.units += sum(cost(*each) for each in enumerate(outcome.withheld, span.start))
+            outputs += outcome.outputs
+        return outputs
+
+    async def _started(self, model: str, job: Job) -> int:
+        """How many items of a cancelled job had started. A replica that cannot say started none."""
+
+        async def inquire() -> list[Any]:
+            asked = self._models[model].broadcast("started", job.id)
+            return await asked.results_async(return_exceptions=True)
+
+        try:
+            # In a context of its own, or Serve would cancel it with the request.
+            inquiry = asyncio.create_task(inquire(), context=contextvars.Context())
+            counts = await asyncio.wait_for(inquiry, _INQUIRY_S)
+        except Exception:
+            return 0
+        return sum(count for count in counts if isinstance(count, int))
+
+    def _check(self, model: str, outcome: Outcome, first: int) -> None:
+        """Records the metrics of a slice that began at article `first`, and raises if it failed."""
         for size in outcome.batch_sizes:
             self._reporter.record("batch_articles", model, amount=size)
         for name, metric in _USAGE.items():
@@ -112,9 +170,8 @@ class ServeBackend:
             message = "The language model that writes comments does not answer. Try again."
             raise Refusal("llm_unavailable", message, retry_after=_OUTAGE_S)
         if outcome.failed is not None:
-            field = f"articles[{outcome.failed}]"
+            field = f"articles[{first + outcome.failed}]"
             message = f"The {model} cannot process {field}. Send the call without it."
             raise Refusal("article_failed", message, field=field)
-        for reason in outcome.withheld:
+        for reason in filter(None, outcome.withheld):
             self._reporter.record("withheld_articles", reason)
-        return outcome.outputs

@@ -28,7 +28,10 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Job:
-    """One call's work for one model: Articles for the profiler, or its output for the commenter."""
+    """A slice of one call: Articles for the profiler, or its output for the commenter.
+
+    `places` says how much of a batch each item takes, if not one place.
+    """
 
     items: Sequence[Any]
     sentences: bool = True
@@ -37,6 +40,8 @@ class Job:
     topics: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     caller: str = ""
+    places: Sequence[float] = ()
+    id: str = ""
 
 
 class Output(NamedTuple):
@@ -57,7 +62,7 @@ class Outcome:
     """
 
     outputs: list[bytes] = field(default_factory=list)
-    withheld: list[str] = field(default_factory=list)
+    withheld: list[str | None] = field(default_factory=list)
     failed: int | None = None
     outage: bool = False
     batch_sizes: list[int] = field(default_factory=list)
@@ -68,7 +73,7 @@ class Outcome:
         if None in found:
             return cls(failed=found.index(None))
         outputs = [output for output in found if output]
-        return cls([o.data for o in outputs], [o.withheld for o in outputs if o.withheld])
+        return cls([o.data for o in outputs], [o.withheld for o in outputs])
 
 
 class ModelBroken(Exception):

@@ -26,17 +26,24 @@ class _Section(BaseModel):
 
 
 class Limits(_Section):
-    """Caps on one call. `max_characters` is for each article, title included."""
+    """Caps on one call, and on a key's calls in one ingress replica.
+
+    `max_characters` is for each article, title included.
+    """
 
     max_articles: int = Field(default=64, ge=1)
     max_characters: int = Field(default=100_000, ge=1)
     max_comments: int = Field(default=10, ge=1, le=MAX_COMMENTS)
     max_body_bytes: int = Field(default=2 * 2**20, ge=1, le=BODY_CEILING)
     timeout_s: float = Field(default=120, gt=0, le=3600)
+    max_open_calls: int = Field(default=64, ge=1)
 
 
 class Batching(_Section):
-    """Calls that queue while a model is busy run together, so no wait is needed to fill a batch."""
+    """Calls that queue while a model is busy run together, so no wait is needed to fill a batch.
+
+    A long article counts as several, so that a batch's time is bounded too.
+    """
 
     max_articles: int = Field(default=32, ge=1)
     wait_s: float = Field(default=0, ge=0)
@@ -51,6 +58,12 @@ class ServeConfig(_Section):
     commenter_batch: Batching = Batching(max_articles=8)
     require_keys: bool = True
     audit_log: Path | None = None
+
+    def slice_places(self, model: str) -> int:
+        """How much of a call goes to a model at once: what it can start on together."""
+        if model == "commenter" and self.settings.calls_endpoint:
+            return self.settings.llm_concurrency
+        return (self.profiler_batch if model == "profiler" else self.commenter_batch).max_articles
 
     def published(self) -> dict[str, Any]:
         """All that a caller may know: not the block list, the endpoint, its model or the style."""

@@ -1,18 +1,22 @@
-"""Middleware for Serve's HTTP proxy, for the three things that no replica can do.
+"""Middleware for Serve's HTTP proxy, for the things that no replica can do.
 
-The proxy buffers a body of any size, echoes and logs any request id, and answers in plain text,
-or not at all, when an ingress replica is missing or dies.
+The proxy passes on any flood in order of arrival, buffers a body of any size, echoes and logs any
+request id, and answers in plain text, or not at all, when an ingress replica is missing or dies.
 """
 
 import asyncio
 import os
+import time
 
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from newsprism.serve_deploy.api.refusals import Refusal, request_id
 from newsprism.serve_deploy.config import BODY_CEILING
+from newsprism.serve_deploy.pacing import Lanes
+from newsprism.serve_deploy.quota.keys import bearer
 
 PROXY_ENVIRONMENT = {"RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": f"{__name__}.middlewares"}
 # The proxy cannot see the application's cap, so `newsprism serve` tells it through this.
@@ -25,6 +29,9 @@ _DROPPED = (
     b"x-request-timeout-seconds",
     b"x-session-id",
 )
+_MONITORING = ("/healthz", "/readyz", "/metrics")
+_FRESH_S = 2.0
+_PAUSE_S = 0.5  # before an answer of the proxy's own, or a caller who asks again at once would spin
 
 
 def middlewares() -> list[Middleware]:
@@ -35,6 +42,8 @@ class Edge:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
         self._cap = int(os.environ.get(CAP_VARIABLE, BODY_CEILING))
+        self._lanes = Lanes()
+        self._recent: dict[str, tuple[float, Message, bytes]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in ("/-/healthz", "/-/routes"):
@@ -47,6 +56,26 @@ class Edge:
             for name, value in scope["headers"]
             if value.isascii() and name.replace(b"_", b"-") not in _DROPPED
         ] + [(b"x-request-id", identity.encode())]
+        bounded = _bounded(receive, headers.get("content-length", ""), self._cap)
+        if answer := await self._pass_in_turn(scope, bounded, send, identity):
+            answer.headers["X-Request-ID"] = identity
+            await answer(scope, receive, send)
+
+    async def _pass_in_turn(
+        self, scope: Scope, receive: Receive, send: Send, identity: str
+    ) -> Response | None:
+        """The answer that is still to be sent, if the application did not give one."""
+        address, path = (scope.get("client") or [""])[0], scope["path"]
+        monitoring = path in _MONITORING and scope["method"] == "GET"
+        if monitoring and (again := await self._again(path, address)):
+            return again
+        key = "" if monitoring else bearer(Headers(scope=scope).get("authorization", ""))
+        ticket = await self._lanes.enter(address, key, path if monitoring else "no key")
+        if not ticket:
+            await asyncio.sleep(2 * _PAUSE_S)
+            message = "Too many requests of this caller are waiting. Send fewer at once."
+            closing = {"Connection": "close"}
+            return Refusal("too_many_calls", message, headers=closing).response(identity)
         start: Message | None = None
         passing = False
 
@@ -58,19 +87,28 @@ class Edge:
                 return
             if start and not passing and not _is_plain_error(start):
                 passing = True
+                ticket.answered(start["status"], (b"x-quota-charged", b"0") in start["headers"])
+                if monitoring and not message.get("more_body"):
+                    self._recent[path] = time.monotonic(), start, message.get("body", b"")
                 await send(start)
             if passing:
                 await send(message)
 
-        bounded = _bounded(receive, headers.get("content-length", ""), self._cap)
-        await self._app(scope, bounded, pass_on)
-        if not passing:
-            refusal = Refusal(
-                "unavailable",
-                "The server is starting, stopping, overloaded or replacing a replica. Try again.",
-                headers={"X-Request-ID": identity},
-            )
-            await refusal.response(identity)(scope, receive, send)
+        await self._app(scope, receive, pass_on)
+        if passing:
+            return None
+        message = "The server is starting, stopping, overloaded or replacing a replica. Try again."
+        return Refusal("unavailable", message).response(identity)
+
+    async def _again(self, path: str, address: str) -> Response | None:
+        """In a flood of checks, those that find no ticket get another's answer, not a refusal."""
+        oldest = time.monotonic() - _FRESH_S
+        while not self._lanes.lane(path, address).is_open():
+            await asyncio.sleep(_PAUSE_S)
+            if path in self._recent and self._recent[path][0] > oldest:
+                _, start, body = self._recent[path]
+                return Response(body, start["status"], Headers(raw=list(start["headers"])))
+        return None
 
 
 def _is_plain_error(start: Message) -> bool:

@@ -35,7 +35,7 @@ class Ingress:
             config = config.model_copy(update={"settings": settings})
         application = serve.get_replica_context().app_name
         reporter = Reporter(tally.add.remote, lambda: ask(tally.render))
-        backend = ServeBackend(models, lambda: _running_replicas(application), reporter)
+        backend = ServeBackend(config, models, lambda: _running_replicas(application), reporter)
         self._app = create_app(config, backend, store, reporter)
         settle()
 

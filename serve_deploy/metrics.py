@@ -30,7 +30,7 @@ class Tally:
         answers = [(route, status) for route in MODEL_ROUTES for status in ("200", "500", "503")]
         self._define(Counter, "requests", "Calls to /v1 routes.", ("route", "status"), answers)
         self._define(Counter, "articles", "Articles answered.", ("route",), routes)
-        self._define(Counter, "units", "Units of answered calls.", ("route",), routes)
+        self._define(Counter, "units", "Units charged.", ("route",), routes)
         self._define(
             Counter, "refusals", "Calls refused or failed.", ("reason",), [(c,) for c in ERRORS]
         )

@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import ray
@@ -26,6 +28,7 @@ from newsprism.serve_deploy.turns import Turns
 if TYPE_CHECKING:
     from newsprism.models.analyzer import Analyzer
 
+_REMEMBERED = 4096
 _ALONE = Batching(max_articles=1)
 _log = logging.getLogger(__name__)
 
@@ -45,9 +48,13 @@ class ModelReplica:
             self._threads.submit(step.probe).result()
         self._broken: ModelBroken | None = None
         self._batch_sizes: list[int] = []
+        self._started: deque[str] = deque(maxlen=_REMEMBERED)
 
     async def run(self, job: Job) -> Outcome:
-        answers = [self._turns.submit(job.caller, (item, job), 1) for item in job.items]
+        answers = [
+            self._turns.submit(job.caller, (item, job), places)
+            for item, places in zip_longest(job.items, job.places, fillvalue=1)
+        ]
         try:
             outcome = Outcome.of(await asyncio.gather(*answers))
         except Outage as error:
@@ -60,9 +67,14 @@ class ModelReplica:
         outcome.usage = self._step.analyzer.take_usage()
         return outcome
 
+    async def started(self, job_id: str) -> int:
+        """How many items of a recent job have started here. They start in order."""
+        return self._started.count(job_id)
+
     async def _run_batch(self, batch: list[tuple[Any, Job]]) -> list[Output | None]:
         self._batch_sizes.append(len(batch))
         items, jobs = zip(*batch, strict=True)
+        self._started.extend(job.id for job in jobs)
         try:
             return await asyncio.wrap_future(self._threads.submit(self._step.run, items, jobs))
         except ModelBroken as error:

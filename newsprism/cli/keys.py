@@ -24,7 +24,7 @@ def create(
     per_minute: Annotated[int, typer.Option(help="Units allowed in a minute.")] = keys.PER_MINUTE,
     per_day: Annotated[int, typer.Option(help="Units allowed in a UTC day.")] = keys.PER_DAY,
 ) -> None:
-    """Make a key and print it. A profiled article costs one unit, and so does each comment."""
+    """Make a key and print it. An ordinary article costs one unit, and so does each comment."""
     with closing(keys.open_store()) as store:
         print(keys.create_key(store, name, per_minute, per_day), flush=True)
     print(

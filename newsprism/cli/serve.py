@@ -17,7 +17,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def _cap(text: str) -> Any:
-    return Option(metavar="N", help=text, rich_help_panel="Caps on one call")
+    return Option(metavar="N", help=text, rich_help_panel="Caps on calls")
 
 
 def _scale(text: str, least: int) -> Any:
@@ -40,12 +40,13 @@ def serve(
     max_characters: Annotated[int | None, _cap("For each article; 100,000 by default.")] = None,
     max_comments: Annotated[int | None, _cap("For each article; 10 by default.")] = None,
     max_body_bytes: Annotated[int | None, _cap("2 MiB by default.")] = None,
+    max_open_calls: Annotated[int | None, _cap("Of one key at once; 64 by default.")] = None,
 ) -> None:
     """Serve both models over HTTP, with a page to try them, until Ctrl-C."""
     from pydantic import ValidationError
 
     from newsprism.runtime.model_folders import require_backbones
-    from newsprism.serve_deploy.config import Limits, ServeConfig
+    from newsprism.serve_deploy.config import Batching, Limits, ServeConfig
     from newsprism.serve_deploy.local import Scale, serving
 
     caps = {
@@ -53,6 +54,7 @@ def serve(
         "max_characters": max_characters,
         "max_comments": max_comments,
         "max_body_bytes": max_body_bytes,
+        "max_open_calls": max_open_calls,
     }
     try:
         limits = Limits.model_validate({name: cap for name, cap in caps.items() if cap is not None})
@@ -61,6 +63,8 @@ def serve(
         flag = "--" + str(error["loc"][0]).replace("_", "-")
         raise UsageError(error["msg"].replace("Input", flag) + ".") from None
     config = ServeConfig(settings=settings, limits=limits, require_keys=keys)
+    if not gpus_per_worker:  # on a CPU, a larger batch is hardly faster, and others wait for it
+        config = config.model_copy(update={"commenter_batch": Batching(max_articles=2)})
     scale = Scale(workers or cores(), gpus_per_worker, ingress_replicas, idle_seconds)
     advice = _key_advice() if keys else "No key is needed: anyone who can connect has no quota."
 

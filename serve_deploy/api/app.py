@@ -15,6 +15,7 @@ from newsprism.models.planner.topics import list_topics
 from newsprism.runtime.home import newsprism_home
 from newsprism.serve_deploy.api import openapi, pages
 from newsprism.serve_deploy.api.billing import charged
+from newsprism.serve_deploy.api.callers import Callers
 from newsprism.serve_deploy.api.gate import Gate, Traffic
 from newsprism.serve_deploy.api.payload import Order, parse_order, read_body
 from newsprism.serve_deploy.api.refusals import Refusal
@@ -23,6 +24,7 @@ from newsprism.serve_deploy.config import ServeConfig
 from newsprism.serve_deploy.metrics import Reporter
 from newsprism.serve_deploy.quota.meter import Meter
 from newsprism.serve_deploy.quota.store import Store, Window
+from newsprism.serve_deploy.work import Progress
 
 _LEASE_MARGIN_S = 30.0
 _MONITORING_S = 20.0
@@ -31,8 +33,8 @@ _MONITORING_S = 20.0
 class Backend(Protocol):
     """The models, wherever they run. Its methods raise Refusal."""
 
-    async def answer(self, order: Order) -> list[bytes]:
-        """Each article's result, as JSON."""
+    async def answer(self, order: Order, caller: str, progress: Progress) -> list[bytes]:
+        """Each article's result, as JSON. `progress` is up to date however this ends."""
 
     async def model_ids(self) -> dict[str, str | None]: ...
 
@@ -80,16 +82,24 @@ def create_app(config: ServeConfig, backend: Backend, store: Store, reporter: Re
 
 
 def _add_model_routes(app: FastAPI, service: _Service) -> None:
-    config = service.config
+    config, limits = service.config, service.config.limits
+    # Without keys, callers are told apart by address, and many may share one.
+    callers = Callers(limits.max_open_calls if config.require_keys else None)
 
     def endpoint(tasks: tuple[str, ...]) -> Callable[[Request], Awaitable[Response]]:
         async def run(request: Request) -> Response:
-            raw = await read_body(request, config.limits.max_body_bytes)
-            order = parse_order(raw, tasks, config)
             visit = request.state.visit
-            visit.articles, visit.units = len(order.articles), order.units
-            async with charged(service.meter, visit), _within(config.limits.timeout_s):
-                results = await service.backend.answer(order)
+            caller = visit.account.digest if visit.account else (request.client or [""])[0]
+            with callers.open_call(caller):
+                raw = await read_body(request, limits.max_body_bytes)
+                async with callers.holding_the_loop(caller):
+                    order = parse_order(raw, tasks, config)
+                visit.articles, visit.units = len(order.articles), order.units
+                async with (
+                    charged(service.meter, visit, limits.timeout_s) as progress,
+                    _within(limits.timeout_s),
+                ):
+                    results = await service.backend.answer(order, caller, progress)
             body = b'{"results":[%b]}' % b",".join(results)
             return Response(body, media_type="application/json")
 

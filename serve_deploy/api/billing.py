@@ -1,4 +1,7 @@
-"""Charges a call's units before the work, and gives them back unless it is answered."""
+"""Takes a call's units before the work, and gives back those of work that did not start.
+
+When the fault is the server's, it gives back all.
+"""
 
 import math
 from collections.abc import AsyncIterator
@@ -8,35 +11,45 @@ from newsprism.serve_deploy.api.gate import Visit, invalid_key
 from newsprism.serve_deploy.api.refusals import Refusal
 from newsprism.serve_deploy.quota.meter import Hold, Meter
 from newsprism.serve_deploy.quota.store import Account
+from newsprism.serve_deploy.work import Progress
+
+_CALLERS_FAULTS = ("article_failed", "timed_out")
 
 
 @asynccontextmanager
-async def charged(meter: Meter | None, visit: Visit) -> AsyncIterator[None]:
-    if meter is None or visit.account is None:
-        yield
-        return
-    _check_that_it_could_fit(visit.account, visit.units)
-    hold = Hold(visit.account.digest, visit.units)
+async def charged(meter: Meter | None, visit: Visit, timeout_s: float) -> AsyncIterator[Progress]:
+    hold = await _reserve(meter, visit, visit.account) if meter and visit.account else None
+    progress, hung_up = Progress(), False
+    try:
+        yield progress
+    except BaseException as error:
+        hung_up = not isinstance(error, Exception)
+        callers = hung_up or (isinstance(error, Refusal) and error.code in _CALLERS_FAULTS)
+        if not callers or progress.silent_s > timeout_s / 2:  # the model is stuck, not busy
+            progress.units = 0
+        raise
+    finally:
+        visit.cost = progress.units
+        if meter and hold:
+            settled = meter.settle(hold, keep=visit.cost)
+            if not hung_up:
+                visit.account = await settled or visit.account
+
+
+async def _reserve(meter: Meter, visit: Visit, known: Account) -> Hold:
+    _check_that_it_could_fit(known, visit.units)
+    hold = Hold(known.digest, visit.units)
     try:
         admitted, account = await meter.reserve(hold)
     except BaseException:
-        meter.settle(hold, refund=True)
+        meter.settle(hold, keep=0)
         raise
     if account is None:
         raise invalid_key()
     visit.account = account
     if not admitted:
         raise _over_quota(account, visit.units)
-    try:
-        yield
-    except Exception:
-        visit.account = await meter.settle(hold, refund=True) or account
-        raise
-    except BaseException:  # cancelled: nobody is left to wait for the refund
-        meter.settle(hold, refund=True)
-        raise
-    visit.charged = visit.units
-    await meter.settle(hold, refund=False)
+    return hold
 
 
 def _check_that_it_could_fit(account: Account, units: int) -> None:

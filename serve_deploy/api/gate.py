@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from newsprism.serve_deploy.api.refusals import Refusal, request_id
 from newsprism.serve_deploy.audit import AuditLog
 from newsprism.serve_deploy.metrics import MODEL_ROUTES, Reporter
+from newsprism.serve_deploy.quota.keys import bearer
 from newsprism.serve_deploy.quota.meter import Meter
 from newsprism.serve_deploy.quota.store import Account, StoreUnavailable
 
@@ -31,7 +32,7 @@ class Visit:
     account: Account | None = None
     articles: int = 0
     units: int = 0
-    charged: int = 0
+    cost: int = 0
     status: int = _HUNG_UP
     outcome: str = "hung_up"
 
@@ -129,20 +130,22 @@ class Gate:
     def _record(self, visit: Visit, route: str, seconds: float) -> None:
         report = self._reporter.record
         report("requests", route, str(visit.status))
+        if visit.cost:
+            report("units", route, amount=visit.cost)
         if visit.outcome == "ok":
             report("request_seconds", route, amount=seconds)
             if visit.articles:
                 report("articles", route, amount=visit.articles)
-                report("units", route, amount=visit.units)
         elif visit.status != _HUNG_UP:
             report("refusals", visit.outcome)
-        if not self._audit.write(
+        write = self._audit.write_some if visit.status == 401 else self._audit.write
+        if not write(
             request_id=visit.request_id,
             key=visit.account.name if visit.account else None,
             route=route,
             articles=visit.articles,
             units_asked=visit.units,
-            units=visit.charged,
+            units=visit.cost if visit.account else 0,
             status=visit.status,
             outcome=visit.outcome,
             ms=round(seconds * 1000, 1),
@@ -151,14 +154,13 @@ class Gate:
 
 
 async def _identify(meter: Meter, headers: Headers) -> Account:
-    scheme, _, key = headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not key.strip():
+    if not (key := bearer(headers.get("authorization", ""))):
         raise Refusal(
             "missing_key",
             "Send the header 'Authorization: Bearer KEY'. "
             "The server's operator makes a key with: newsprism keys create NAME",
         )
-    if account := await meter.identify(key.strip()):
+    if account := await meter.identify(key):
         return account
     raise invalid_key()
 
@@ -174,8 +176,9 @@ def _as_refusal(error: Exception, visit: Visit) -> Refusal:
 
 def _headers(visit: Visit) -> list[tuple[bytes, bytes]]:
     values: dict[str, object] = {"x-content-type-options": "nosniff"}
+    if visit.account or not visit.cost:  # the proxy paces the answers that say 0
+        values["x-quota-charged"] = visit.cost
     if account := visit.account:
-        values["x-quota-charged"] = visit.charged
         for period, window in (("minute", account.minute), ("day", account.day)):
             values[f"x-quota-limit-{period}"] = window.limit
             values[f"x-quota-remaining-{period}"] = window.remaining

@@ -12,14 +12,15 @@ from newsprism.models.article import LANGUAGES, Comment, Result, Sentence
 from newsprism.serve_deploy.api.payload import CallBody
 from newsprism.serve_deploy.api.refusals import ERRORS
 from newsprism.serve_deploy.config import WITHHELD, ServeConfig
+from newsprism.serve_deploy.work import UNIT_BYTES, UNIT_SENTENCES
 
 _SCHEMAS = "#/components/schemas/"
 _ABOUT = {
-    "profile": ("Label each sentence", "Costs one unit for each article."),
-    "comments": ("Draft comments", "Costs one unit for each comment asked for, withheld or not."),
+    "profile": ("Label each sentence", "Costs one unit for each ordinary article."),
+    "comments": ("Draft comments", "Costs one unit for each comment asked for."),
     "analyze": (
         "Label sentences and draft comments",
-        "Costs one unit for each article, and one for each comment asked for.",
+        "Costs one unit for each ordinary article, and one for each comment asked for.",
     ),
 }
 _ROLES = {
@@ -33,6 +34,13 @@ _ROLES = {
     "expectation": "What may happen next.",
     "none": "Nothing of the story: a byline, caption or link.",
 }
+_COSTS = (
+    f"An article costs a unit for every {UNIT_BYTES:,} bytes or {UNIT_SENTENCES} sentences, "
+    "whichever is more; /v1/comments does not charge the first. Comments are charged even if they "
+    "are withheld, unless the language is unsupported. A call that is abandoned, or too large for "
+    "the time limit, is charged for the work that had started. Refusals and the server's own "
+    "faults cost nothing."
+)
 _KEYS = (
     "Send the header 'Authorization: Bearer KEY' to every /v1 route. Ask this server's operator "
     "for a key. They make one with `newsprism keys create NAME`, and it works at once."
@@ -177,9 +185,9 @@ def _operations(config: ServeConfig) -> dict[str, dict[str, Any]]:
     topic = {
         "name": "cost",
         "lang": "en",
-        "about": "what it costs, and who pays",
-        "examples": ["Who pays for the repairs?"],
-        "words": ["pay", "price"],
+        "about": "what it costs, and to whom",
+        "examples": ["What did the repairs cost?"],
+        "words": ["bill", "price"],
     }
     lang = {"name": "lang", "in": "query", "schema": {"type": "string", "enum": list(LANGUAGES)}}
     return {
@@ -201,8 +209,8 @@ def describe(app: FastAPI, config: ServeConfig) -> None:
         "Gives each sentence of a news article its role in the story, and drafts comment "
         f"candidates. One call may hold {limits.max_articles:,} articles of "
         f"{limits.max_characters:,} characters each, in {limits.max_body_bytes:,} bytes, and ask "
-        f"for {limits.max_comments} comments on each. Refused and failed calls cost nothing."
-        f"\n\n{_KEYS if config.require_keys else 'This server needs no key.'}"
+        f"for {limits.max_comments} comments on each."
+        f"\n\n{_COSTS}\n\n{_KEYS if config.require_keys else 'This server needs no key.'}"
     )
     derive = app.openapi
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -11,6 +12,7 @@ from starlette.requests import Request
 from newsprism.models.article import Article
 from newsprism.models.errors import InvalidArticle, UsageError
 from newsprism.models.planner.topics import check_topics
+from newsprism.serve_deploy import work
 from newsprism.serve_deploy.api.refusals import Refusal
 from newsprism.serve_deploy.config import Limits, ServeConfig
 
@@ -80,6 +82,7 @@ class Order:
     """What one call asks for. `comments` is 0 when it asks for none."""
 
     articles: list[Article]
+    sizes: list[float]
     sentences: bool
     comments: int
     seed: int
@@ -88,7 +91,13 @@ class Order:
 
     @property
     def units(self) -> int:
-        return len(self.articles) * (self.sentences + self.comments)
+        """What it costs if every article is in a language that the models read."""
+        return sum(map(math.ceil, self.sizes)) + len(self.articles) * self.comment_units()
+
+    def comment_units(self, withheld: str | None = None) -> int:
+        """What comments add to an article's units. Alone, they include its first unit."""
+        asked = 0 if withheld == "unsupported_language" else self.comments
+        return asked - (not self.sentences)
 
 
 async def read_body(request: Request, limit: int) -> bytes:
@@ -120,8 +129,10 @@ def parse_order(raw: bytes, tasks: tuple[str, ...], config: ServeConfig) -> Orde
     if comments > limits.max_comments:
         message = f"comments must be at most {limits.max_comments}."
         raise Refusal("too_many_comments", message, field="comments")
+    articles = [_article(given, f"articles[{i}]", limits) for i, given in enumerate(call.articles)]
     return Order(
-        [_article(given, f"articles[{i}]", limits) for i, given in enumerate(call.articles)],
+        articles,
+        [work.size(article) for article in articles],
         sentences="profile" in tasks,
         comments=comments,
         seed=config.settings.seed if call.seed is None else call.seed,

@@ -25,6 +25,7 @@ ERRORS = {
     "too_many_comments": (422, "Ask for fewer comments."),
     "article_failed": (422, "A model fails on the article that `field` names. Leave it out."),
     "over_quota": (429, "The key has too few units left. Wait for Retry-After seconds."),
+    "too_many_calls": (429, "Too many calls are open or waiting. Send fewer at once."),
     "internal_error": (500, "The server failed. Give its operator the request id."),
     "overloaded": (503, "The queue is full. Try again after Retry-After seconds."),
     "timed_out": (503, "The call passed the time limit. Try again, or send fewer articles."),

@@ -36,6 +36,12 @@ def holds_key(text: str) -> bool:
     return _KEY.search(text) is not None
 
 
+def bearer(authorization: str) -> str:
+    """What an Authorization header gives as its key, or ""."""
+    scheme, _, key = authorization.partition(" ")
+    return key.strip() if scheme.lower() == "bearer" else ""
+
+
 def create_key(
     store: Store, name: str, per_minute: int = PER_MINUTE, per_day: int = PER_DAY
 ) -> str:

@@ -56,13 +56,13 @@ class Meter:
         )
         return await self._wait(hold.reserving)
 
-    def settle(self, hold: Hold, *, refund: bool) -> "asyncio.Future[Account | None]":
+    def settle(self, hold: Hold, *, keep: int) -> "asyncio.Future[Account | None]":
         """Settle in the background, whatever becomes of the caller, and retry through an outage.
 
         The future holds the key's standing after the first try, or None if that try failed.
         """
         first_try: asyncio.Future[Account | None] = asyncio.get_running_loop().create_future()
-        task = asyncio.create_task(self._settle(hold, refund, first_try))
+        task = asyncio.create_task(self._settle(hold, keep, first_try))
         self._settling.add(task)
         task.add_done_callback(self._settling.discard)
         return asyncio.shield(first_try)
@@ -75,7 +75,7 @@ class Meter:
         await asyncio.to_thread(self._store.close)
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    async def _settle(self, hold: Hold, refund: bool, first_try: asyncio.Future) -> None:
+    async def _settle(self, hold: Hold, keep: int, first_try: asyncio.Future) -> None:
         # A refund that overtook its reservation would find nothing to give back.
         while hold.reserving and not hold.reserving.done():
             await asyncio.sleep(0.01)
@@ -84,7 +84,7 @@ class Meter:
         while True:
             with suppress(StoreUnavailable):
                 account = await self._ask(
-                    lambda: self._store.settle(hold.digest, hold.id, refund=refund)
+                    lambda: self._store.settle(hold.digest, hold.id, keep=keep)
                 )
                 settled = True
             if not first_try.done():

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from newsprism.serve_deploy.quota.store import (
     DAY_MS,
+    DRIFT_MS,
     FORMAT_VERSION,
     MINUTE_MS,
     Account,
@@ -46,12 +47,14 @@ class _Row:
     minute_used: int
     day_ends: int
     day_used: int
+    shortened: bool = False
 
     def give_back(self, units: int, minute_ends: int, day_ends: int) -> None:
-        if minute_ends == self.minute_ends:
-            self.minute_used -= units
-        if day_ends == self.day_ends:
-            self.day_used -= units
+        # A hold's window ends later than the key's only if that has been shortened since.
+        if minute_ends >= self.minute_ends:
+            self.minute_used = max(self.minute_used - units, 0)
+        if day_ends >= self.day_ends:
+            self.day_used = max(self.day_used - units, 0)
 
     def account(self, now: int) -> Account:
         minute = Window(self.per_minute, self.minute_used, max(self.minute_ends - now, 0) / 1000)
@@ -102,6 +105,8 @@ class SqliteStore:
             if _held(db, digest, hold, now):
                 return True, row.account(now)
             if row.minute_used + units > row.per_minute or row.day_used + units > row.per_day:
+                if row.shortened:
+                    _save(db, row, now)
                 return False, row.account(now)
             row.minute_ends = row.minute_ends or now + MINUTE_MS
             row.minute_used += units
@@ -113,14 +118,15 @@ class SqliteStore:
             )
             return True, row.account(now)
 
-    def settle(self, digest: str, hold: str, *, refund: bool) -> Account | None:
+    def settle(self, digest: str, hold: str, *, keep: int) -> Account | None:
         with self._transaction(write=True) as (db, now):
             if not (row := _load(db, digest, now)):
                 return None
             if held := _held(db, digest, hold, now):
                 db.execute("DELETE FROM holds WHERE digest = ? AND hold = ?", (digest, hold))
-                if refund:
-                    row.give_back(*held)
+                units, *windows = held
+                if keep < units:
+                    row.give_back(units - keep, *windows)
                     _save(db, row, now)
             return row.account(now)
 
@@ -202,8 +208,13 @@ def _load(db: sqlite3.Connection, digest: str, now: int) -> _Row | None:
         row.give_back(*held)
     if now >= row.minute_ends:
         row.minute_ends = row.minute_used = 0
+    elif row.minute_ends > now + MINUTE_MS + DRIFT_MS:
+        row.minute_ends, row.shortened = now + MINUTE_MS, True
+    midnight = (now // DAY_MS + 1) * DAY_MS
     if now >= row.day_ends:
-        row.day_ends, row.day_used = (now // DAY_MS + 1) * DAY_MS, 0
+        row.day_ends, row.day_used = midnight, 0
+    elif row.day_ends > now + DAY_MS + DRIFT_MS:
+        row.day_ends, row.shortened = midnight, True
     return row
 
 

@@ -8,6 +8,7 @@ from newsprism.models.errors import NewsprismError, UsageError
 FORMAT_VERSION = 1
 MINUTE_MS = 60_000
 DAY_MS = 86_400_000
+DRIFT_MS = 5_000  # a clock may be set back this far and change no window
 
 
 class StoreUnavailable(NewsprismError):
@@ -50,7 +51,8 @@ class Store(Protocol):
     """Each method is one transaction, blocks, and may be called from any thread.
 
     A key's minute starts with its first charge after the last minute ended, so that a burst is
-    never split over two. Its day is the UTC day.
+    never split over two. Its day is the UTC day. A window that would end further off than it is
+    long was begun by a clock that ran ahead: it keeps its units, and ends as one begun now would.
 
     A charge starts as a hold, which remembers the windows that it was taken from. A hold that
     nobody settles within its lease is refunded, so a server that dies mid-call costs nothing.
@@ -79,7 +81,7 @@ class Store(Protocol):
     ) -> tuple[bool, Account | None]:
         """Take `units` from both windows or from neither. Repeating a hold takes nothing more."""
 
-    def settle(self, digest: str, hold: str, *, refund: bool) -> Account | None:
-        """End a hold, keeping its units or giving them back. Repeating this does nothing."""
+    def settle(self, digest: str, hold: str, *, keep: int) -> Account | None:
+        """End a hold, and give back all but `keep` of its units. Repeating this does nothing."""
 
     def close(self) -> None: ...

@@ -3,12 +3,11 @@
 from contextlib import AsyncExitStack, closing
 
 import pytest
-import redis
 
 from newsprism.serve_deploy.quota.redis_store import RedisStore
 from newsprism.serve_deploy.quota.sqlite_store import SqliteStore
 from tests import servers
-from tests.serving.harness import Clock, InProcess, valkey
+from tests.serving.harness import Clock, InProcess, raw_client, valkey, valkey_cluster
 
 
 @pytest.fixture
@@ -22,22 +21,28 @@ def valkey_url(tmp_path_factory):
         yield url
 
 
+@pytest.fixture(scope="session")
+def cluster_url(tmp_path_factory):
+    with valkey_cluster(tmp_path_factory.mktemp("cluster")) as url:
+        yield url
+
+
 @pytest.fixture
 def clock():
     return Clock()
 
 
-@pytest.fixture(params=["sqlite", "valkey"])
+@pytest.fixture(params=["sqlite", "valkey", "cluster"])
 def reopen(request, tmp_path, clock):
     """Opens one more connection to the same, initially empty, store."""
     opened = []
-    if request.param == "valkey":
-        url = request.getfixturevalue("valkey_url")
-        with closing(redis.Redis.from_url(url)) as client:
+    if request.param != "sqlite":
+        url = request.getfixturevalue(f"{request.param}_url")
+        with closing(raw_client(url)) as client:
             client.flushdb()
 
     def open_store():
-        if request.param == "valkey":
+        if request.param != "sqlite":
             opened.append(RedisStore(url, clock))
         else:
             opened.append(SqliteStore(tmp_path / "keys.sqlite", clock))

@@ -4,12 +4,13 @@ import asyncio
 import json
 import time
 from collections import Counter
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from importlib.resources import files
 from types import SimpleNamespace
 
 import httpx
+import redis
 
 from newsprism.models.article import Comment, Result, Sentence
 from newsprism.models.errors import Outage, UsageError
@@ -17,7 +18,7 @@ from newsprism.models.settings import Settings
 from newsprism.serve_deploy.api.app import create_app
 from newsprism.serve_deploy.backend import ServeBackend
 from newsprism.serve_deploy.batches import CommentStep, ProfileStep
-from newsprism.serve_deploy.config import Batching, ServeConfig
+from newsprism.serve_deploy.config import WITHHELD, Batching, ServeConfig
 from newsprism.serve_deploy.metrics import Reporter, Tally
 from newsprism.serve_deploy.quota.keys import create_key
 from newsprism.serve_deploy.replicas import ModelReplica
@@ -73,8 +74,8 @@ class ToyAnalyzer:
             raise UsageError("http://10.0.0.9/v1 refused the model")
         drafts = [Comment(f"{n} with seed {seed}", n, ["toy"], 0.5, [0]) for n in range(comments)]
         return [
-            replace(result, comments=[], withheld="political")
-            if result.title == "political"
+            replace(result, comments=[], withheld=result.title)
+            if result.title in WITHHELD
             else replace(result, comments=drafts)
             for result in results
         ]
@@ -88,7 +89,7 @@ class ToyHandle:
     """A deployment handle. Calls raise `faults` first, and wait while `open` is clear."""
 
     def __init__(self, step):
-        self.hold(step)
+        self.step = step
         self.faults = []
         self.responses = []
         self.open = asyncio.Event()
@@ -96,8 +97,19 @@ class ToyHandle:
         self.run = SimpleNamespace(remote=lambda job: self._respond(self._run(job)))
         self.model_ids = SimpleNamespace(remote=lambda: self._respond(self._replica.model_ids()))
 
-    def hold(self, step):
-        self.analyzer, self._replica = step.analyzer, ModelReplica(step, Batching())
+    @property
+    def step(self):
+        return self._step
+
+    @step.setter
+    def step(self, step):
+        self._step, self._replica = step, ModelReplica(step, Batching())
+
+    def broadcast(self, method, *arguments):
+        async def results_async(return_exceptions):
+            return [await getattr(self._replica, method)(*arguments)]
+
+        return SimpleNamespace(results_async=results_async)
 
     def _respond(self, work):
         self.responses.append(asyncio.ensure_future(work))
@@ -122,7 +134,7 @@ class InProcess:
         tally = Tally()
         reporter = Reporter(tally.add, tally.render)
         handles = {"profiler": self.profiler, "commenter": self.commenter}
-        backend = ServeBackend(handles, lambda: dict(self.replicas), reporter)
+        backend = ServeBackend(self.config, handles, lambda: dict(self.replicas), reporter)
         self.app = create_app(self.config, backend, store, reporter)
         self.http = httpx.AsyncClient(
             transport=httpx.ASGITransport(self.app), base_url="http://127.0.0.1"
@@ -166,12 +178,44 @@ def samples(text):
 
 
 @contextmanager
-def valkey(port, folder):
+def valkey(port, folder, *more):
     """A Valkey that keeps its data in `folder`, also when it is killed."""
     options = f"--bind 127.0.0.1 --port {port} --appendonly yes --appendfsync no".split()
-    command = [servers.require("valkey-server"), *options, "--save", "", "--dir", str(folder)]
+    command = [
+        servers.require("valkey-server"),
+        *options,
+        *more,
+        "--save",
+        "",
+        "--dir",
+        str(folder),
+    ]
     with servers.listening(command, port):
         yield f"redis://127.0.0.1:{port}/0"
+
+
+@contextmanager
+def valkey_cluster(folder):
+    """The URL of one of two primaries in cluster mode, which each have half of the slots."""
+    with ExitStack() as stack:
+        nodes = []
+        for half in (0, 1):
+            port, bus, own = servers.free_port(), servers.free_port(), folder / str(half)
+            own.mkdir()
+            mode = f"--cluster-enabled yes --cluster-port {bus}".split()
+            url = stack.enter_context(valkey(port, own, *mode))
+            nodes.append(stack.enter_context(redis.Redis.from_url(url)))
+            nodes[-1].execute_command("CLUSTER", "ADDSLOTSRANGE", half * 8192, half * 8192 + 8191)
+        nodes[0].execute_command("CLUSTER", "MEET", "127.0.0.1", port, bus)
+        wait_for(lambda: all(b"state:ok" in n.execute_command("CLUSTER", "INFO") for n in nodes))
+        yield url
+
+
+def raw_client(url):
+    """A client that reaches every key at `url`, in cluster mode or not."""
+    with redis.Redis.from_url(url) as node:
+        clustered = node.info("cluster")["cluster_enabled"]
+    return (redis.RedisCluster if clustered else redis.Redis).from_url(url)
 
 
 def wait_for(condition, seconds=240):

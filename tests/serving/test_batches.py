@@ -62,6 +62,20 @@ async def test_call_that_does_not_fit_a_batch_keeps_its_place_in_the_queue(repli
     assert [result["id"] for result in results(outcomes[1])] == list("bcdef")
 
 
+async def test_callers_take_turns_and_a_long_article_shares_no_batch(replica, monkeypatch):
+    model, analyzer = replica(ProfileStep, max_articles=4)
+    profile, release = analyzer.profile, threading.Event()
+    monkeypatch.setattr(analyzer, "profile", lambda items: (profile(items), release.wait(60))[0])
+    heavy = [Job(articles(ids), caller="heavy", places=[9] * len(ids)) for ids in ("AB", "C")]
+    calls = run_all(model, heavy)
+    await eventually(lambda: analyzer.calls)
+    later = run_all(model, [Job(articles("abc"), caller="one"), Job(articles("xy"), caller="two")])
+    await asyncio.sleep(0)
+    release.set()
+    await asyncio.gather(calls, later)
+    assert ["".join(batch) for batch in analyzer.calls] == ["A", "axby", "c", "B", "C"]
+
+
 async def test_hang_up_drops_the_articles_that_have_not_started(replica, monkeypatch):
     model, analyzer = replica(ProfileStep, max_articles=2)
     profile, release = analyzer.profile, threading.Event()
@@ -101,11 +115,11 @@ async def test_with_an_endpoint_a_slow_article_holds_up_no_other(replica, monkey
     model, analyzer = replica(CommentStep, **ENDPOINT, llm_concurrency=3)
     comment, release, waiting = analyzer.comment, threading.Event(), []
 
-    def slowly(given, **options):
+    def slowly(given, *numbers, **options):
         if given[0].title == "slow":
             waiting.append(given)
             assert release.wait(60)
-        return comment(given, **options)
+        return comment(given, *numbers, **options)
 
     monkeypatch.setattr(analyzer, "comment", slowly)
     slow = asyncio.create_task(model.run(Job(profiled(articles("ab", "slow")), comments=1)))

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import signal
 import socket
 import subprocess
@@ -137,7 +138,7 @@ def test_oversized_body_is_never_asked_for(http):
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
 
-def test_caller_who_hangs_up_is_refunded_and_stalls_nobody(live, http):
+def test_caller_who_hangs_up_on_a_stuck_model_pays_only_for_what_ran(live, http):
     def used():
         return http.get("/v1/quota").json()["day"]["used"]
 
@@ -149,8 +150,37 @@ def test_caller_who_hangs_up_is_refunded_and_stalls_nobody(live, http):
                 paused.callback(commenter.resume)
         with connect_and_send(http, [f"Content-Length: {len(body)}"], body):
             wait_for(used)
-        wait_for(lambda: used() == 0, 60)
+        wait_for(lambda: used() <= len(STORIES), 60)
     assert http.post("/v1/analyze", json={"articles": STORIES[:1]}).status_code == 200
+
+
+def test_caller_who_hangs_up_stops_the_work_and_pays_for_what_started(live, http):
+    def hang_ups():
+        lines = map(json.loads, (live.home / "audit.jsonl").read_text().splitlines())
+        return [line for line in lines if line["articles"] == 12 and line["status"] == 499]
+
+    def batches():
+        return metrics(live.url)['newsprism_batch_articles_count{model="profiler"}']
+
+    body = json.dumps({"articles": [{"body": "1\n\n" * 33_000, "lang": "en"}] * 12}).encode()
+    before = batches()
+    with connect_and_send(http, [f"Content-Length: {len(body)}"], body):
+        wait_for(lambda: http.get("/v1/quota").json()["day"]["used"] and batches() > before + 1)
+    [line] = wait_for(hang_ups)
+    assert 0 < line["units"] < line["units_asked"]
+    wait_for(lambda: http.get("/v1/quota").json()["day"]["used"] == line["units"])
+
+
+def test_unfinished_uploads_of_one_key_stop_nobody_else(live, http):
+    with client(live.url, live.key("uploads")) as flood, ExitStack() as uploads:
+        opened = [
+            uploads.enter_context(connect_and_send(flood, ["Content-Length: 9"], b"{"))
+            for _ in range(150)
+        ]
+        refused, _, _ = select.select(opened, [], [], 240)
+        assert refused[0].recv(100).startswith(b"HTTP/1.1 429")
+        assert http.post("/v1/profile", json={"articles": [ARTICLE]}).status_code == 200
+        assert http.get("/healthz").status_code == 200
 
 
 class Load:

@@ -17,8 +17,7 @@ def real(start):
     async def start_real(**settings):
         server = await start(settings={"commenter": STEADY_COMMENTER, **settings})
         analyzer = Analyzer.from_settings(server.config.settings)
-        server.profiler.hold(ProfileStep(analyzer))
-        server.commenter.hold(CommentStep(analyzer))
+        server.profiler.step, server.commenter.step = ProfileStep(analyzer), CommentStep(analyzer)
         return server
 
     return start_real

@@ -100,10 +100,14 @@ async def test_failed_call_costs_nothing(server, faults, status, code):
     assert await server.used() == (0, 0)
 
 
-async def test_article_that_fails_in_a_model_is_named_and_costs_nothing(server):
+async def test_article_that_fails_in_a_model_is_named_and_only_finished_work_is_charged(server):
     response = await server.call("analyze", [ARTICLE, {**ARTICLE, "title": "fails the commenter"}])
     assert refusal(response) == (422, "article_failed", "articles[1]")
-    assert await server.used() == (0, 0)
+    assert await server.used() == (2, 2)
+    response = await server.call(
+        articles=[ARTICLE] * 33 + [{**ARTICLE, "title": "fails the profiler"}]
+    )
+    assert (refusal(response)[2], response.headers["X-Quota-Charged"]) == ("articles[33]", "32")
 
 
 async def test_call_outlives_one_dead_replica_and_is_charged_once(server):
@@ -130,7 +134,7 @@ async def test_stopping_server_finishes_its_calls_and_takes_no_more(server):
     assert ((await call).status_code, spent(server)) == (200, 2)
 
 
-async def test_hang_up_leaves_the_queue_and_is_refunded(server):
+async def test_hang_up_before_any_work_leaves_the_queue_and_is_refunded(server):
     server.profiler.open.clear()
     call = asyncio.create_task(server.call())
     await eventually(lambda: server.profiler.responses)

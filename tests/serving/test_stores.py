@@ -1,4 +1,4 @@
-"""One suite for both stores."""
+"""One suite for SQLite, one Valkey, and Valkey in cluster mode."""
 
 import json
 import sqlite3
@@ -7,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import redis
 
 from newsprism.models.errors import UsageError
 from newsprism.serve_deploy.quota.keys import create_key, key_digest
@@ -15,7 +14,7 @@ from newsprism.serve_deploy.quota.redis_store import RedisStore
 from newsprism.serve_deploy.quota.sqlite_store import SqliteStore
 from newsprism.serve_deploy.quota.store import NewerStore, StoreUnavailable
 from tests import servers
-from tests.serving.harness import NOON
+from tests.serving.harness import NOON, raw_client
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 LEASE = 150
@@ -32,7 +31,7 @@ def used(account):
 
 def spend(store, key, hold, units):
     admitted, _ = store.reserve(key, hold, units, LEASE)
-    store.settle(key, hold, refund=False)
+    store.settle(key, hold, keep=units)
     return admitted
 
 
@@ -52,7 +51,7 @@ def test_removed_key_is_gone_at_once_for_every_connection(store, reopen, key):
     assert store.remove("desk") and not store.remove("desk")
     assert other.account(key) is None
     assert other.reserve(key, "b", 1, LEASE) == (False, None)
-    assert other.settle(key, "a", refund=True) is None
+    assert other.settle(key, "a", keep=0) is None
     assert store.accounts() == []
 
 
@@ -98,25 +97,53 @@ def test_clock_set_back_grants_nothing(store, key, clock):
     assert not spend(store, key, "b", 1)
 
 
+def test_windows_begun_by_a_clock_that_ran_ahead_end_on_time(store, key, clock):
+    clock.now += 365 * 86_400
+    spend(store, key, "a", 7)
+    store.reserve(key, "open", 3, LEASE)
+    clock.now = NOON
+    admitted, account = store.reserve(key, "b", 1, LEASE)
+    assert (admitted, account.minute.resets_in, account.day.resets_in) == (False, 60, 12 * 3600)
+    clock.now += 60
+    assert spend(store, key, "c", 10)
+    assert used(store.settle(key, "c", keep=0)) == (10, 20)
+    clock.now = NOON + 12 * 3600
+    assert used(store.account(key)) == (0, 0)
+
+
+def test_refund_reaches_a_window_that_was_shortened(store, key, clock):
+    clock.now += 365 * 86_400
+    store.reserve(key, "open", 3, LEASE)
+    clock.now = NOON
+    assert used(store.settle(key, "open", keep=1)) == (1, 1)
+
+
+def test_part_of_a_hold_can_be_kept(store, key, clock):
+    store.reserve(key, "a", 8, LEASE)
+    assert used(store.settle(key, "a", keep=3)) == (3, 3)
+    clock.now += LEASE
+    assert used(store.settle(key, "a", keep=0)) == (0, 3)
+
+
 def test_reserving_and_refunding_twice_count_once(store, key):
     spend(store, key, "kept", 2)
     for _ in range(2):
         admitted, account = store.reserve(key, "a", 8, LEASE)
         assert admitted and used(account) == (10, 10)
     for hold in ("a", "a", "kept", "never reserved"):
-        assert used(store.settle(key, hold, refund=True)) == (2, 2)
+        assert used(store.settle(key, hold, keep=0)) == (2, 2)
 
 
 def test_refund_lands_only_in_the_windows_that_were_charged(store, key, clock):
     store.reserve(key, "last minute", 4, LEASE)
     clock.now += 61
     spend(store, key, "a", 5)
-    assert used(store.settle(key, "last minute", refund=True)) == (5, 5)
+    assert used(store.settle(key, "last minute", keep=0)) == (5, 5)
     clock.now = NOON + 12 * 3600 - 1
     store.reserve(key, "yesterday", 3, LEASE)
     clock.now += 2
     spend(store, key, "b", 6)
-    assert used(store.settle(key, "yesterday", refund=True)) == (6, 6)
+    assert used(store.settle(key, "yesterday", keep=0)) == (6, 6)
 
 
 def test_hold_of_a_dead_server_is_refunded_once_when_its_lease_ends(store, key, clock):
@@ -125,15 +152,15 @@ def test_hold_of_a_dead_server_is_refunded_once_when_its_lease_ends(store, key, 
     clock.now += LEASE
     assert used(store.account(key)) == used(store.account(key)) == (0, 3)
     spend(store, key, "b", 1)
-    assert used(store.settle(key, "orphan", refund=True)) == (1, 4)
+    assert used(store.settle(key, "orphan", keep=0)) == (1, 4)
 
 
-def test_format_1_opens(store, clock):
+def test_format_1_opens(store, reopen, clock):
     if isinstance(store, SqliteStore):
         with closing(sqlite3.connect(store.location)) as db:
             db.executescript((FORMAT_1 / "keys.sql").read_text())
     else:
-        with closing(redis.Redis.from_url(store.location)) as client:
+        with closing(raw_client(store.location)) as client:
             for command in json.loads((FORMAT_1 / "valkey.json").read_text()):
                 client.execute_command(*command)
     key = key_digest("npk_" + "0" * 48)
@@ -142,8 +169,9 @@ def test_format_1_opens(store, clock):
     assert account == store.account(key)
     assert (account.name, account.minute.limit, account.day.limit) == ("archive", 10, 25)
     assert (*used(account), account.minute.resets_in) == (7, 7, 45)
-    assert used(store.settle(key, "open", refund=True)) == (4, 4)
+    assert used(store.settle(key, "open", keep=0)) == (4, 4)
     assert spend(store, key, "a", 6) and not spend(store, key, "b", 1)
+    assert store.remove("archive") and reopen().accounts() == []
 
 
 def test_newer_format_is_refused(store, key):
@@ -151,8 +179,11 @@ def test_newer_format_is_refused(store, key):
         with closing(sqlite3.connect(store.location)) as db:
             db.execute("PRAGMA user_version = 2")
     else:
-        with closing(redis.Redis.from_url(store.location)) as client:
-            assert client.set("newsprism:format", 2, get=True) == b"1"
+        with closing(raw_client(store.location)) as client:
+            name = (
+                "{newsprism}:format" if client.exists("{newsprism}:format") else "newsprism:format"
+            )
+            assert client.set(name, 2, get=True) == b"1"
     for operation in (store.check, store.accounts, lambda: spend(store, key, "a", 1)):
         with pytest.raises(NewerStore, match=r"format 2.*Upgrade"):
             operation()
@@ -164,7 +195,7 @@ def test_valkey_keeps_time_by_its_own_clock(valkey_url):
         _, account = store.reserve(key, "a", 1, LEASE)
         assert account.minute.resets_in == 60
         assert (account.created + account.day.resets_in + 60) % 86_400 < 61
-        assert used(store.settle(key, "a", refund=True)) == (0, 0)
+        assert used(store.settle(key, "a", keep=0)) == (0, 0)
 
 
 def test_errors_never_show_the_password():

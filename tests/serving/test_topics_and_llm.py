@@ -23,7 +23,7 @@ async def test_topics_are_listed_by_language_for_free(server):
 async def test_topics_and_seen_comments_reach_the_commenter(server):
     name = (await names(server))[0]
     await server.call("comments", topics=[name.upper(), name], exclude=["Seen.", "看过。"])
-    assert server.commenter.analyzer.asked[-1] == ((name,), ("Seen.", "看过。"))
+    assert server.commenter.step.analyzer.asked[-1] == ((name,), ("Seen.", "看过。"))
 
 
 async def test_caller_can_only_narrow_the_operators_topics(start, server):
@@ -52,7 +52,7 @@ async def test_no_route_shows_the_endpoint_its_model_or_the_style(start):
 
 
 async def test_calls_and_tokens_of_the_llm_are_counted_once(server):
-    server.commenter.analyzer.usage.update(llm_calls=2, input_tokens=900, output_tokens=70)
+    server.commenter.step.analyzer.usage.update(llm_calls=2, input_tokens=900, output_tokens=70)
     for _ in range(2):
         await server.call("comments")
     found = samples((await server.http.get("/metrics")).text)

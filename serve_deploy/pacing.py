@@ -1,0 +1,93 @@
+"""Keeps one caller's flood of requests in the proxy, where it costs almost nothing.
+
+Passing a request to the ingress takes milliseconds, first come, first served, even if it is then
+refused. So each caller has a lane with a bucket of tickets. A request needs a ticket, and gives it
+back if it was charged for: quotas limit paid work, and the bucket's refill limits all the rest.
+"""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from newsprism.serve_deploy.quota.keys import holds_key, key_digest
+
+PER_SECOND, BURST, LINE = 50, 32, 256
+_LANES = 10_000
+
+
+class Lane:
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self.tickets: float = BURST
+        self.has_wrong_key = False
+        self._clock = clock
+        self._filled = clock()
+        self._line = asyncio.Lock()
+        self._waiting = 0
+
+    def is_open(self) -> bool:
+        now = self._clock()
+        if self.tickets < BURST:
+            self.tickets = min(self.tickets + (now - self._filled) * PER_SECOND, BURST)
+        self._filled = now
+        return self.tickets >= 1
+
+    async def enter(self) -> bool:
+        """Wait in line for a ticket. False if the line is full."""
+        if self._waiting >= LINE:
+            return False
+        self._waiting += 1
+        try:
+            async with self._line:
+                while not self.is_open():
+                    await asyncio.sleep(1 / PER_SECOND)
+                self.tickets -= 1
+        finally:
+            self._waiting -= 1
+        return True
+
+
+@dataclass(frozen=True)
+class Ticket:
+    lane: Lane
+    of_key: Lane | None = None
+    newcomers: Lane | None = None
+
+    def answered(self, status: int, free: bool) -> None:
+        self.lane.tickets += not free
+        if self.of_key:
+            self.of_key.has_wrong_key = status == 401
+        if self.newcomers and status == 401:
+            # Half, so that the line of one revoked key drains without stopping every new key.
+            self.newcomers.tickets -= 0.5
+
+
+class Lanes:
+    """A lane for each key. Requests with no key, or a wrong one, share one for each address.
+
+    The proxy cannot check keys, so made-up ones must not each bring a full bucket: a key's first
+    request also passes its address's lane for newcomers.
+    """
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._lanes: OrderedDict[tuple[str, str], Lane] = OrderedDict()
+
+    def lane(self, kind: str, owner: str) -> Lane:
+        lane = self._lanes.setdefault((kind, owner), Lane(self._clock))
+        self._lanes.move_to_end((kind, owner))
+        if len(self._lanes) > _LANES:
+            self._lanes.popitem(last=False)
+        return lane
+
+    async def enter(self, address: str, key: str, shared: str) -> Ticket | None:
+        """None if too many are waiting. Without a good key, it is the address's `shared` lane."""
+        ticket = Ticket(self.lane(shared, address))
+        if holds_key(key):
+            digest, newcomers = key_digest(key), self.lane("newcomers", address)
+            if ("key", digest) not in self._lanes and not await newcomers.enter():
+                return None
+            own = self.lane("key", digest)
+            ticket = Ticket(ticket.lane, own) if own.has_wrong_key else Ticket(own, own, newcomers)
+        return ticket if await ticket.lane.enter() else None

@@ -1,0 +1,84 @@
+"""The proxy's lanes, with a clock that stands still unless a test moves it."""
+
+import asyncio
+from functools import partial
+
+import httpx
+import pytest
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+
+from newsprism.serve_deploy import edge
+from newsprism.serve_deploy.pacing import BURST, LINE, PER_SECOND, Lanes
+from tests.serving.harness import eventually, refusal
+
+pytestmark = pytest.mark.anyio
+HEAVY, LIGHT, REVOKED, *MADE_UP = (f"npk_{number:048x}" for number in range(200))
+
+
+class Proxy:
+    """The edge around a stand-in that charges for POSTs, and knows two keys."""
+
+    def __init__(self):
+        self.passed, self.calls = 0, []
+        self.http = httpx.AsyncClient(
+            transport=httpx.ASGITransport(edge.Edge(self)), base_url="http://127.0.0.1"
+        )
+
+    async def __call__(self, scope, receive, send):
+        self.passed += 1
+        known = Headers(scope=scope)["authorization"].split()[-1] in (HEAVY, LIGHT)
+        status = 200 if known or scope["path"] == "/healthz" else 401
+        headers = {"X-Quota-Charged": str(int(known and scope["method"] == "POST"))}
+        await JSONResponse({"passed": self.passed}, status, headers)(scope, receive, send)
+
+    def call(self, key, method="GET", path="/v1/quota"):
+        request = self.http.request(method, path, headers={"Authorization": f"Bearer {key}"})
+        self.calls.append(asyncio.ensure_future(request))
+        return self.calls[-1]
+
+
+@pytest.fixture
+async def proxy(clock, monkeypatch):
+    monkeypatch.setattr(edge, "Lanes", partial(Lanes, clock))
+    monkeypatch.setattr(edge, "_PAUSE_S", 0.01)
+    made = Proxy()
+    yield made
+    for call in made.calls:
+        call.cancel()
+    await asyncio.wait(made.calls)
+
+
+async def test_paid_calls_are_not_paced(proxy):
+    answers = await asyncio.gather(*(proxy.call(HEAVY, "POST") for _ in range(5 * BURST)))
+    assert {answer.status_code for answer in answers} == {200}
+
+
+@pytest.mark.parametrize("key", [HEAVY, "none"], ids=["key", "no key"])
+async def test_flood_of_free_calls_is_paced_then_refused_and_others_pass(proxy, clock, key):
+    *_, last = [proxy.call(key) for _ in range(BURST + LINE + 1)]
+    assert refusal(await last)[:2] == (429, "too_many_calls") and proxy.passed == BURST
+    assert (await last).headers["X-Request-ID"] == (await last).json()["error"]["request_id"]
+    assert (await proxy.call(LIGHT)).is_success
+    assert (await proxy.call(key, path="/healthz")).is_success
+    clock.now += 0.5
+    await eventually(lambda: proxy.passed == BURST + 2 + PER_SECOND // 2)
+
+
+async def test_made_up_keys_share_one_lane_and_do_not_stop_a_known_key(proxy):
+    await proxy.call(LIGHT)
+    for key in MADE_UP:
+        proxy.call(key)
+    assert (await proxy.call(LIGHT)).is_success and proxy.passed <= BURST + 1
+
+
+async def test_flood_of_a_revoked_key_does_not_stop_a_new_key(proxy):
+    await proxy.call(REVOKED)
+    *_, last = [proxy.call(REVOKED) for _ in range(BURST + LINE + 1)]
+    assert (await last).status_code == 429 and (await proxy.call(LIGHT)).is_success
+
+
+async def test_flood_of_health_checks_all_get_the_latest_answer(proxy):
+    answers = await asyncio.gather(*(proxy.call("none", path="/healthz") for _ in range(2 * LINE)))
+    assert {answer.status_code for answer in answers} == {200}
+    assert answers[-1].json() == {"passed": BURST} == {"passed": proxy.passed}
