@@ -19,6 +19,7 @@ import pytest
 import torch
 
 from newsprism import Analyzer
+from tests.chat_server import chat_server, failure
 from tests.serving.command import (
     NEWSPRISM,
     client,
@@ -250,6 +251,16 @@ def test_bad_flags_stop_before_ray_starts(live, flags, message):
     command += flags.format(port=live.url.rpartition(":")[2]).split()
     done = subprocess.run(command, capture_output=True, text=True, timeout=240)
     assert done.returncode == 2 and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_wrong_key_of_the_llm_stops_it_before_ray_starts(tmp_path):
+    with chat_server(lambda _: failure(401)) as llm:
+        command = [*NEWSPRISM, "serve", "--llm-url", llm.url, "--llm-model", "toy"]
+        done = subprocess.run(
+            command, env=environment(tmp_path), capture_output=True, text=True, timeout=240
+        )
+    assert done.returncode == 2 and "NEWSPRISM_LLM_KEY" in done.stderr
+    assert "Starting Ray" not in done.stderr
 
 
 def stops_cleanly(live, stop):

@@ -20,7 +20,8 @@ from newsprism.serve_deploy.ingress import Ingress
 from newsprism.serve_deploy.quota.keys import create_key
 from newsprism.serve_deploy.quota.redis_store import RedisStore
 from tests import servers
-from tests.serving.command import client, replicas
+from tests.chat_server import chat_server, failure
+from tests.serving.command import client, metrics, replicas
 from tests.serving.harness import ARTICLE, STORIES, refusal, wait_for
 
 
@@ -51,13 +52,21 @@ async def test_sqlite_is_refused_on_several_nodes(monkeypatch):
 
 
 @pytest.fixture
-def deployed(config, ray_address, valkey_url, tmp_path):
-    """The file as it is, but on loopback, with a short queue and a commenter that needs no hub."""
+def llm():
+    with chat_server(seconds=0.2) as server:
+        yield server
+
+
+@pytest.fixture
+def deployed(config, llm, ray_address, valkey_url, tmp_path):
+    """The file as it is, but on loopback, with a short queue and an LLM for a commenter."""
     store_url, port = valkey_url.replace("/0", "/3"), servers.free_port()
     config["http_options"] = {"host": "127.0.0.1", "port": port}
     [application] = config["applications"]
     application["runtime_env"] = {"env_vars": {"NEWSPRISM_REDIS_URL": store_url}}
-    application["args"]["settings"]["commenter"] = "fast"
+    application["args"]["settings"].update(
+        commenter="llm", llm_url=llm.url, llm_model="toy", llm_concurrency=4, style="Be brief."
+    )
     application["deployments"][2].update(
         max_ongoing_requests=2, max_queued_requests=1, autoscaling_config={"max_replicas": 1}
     )
@@ -74,7 +83,7 @@ def deployed(config, ray_address, valkey_url, tmp_path):
         serve.shutdown()
 
 
-def test_deployed_file_holds_one_quota_and_sheds_overload_in_json(deployed):
+def test_deployed_file_holds_one_quota_sheds_overload_and_outlasts_its_llm(deployed, llm):
     url, store = deployed
 
     def burst(http, count, route, articles):
@@ -93,3 +102,12 @@ def test_deployed_file_holds_one_quota_and_sheds_overload_in_json(deployed):
         shed = {refusal(response)[:2] for response in responses if response.status_code != 200}
         assert answered and shed == {(503, "overloaded")}
         assert http.get("/v1/quota").json()["day"]["used"] == len(answered) * len(STORIES) * 6
+        assert all(result["comments"] for result in answered[0].json()["results"])
+        assert llm.most_open == 4 and "Be brief." in llm.calls[-1]["messages"][0]["content"]
+        wait_for(lambda: metrics(url).get("newsprism_llm_calls_total") == len(llm.calls))
+
+        for answer, status in ((lambda _: failure(401), 503), (llm.sensible, 200)):
+            llm.answer = answer
+            response = http.post("/v1/comments", json={"articles": STORIES[:1]})
+            assert response.status_code == status and http.get("/readyz").is_success
+            assert (response.headers["X-Quota-Charged"] == "0") == (status == 503)
