@@ -6,11 +6,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import boto3
+import botocore.session
 import tenacity
 import urllib3.exceptions
 from botocore import UNSIGNED
 from botocore import exceptions as aws
 from botocore.config import Config
+from botocore.utils import get_environ_proxies
 
 from newsprism.runtime.storage.objects import AccessError, Forbidden, StorageError
 
@@ -75,7 +77,8 @@ def _client() -> Any:
     with _lock:
         if key not in _clients:
             try:
-                session = boto3.session.Session()
+                session = botocore.session.get_session()
+                _notice_busy_metadata_service(session)
                 config = Config(
                     signature_version=None if session.get_credentials() else UNSIGNED,
                     # botocore does not retry a body that breaks off, so all retries are in `call`.
@@ -86,12 +89,28 @@ def _client() -> Any:
                     request_checksum_calculation="when_required",
                     response_checksum_validation="when_required",
                 )
-                _clients[key] = session.client("s3", config=config)
+                _clients[key] = boto3.Session(botocore_session=session).client("s3", config=config)
             except aws.CredentialRetrievalError:
                 raise
             except (aws.BotoCoreError, ValueError) as error:
                 raise AccessError(f"the AWS settings cannot be used: {error}") from error
         return _clients[key]
+
+
+def _notice_busy_metadata_service(session: Any) -> None:
+    """botocore takes any failure of the instance metadata service for "no role", with no hook."""
+    fetcher = session.get_component("credential_provider").get_provider("iam-role")._role_fetcher
+    send = fetcher._session.send
+
+    def checked(request: Any) -> Any:
+        response = send(request)
+        # A proxy also answers so for a service that is not there at all.
+        if response.status_code in _PASSING_STATUSES and not get_environ_proxies(request.url):
+            cause = f"the instance metadata service answered {response.status_code}"
+            raise aws.CredentialRetrievalError(provider="iam-role", error_msg=cause)
+        return response
+
+    fetcher._session.send = checked
 
 
 def status_of(error: aws.ClientError) -> int:
