@@ -78,11 +78,11 @@ def main() -> None:
         archive = ["git", "archive", args.against, "--", "*.py"]
         sources = subprocess.check_output(archive, cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", other], input=sources, check=True)
-        print(f"{'µs of CPU an article':22}{args.against:>10}{'now':>10}")
+        print(f"{'µs of CPU an article':22}{args.against:>10}{'now':>10}{'ratio':>10}")
         for path in write_files(Path(data), args.articles):
             commands = ([sys.executable, "-c", MEASURE, tree, path] for tree in (other, str(ROOT)))
             before, now = (float(subprocess.check_output(command)) for command in commands)
-            print(f"{path.name:22}{before:10.1f}{now:10.1f}")
+            print(f"{path.name:22}{before:10.1f}{now:10.1f}{now / before:10.2f}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Parquet and Arrow: only the columns that are used, a few rows at a time."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -9,22 +8,17 @@ import pyarrow.parquet as pq
 
 from newsprism.runtime.readers.compression import MAX_BYTES_PER_BYTE
 from newsprism.runtime.readers.fields import Columns, Fields
-from newsprism.runtime.readers.records import (
-    MAX_RECORD_BYTES,
-    BadRow,
-    DamagedObject,
-    Row,
-    excerpt,
-)
+from newsprism.runtime.readers.records import MAX_RECORD_BYTES, BadRow, DamagedObject, Row
 from newsprism.runtime.readers.source import Source
 
+_ERRORS = (pa.ArrowException, OSError, UnicodeDecodeError)
 _BATCH_ROWS = 64
 # A row group's data is larger than this only with many rows, or with rows far over the limit.
 _FREE_GROUP_BYTES = 128 << 20
 
 
 def read_parquet(source: Source, fields: Fields) -> Iterator[Row]:
-    with source.open_seekable() as stream, _as_damage(source.url, "Parquet"):
+    with source.open_seekable() as stream, source.parsed_as("Parquet", *_ERRORS):
         file = pq.ParquetFile(
             stream, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
         )
@@ -36,7 +30,7 @@ def read_parquet(source: Source, fields: Fields) -> Iterator[Row]:
 
 def read_arrow(source: Source, fields: Fields) -> Iterator[Row]:
     """Arrow's file format, which is Feather, or its stream format, which Hugging Face saves."""
-    with source.open_seekable() as stream, _as_damage(source.url, "Arrow"):
+    with source.open_seekable() as stream, source.parsed_as("Arrow", *_ERRORS):
         if source.head.startswith(b"ARROW1"):
             file = pa.ipc.open_file(stream)
             batches = map(file.get_batch, range(file.num_record_batches))
@@ -44,6 +38,8 @@ def read_arrow(source: Source, fields: Fields) -> Iterator[Row]:
             batches = file = pa.ipc.open_stream(stream)
         _required_columns(source.url, file.schema, fields)
         yield from batch_rows(map(_validated, batches), fields)
+        if batches is file and stream.read(1):
+            raise pa.ArrowInvalid("more follows its end, as if files were joined")
         # A stream that is cut off between two batches lacks only its end mark.
         stream.seek(-4, 2)
         if stream.read() not in (bytes(4), b"ROW1"):
@@ -86,15 +82,6 @@ def _rows(batch: Any, line: int) -> list[Row]:
 def _validated(batch: Any) -> Any:
     batch.validate(full=True)
     return batch
-
-
-@contextmanager
-def _as_damage(url: str, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        cause = f"it cannot be read as {kind} ({excerpt(str(error))})"
-        raise DamagedObject.of(url, cause) from error
 
 
 def _required_columns(url: str, schema: Any, fields: Fields) -> list[str]:

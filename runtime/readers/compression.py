@@ -45,6 +45,8 @@ def open_content(obj: storage.StoredObject) -> Iterator[BinaryIO]:
             yield stored
             return
         with codec(stored) as unpacked:
+            # bz2 and lzma would take a corrupt later member for trailing junk, and end in silence.
+            unpacked._buffer.raw._trailing_error = ()
             yield io.BufferedReader(_Checked(obj.url, stored, unpacked), CHUNK_BYTES)
 
 

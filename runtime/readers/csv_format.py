@@ -5,9 +5,8 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from newsprism.runtime.readers.fields import Fields
 from newsprism.runtime.readers.header import ROWS_SAMPLED, find_header, named_rows
@@ -26,8 +25,7 @@ _ESCAPES = {"n": "\n", "r": "", "t": "\t", "\\": "\\"}
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
 
 
-@dataclass(frozen=True)
-class _Dialect:
+class _Dialect(NamedTuple):
     separator: str
     backslashes: bool = False  # a quote within quotes is \" and not ""
     padded: bool = False  # a space follows each separator
@@ -64,7 +62,7 @@ def _find_dialect(text: Text, fields: Fields, named_as_tsv: bool) -> _Dialect:
     separator = max(fits, key=lambda s: fits[s][:2], default=",")
     dialect = _Dialect(separator, padded=separator in fits and fits[separator][2])
     if '\\"' in head:
-        rivals = (dialect, replace(dialect, backslashes=True))
+        rivals = (dialect, dialect._replace(backslashes=True))
         return min(rivals, key=lambda rival: sample(rival, 20 * ROWS_SAMPLED)[1])
     return dialect
 
@@ -147,12 +145,9 @@ def _rows(text: Text, lines: _Lines, dialect: _Dialect) -> Iterator[Row]:
                 lines.keep_first()
                 cells, error = _with_stray_quotes(lines.taken[0].rstrip("\r\n"), separator)
         line, row = lines.finish_row()
-        try:
-            text.check(row)
-            if len(cells) > _MAX_CELLS:
-                raise BadRow("bad_csv", f"the row has over {_MAX_CELLS:,} cells")
-        except BadRow as fault:
-            error, cells = error or fault, cells[:_MAX_CELLS]
+        error = error or text.fault(row)
+        if len(cells) > _MAX_CELLS:
+            error, cells = error or BadRow("bad_csv", f"the row has over {_MAX_CELLS:,} cells"), []
         if error or any(cell and not cell.isspace() for cell in cells):
             width = width if error else len(cells)
             cells = [*map(_plain, cells)] if "\r" in row or "\\" in row else cells

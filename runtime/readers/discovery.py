@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from newsprism.models.errors import UsageError
 from newsprism.models.text.cleaning import replace_surrogates
 from newsprism.runtime import storage
-from newsprism.runtime.readers.records import excerpt
+from newsprism.runtime.readers.records import listed
 from newsprism.runtime.storage import StoredObject
 from newsprism.runtime.storage.urls import Url, split_glob
 
@@ -62,45 +62,44 @@ def find_objects(inputs: Iterable[Url] | Url, *, exclude: Iterable[Url] = ()) ->
     """
     inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     excluded = tuple(storage.normalize(folder) + "/" for folder in exclude)
+    found = distinct(sorted(obj for given in inputs for obj in visible_objects(given, excluded)))
+    require_known_type(found)
+    unknown = [replace(o, url=replace_surrogates(o.url)) for o in found if not is_readable(o)]
+    return Found(sorted(filter(is_readable, found)), sorted(unknown))
+
+
+def distinct(objects: Iterable[StoredObject]) -> list[StoredObject]:
+    """Each file once. Of a file and the links to it, the first with a name that can be read."""
     unique: dict[str, StoredObject] = {}
-    for obj in sorted({obj for given in inputs for obj in visible_objects(given, excluded)}):
+    for obj in objects:
         target = obj.url if storage.is_s3(obj.url) else os.path.realpath(obj.url)
-        if target not in unique or not _is_readable(unique[target]):
+        if target not in unique or not is_readable(unique[target]):
             unique[target] = obj
-    objects = sorted(filter(_is_readable, unique.values()))
-    unknown = sorted(
-        replace(obj, url=replace_surrogates(obj.url))
-        for obj in unique.values()
-        if not _is_readable(obj)
-    )
-    if unknown and not objects:
-        raise no_known_type(unknown)
-    return Found(objects, unknown)
+    return list(unique.values())
 
 
-def no_known_type(unknown: list[StoredObject]) -> UsageError:
-    names = ", ".join(excerpt(obj.url) for obj in unknown[:5])
-    names += f" and {len(unknown) - 5} more" if len(unknown) > 5 else ""
-    return UsageError(
-        f"no input file is of a known type (found: {names or 'none'}).\n"
-        f"A file's name must end in {KNOWN_TYPES}."
-    )
+def require_known_type(objects: list[StoredObject]) -> None:
+    if objects and not any(map(is_readable, objects)):
+        raise UsageError(
+            f"no input file is of a known type (found: {listed([o.url for o in objects], 5, 200)})."
+            f"\nA file's name must end in {KNOWN_TYPES}."
+        )
 
 
 def visible_objects(given: Url, excluded: tuple[str, ...] = ()) -> list[StoredObject]:
     """What one input stands for, without hidden files. Raises UsageError if it is absent."""
     url = storage.normalize(given)
-    listed = storage.list_objects(url)
-    literal = all(obj.url == url or obj.url.startswith(f"{url}/") for obj in listed)
+    objects = storage.list_objects(url)
+    literal = all(obj.url == url or obj.url.startswith(f"{url}/") for obj in objects)
     root, pattern = (url, []) if literal else split_glob(url)
     # Hugging Face saves a state.json beside each dataset_info.json.
-    infos = (obj.url for obj in listed if obj.url.endswith("/dataset_info.json"))
+    infos = (obj.url for obj in objects if obj.url.endswith("/dataset_info.json"))
     states = {info.removesuffix("dataset_info.json") + "state.json" for info in infos}
-    outside = [obj for obj in listed if not obj.url.startswith(excluded)]
+    outside = [obj for obj in objects if not obj.url.startswith(excluded)]
     if outside:
         shown = (obj for obj in outside if not _is_hidden(obj.url[len(root) :], pattern))
         return [obj for obj in shown if obj.url not in states]
-    if listed:
+    if objects:
         raise UsageError(f"no input matches {given}: it holds only the output.")
     remedy = "Check the path."
     if storage.is_s3(url) and not split_glob(url)[1]:
@@ -108,7 +107,7 @@ def visible_objects(given: Url, excluded: tuple[str, ...] = ()) -> list[StoredOb
     raise UsageError(f"no input matches {given}: no file was found there.\n{remedy}")
 
 
-def _is_readable(obj: StoredObject) -> bool:
+def is_readable(obj: StoredObject) -> bool:
     # A name that is not UTF-8 could not be stored with the results.
     return file_type(obj.url) is not None and replace_surrogates(obj.url) == obj.url
 

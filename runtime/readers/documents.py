@@ -1,75 +1,19 @@
-"""Files that are not tables of text: plain articles, web pages, web archives and workbooks."""
+"""Formats whose libraries are extras: web pages, web archives and workbooks."""
 
 import importlib
 import re
 import warnings
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from newsprism.models.text.lexicon import is_abbreviation
 from newsprism.runtime.readers.compression import CHUNK_BYTES, refuse_bomb
-from newsprism.runtime.readers.fields import Fields, listed
+from newsprism.runtime.readers.fields import Fields
 from newsprism.runtime.readers.header import ROWS_SAMPLED, find_header, named_rows
-from newsprism.runtime.readers.records import (
-    MAX_RECORD_BYTES,
-    BadRow,
-    DamagedObject,
-    NotUnderstood,
-    Row,
-    excerpt,
-)
-from newsprism.runtime.readers.source import Source, Text
-
-_LONGEST_TITLE = 300
-_STATEMENT_END = re.compile(r"(?:(?<![\w.])([\w.]*[^.])?\.|。)[\"'”’」』)）]*\Z")
-_SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’」』)）]*\Z")
-# Lines that an export has once for each article.
-_ARTICLE_MARK = re.compile(
-    r"^[ \t]*+(?:\d+ of \d+ (documents?)$|(end of document)$|(document) \w{20,}$"
-    r"|(byline|load-date):)",
-    re.IGNORECASE | re.MULTILINE,
-)
-_TITLE_LABEL = re.compile(r"(?:headline|title|标题)[:：]", re.IGNORECASE)
-
-
-def read_txt(text: Text) -> Iterator[Row]:
-    """One article, with its title on the first line unless that line reads as part of the body."""
-    with text.open() as stream:
-        content = stream.read(MAX_RECORD_BYTES + 1)
-    try:
-        text.check(content)
-    except BadRow as error:
-        yield Row(1, content, error=error)
-        return
-    lines = re.split(r"\r{0,2}\n|\r", content.strip("\ufeff\x1a"))
-    if not (whole := "\n".join(line.rstrip() for line in lines).strip()):
-        return
-    marks = Counter(mark[mark.lastindex or 0].lower() for mark in _ARTICLE_MARK.finditer(whole))
-    if label := _TITLE_LABEL.match(whole):
-        marks[label[0]] = 1 + whole.count(f"\n{label[0]}")
-    for mark, count in marks.items():
-        if count > 1:
-            raise NotUnderstood(
-                f"{text.url} holds several articles ({count} lines have {mark!r}).\n"
-                "Save one article a file, or one a row in CSV or JSON Lines."
-            )
-    title, _, body = whole.partition("\n")
-    if _is_lead(title, body):
-        title, body = "", whole
-    line = next(number for number, line in enumerate(lines, 1) if line.strip())
-    yield Row.of(line, {"title": title, "body": body.strip()}, whole)
-
-
-def _is_lead(first: str, rest: str) -> bool:
-    if len(first) > _LONGEST_TITLE or (not rest and _SENTENCE_END.search(first)):
-        return True
-    end = _STATEMENT_END.search(first)
-    wrapped = len(first) >= 50 and rest[:1].islower() and rest.split(None, 1)[0].islower()
-    return wrapped or bool(end and not is_abbreviation(end[1] or ""))
+from newsprism.runtime.readers.records import MAX_RECORD_BYTES, BadRow, NotUnderstood, Row, listed
+from newsprism.runtime.readers.source import Source
 
 
 def read_page(source: Source, fields: Fields) -> Iterator[Row]:
@@ -78,21 +22,18 @@ def read_page(source: Source, fields: Fields) -> Iterator[Row]:
 
 
 def read_warc(source: Source, fields: Fields) -> Iterator[Row]:
-    """A row for each HTML page that was fetched whole, and for each text of a WET file."""
+    """A row for each HTML page with status 200, and for each text of a WET file."""
     warcio = _extra("warcio", "web", source.url)
-    with source.open() as stream:
-        try:
-            for number, record in enumerate(warcio.ArchiveIterator(stream), 1):
-                row = _archived_page(source.url, number, record, fields)
-                while record.raw_stream.read(CHUNK_BYTES):
-                    pass
-                if getattr(record.raw_stream, "limit", 1):
-                    raise EOFError("it is cut off")
-                if row:
-                    yield row
-        except (warcio.exceptions.ArchiveLoadFailed, EOFError, AttributeError) as error:
-            cause = f"it cannot be read as WARC ({excerpt(str(error))})"
-            raise DamagedObject.of(source.url, cause) from error
+    errors = (warcio.exceptions.ArchiveLoadFailed, EOFError, AttributeError)
+    with source.open() as stream, source.parsed_as("WARC", *errors):
+        for number, record in enumerate(warcio.ArchiveIterator(stream), 1):
+            row = _archived_page(source.url, number, record, fields)
+            while record.raw_stream.read(CHUNK_BYTES):
+                pass
+            if getattr(record.raw_stream, "limit", 1):
+                raise EOFError("it is cut off")
+            if row:
+                yield row
 
 
 def _archived_page(url: str, number: int, record: Any, fields: Fields) -> Row | None:
@@ -103,6 +44,8 @@ def _archived_page(url: str, number: int, record: Any, fields: Fields) -> Row | 
     is_page = record.rec_type in ("response", "resource") and "html" in kind.lower()
     if not (is_page or record.rec_type == "conversion") or (http and http.statusline[:3] != "200"):
         return None
+    if headers.get_header("WARC-Truncated"):
+        return Row(number, address or "", error=BadRow("too_large", "the crawler cut the page off"))
     content = record.content_stream().read(MAX_RECORD_BYTES + 1)
     if not is_page and len(content) <= MAX_RECORD_BYTES:
         return Row.of(number, known | {"body": content})
@@ -131,17 +74,14 @@ def _page(url: str, line: int, content: bytes, encoding: Any, known: dict[str, s
 def read_workbook(source: Source, fields: Fields) -> Iterator[Row]:
     """Every sheet that has a body column, or the one that `--rows-at` names."""
     openpyxl = _extra("openpyxl", "excel", source.url)
-    with source.open_seekable() as stream:
-        try:
-            size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
-            refuse_bomb(source.url, source.obj.size, size)
-            with warnings.catch_warnings(action="ignore"):  # about styles that it does not know
-                book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            for sheet in _sheets(source.url, book, fields):
-                yield from named_rows(source.url, _sheet_rows(sheet), fields, ragged=True)
-        except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, EOFError) as error:
-            cause = f"it cannot be read as a workbook ({excerpt(str(error))})"
-            raise DamagedObject.of(source.url, cause) from error
+    errors = (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, EOFError)
+    with source.open_seekable() as stream, source.parsed_as("a workbook", *errors):
+        size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+        refuse_bomb(source.url, source.obj.size, size)
+        with warnings.catch_warnings(action="ignore"):  # about styles that it does not know
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        for sheet in _sheets(source.url, book, fields):
+            yield from named_rows(source.url, _sheet_rows(sheet), fields, ragged=True)
 
 
 def _sheets(url: str, book: Any, fields: Fields) -> list[Any]:
@@ -160,7 +100,9 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
     for number, cells in enumerate(sheet.values, 1):
         if any(cell is not None and str(cell).strip() for cell in cells):
             values = [c.replace("_x000D_", "") if isinstance(c, str) else c for c in cells]
-            yield Row(number, "", (), values)
+            size = sum(len(cell.encode()) for cell in values if isinstance(cell, str))
+            error = BadRow.too_large() if size > MAX_RECORD_BYTES else None
+            yield Row(number, "", (), values, error)
 
 
 def _extra(module: str, extra: str, url: str) -> Any:

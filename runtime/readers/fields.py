@@ -11,7 +11,7 @@ from newsprism.models.article import LANGUAGES, Article
 from newsprism.models.errors import InvalidArticle, UsageError
 from newsprism.models.text.language import normalize_language
 from newsprism.models.text.lexicon import HAN, word_set
-from newsprism.runtime.readers.records import BadRow, NotUnderstood, excerpt
+from newsprism.runtime.readers.records import BadRow, NotUnderstood, excerpt, listed
 from newsprism.runtime.readers.values import as_kept, as_language, as_sentences, as_text
 
 # The usual names of a list of articles.
@@ -37,7 +37,6 @@ _TIERS = {
 }
 _NOT_IN_NAME = re.compile(r"[\W_]+")
 _PROSE = re.compile(rf"(?!\w+://|/)(?:\S*+\s+\S*[^\W\d]|\S*?[{HAN}]|[^\W\d]+[.!?]$)")
-_NAMES_SHOWN = 30
 
 
 @dataclass(frozen=True)
@@ -220,12 +219,6 @@ def columns_for(names: tuple[str, ...], fields: Fields) -> Columns:
 
 def columns_of(row: Mapping[str, Any], fields: Fields) -> Columns:
     return columns_for(tuple(row), fields)
-
-
-def listed(names: Sequence[str]) -> str:
-    shown = ", ".join(excerpt(name, 40) for name in names[:_NAMES_SHOWN] if name)
-    more = len(names) - _NAMES_SHOWN
-    return f"{shown} and {more} more" if more > 0 else shown or "none"
 
 
 def _find(names: Sequence[str], wanted: str) -> list[Path]:

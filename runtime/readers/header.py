@@ -12,14 +12,15 @@ from newsprism.runtime.readers.records import BadRow, NotUnderstood, Row, excerp
 ROWS_SAMPLED = 50
 
 _LONGEST_NAME = 200
-_DATA = re.compile(r"https?://|\w \S+ \S+ .*\.$|。|^.{100}", re.DOTALL)
+_PROSE = re.compile(r"\w \S+ \S+ .*\.$|。|^.{100}", re.DOTALL)
+_DATA = re.compile(f"https?://|{_PROSE.pattern}", re.DOTALL)
 # Our own CSV export puts an apostrophe before what a spreadsheet would take for a formula.
 _EXPORTED = frozenset(("sentences", "withheld", "models"))
 _GUARDED = re.compile(r"'(?=[\t\n]|\W*?[-=+@＝＋－＠﹢﹣﹦﹫⁺⁼₊₌])")
 
 
 def find_header(table: Sequence[Row], fields: Fields) -> tuple[int, Columns]:
-    """The row that names the most fields, with title rows above it.
+    """The first row that names several fields, or else the best that names one.
 
     One usual name alone does not make a header of a row inside the table, where it may be data.
     """
@@ -39,6 +40,8 @@ def find_header(table: Sequence[Row], fields: Fields) -> tuple[int, Columns]:
         alone = filled[index] == 1 and (typical == 1 or len(row) == 1) and index <= top + 3
         if named > most and columns.has_body and (named > 1 or index == top or alone):
             best, most = index, named
+        if most > 1 or (most and filled[best] > 1 and any(map(_PROSE.search, row))):
+            break  # a later header is that of a joined file
     return best, Columns(rows[best], fields)
 
 
@@ -60,13 +63,21 @@ def named_rows(url: str, rows: Iterable[Row], fields: Fields, *, ragged: bool) -
     if _has_row_names(table[index], below):
         names = ("", *header)
     columns_for(names, fields).require(url, "column", below[0].values if below else ())
-    width, exported = len(names), _EXPORTED.issubset(names)
+    for row in table[:index]:
+        cells = _names(row.values)
+        if len(cells) == len(names) > 1 and all(cells[1:]) and any(map(_PROSE.search, cells)):
+            yield row._replace(error=BadRow("bad_csv", "the row is above the header"))
+    used = {header[at] for at, _ in columns.roles.values()}
+    exported = _EXPORTED.issubset(names)
     for row in chain(table[index + 1 :], rows):
-        cells, error = row.values, row.error
+        cells, error, width = row.values, row.error, len(names)
         if error:
             pass
         elif _names(cells[:1]) == header[:1] and _names(cells) == header:
             error = BadRow("repeated_header", "the row repeats the header")
+        elif len(used) > 1 and all(name in cells for name in used):
+            header = names = _names(cells)
+            error = BadRow("repeated_header", "the row is a new header, for the rows below it")
         elif any(_names(cells[width:])) or (not ragged and any(names[len(cells) :])):
             excess = "more cells than the header; is a text unquoted?"
             cause = excess if len(cells) > width else "fewer cells than the header; is it cut off?"

@@ -5,20 +5,23 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 
+from newsprism.models.text.cleaning import replace_surrogates
 from newsprism.runtime import storage
 from newsprism.runtime.readers.discovery import (
     KNOWN_TYPES,
+    distinct,
     file_type,
-    no_known_type,
+    is_readable,
+    require_known_type,
     visible_objects,
 )
 from newsprism.runtime.readers.fields import Fields
 from newsprism.runtime.readers.reader import read
-from newsprism.runtime.readers.records import Record, Reject, Unread
+from newsprism.runtime.readers.records import Record, Reject, UnknownType, Unread
 from newsprism.runtime.storage.local import explained
 from newsprism.runtime.storage.urls import Url
 
@@ -33,23 +36,18 @@ def read_inputs(inputs: Iterable[Url] | Url, fields: Fields | None = None) -> It
     UsageError comes before any row if an input matches nothing, or no file is of a known type.
     """
     inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    sources: list[str | storage.StoredObject] = []
-    for given in inputs:
-        name = os.fspath(given)
-        sources += [name] if _is_stream(name) else visible_objects(name)
-    if sources and not any(isinstance(source, str) or file_type(source.url) for source in sources):
-        raise no_known_type([source for source in sources if not isinstance(source, str)])
-    for source in dict.fromkeys(sources):
-        if source == "-":
-            yield from _read_stream("standard input", sys.stdin.buffer, fields)
-        elif isinstance(source, str):
-            with Path(source).open("rb") as stream:
-                yield from _read_stream(source, stream, fields)
-        elif file_type(source.url):
-            yield from _read_object(source, fields)
-        else:
-            message = f"{source.url} is of unknown type.\nA file's name must end in {KNOWN_TYPES}."
-            yield Unread(source.url, "unknown_type", message)
+    names = map(os.fspath, inputs)
+    named = {name: None if _is_stream(name) else visible_objects(name) for name in names}
+    found = distinct(obj for objects in named.values() for obj in objects or ())
+    if None not in named.values():
+        require_known_type(found)
+    unread = set(found)
+    for name, objects in named.items():
+        if objects is None:
+            yield from _read_stream(name, fields)
+        for obj in filter(unread.__contains__, objects or ()):
+            unread.remove(obj)
+            yield from _read_object(obj, fields)
 
 
 def _is_stream(name: str) -> bool:
@@ -60,17 +58,26 @@ def _is_stream(name: str) -> bool:
 
 
 def _read_object(obj: storage.StoredObject, fields: Fields | None) -> Iterator[Item]:
+    url = replace_surrogates(obj.url)
     try:
+        if not is_readable(obj):
+            raise UnknownType(
+                f"{url} is of unknown type.\nA file's name must end in {KNOWN_TYPES}."
+            )
         yield from read(obj, fields)
     except Exception as error:
-        yield Unread.of(obj.url, error)
+        yield Unread.of(url, error)
 
 
-def _read_stream(name: str, stream: BinaryIO, fields: Fields | None) -> Iterator[Item]:
+def _read_stream(path: str, fields: Fields | None) -> Iterator[Item]:
     """Through a temporary file, since a format is told from a start that is then read again."""
+    name = "standard input" if path == "-" else path
     suffix = kind if (kind := file_type(name)) not in (None, "unnamed") else "txt"
     with tempfile.NamedTemporaryFile(prefix="newsprism-", suffix=f".{suffix}") as copy:
-        with explained("write", copy.name):
+        with (
+            nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream,
+            explained("write", copy.name),
+        ):
             shutil.copyfileobj(stream, copy)
             copy.flush()
         (obj,) = storage.list_objects(copy.name)

@@ -61,10 +61,10 @@ def _all_rows(text: Text, fields: Fields, named_as_lines: bool) -> Iterator[Row]
         number = 0
         while line := stream.readline(MAX_RECORD_BYTES + 2):
             number += 1
-            rest = line
-            while rest and not rest.endswith(text.newline):
-                rest = stream.readline(1 << 20)
-            if record := line.strip(_AROUND_LINE):
+            record, rest = line.strip(_AROUND_LINE), line
+            while not rest.endswith(text.newline) and (rest := stream.readline(1 << 20)):
+                record = line  # with its spaces, so that it is seen to be oversized
+            if record:
                 yield from _rows(text, number, record, None, fields)
 
 
@@ -132,10 +132,11 @@ def _wrapped(
         with suppress(ValueError):
             key = DECODER.decode(key)
         opener = scanner.peek()
-        found |= key == keys[depth]
-        if key == keys[depth] and depth + 1 < len(keys) and opener == "{":
+        wanted = key == keys[depth] and opener == ("{" if keys[depth + 1 :] else "[")
+        found |= wanted
+        if wanted and opener == "{":
             yield from _wrapped(text, scanner, keys, fields, sure, depth + 1)
-        elif key == keys[depth] and opener in ("[", "{"):
+        elif wanted:
             yield from _elements(text, scanner, AS_IT_IS)
         else:
             other = scanner.take()[0]
@@ -154,19 +155,15 @@ def _has_rows(key: str, record: str, fields: Fields) -> bool:
 
 
 def _elements(text: Text, scanner: Scanner, fields: Fields) -> Iterator[Row]:
-    """The rows in the array here, or in the object that has one under each key."""
-    keyed = scanner.peek() == "{"
     scanner.step()
-    while scanner.more("}" if keyed else "]"):
-        if keyed:
-            scanner.take()
-            scanner.peek()
+    while scanner.more("]"):
         yield from _rows(text, scanner.line, *scanner.take(), fields)
 
 
 def _rows(text: Text, line: int, record: str, value: Any, fields: Fields) -> list[Row]:
+    if fault := text.fault(record):
+        return [Row(line, record, error=fault)]
     try:
-        text.check(record)
         if _too_deep(record):
             raise BadRow("too_deep", f"the record is nested more than {MAX_DEPTH} levels deep")
         value = _parse(record) if value is None else value

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from newsprism.runtime.readers.fields import ROW_LISTS, Columns, Fields, columns_of, listed
-from newsprism.runtime.readers.records import BadRow
+from newsprism.runtime.readers.fields import ROW_LISTS, Columns, Fields, columns_of
+from newsprism.runtime.readers.records import BadRow, listed
 from newsprism.runtime.readers.values import is_text
 
 Keys = tuple[str, ...]
@@ -13,6 +13,7 @@ Bodies = list[tuple[Columns, Any]]
 AS_IT_IS = Fields(rows_at=".")
 
 _ITEMS_SAMPLED = 20
+_SURE = 3  # the rank of a list that is known to hold articles
 _CONTAINERS = frozenset((list, dict))
 
 
@@ -25,9 +26,7 @@ def rows_in(value: Any, fields: Fields) -> list[Any]:
     if not fields.rows_at and _CONTAINERS.isdisjoint(map(type, value.values())):
         return [value]
     if keys := list_of_rows(value, fields):
-        rows = _at(value, keys)
-        items = rows.values() if isinstance(rows, dict) else rows
-        return [row for item in items for row in rows_in(item, AS_IT_IS)]
+        return [row for item in _at(value, keys) for row in rows_in(item, AS_IT_IS)]
     return (not fields.rows_at and _table_rows(value, fields)) or [value]
 
 
@@ -37,7 +36,7 @@ def list_of_rows(value: dict[str, Any], fields: Fields) -> Keys:
         return ()
     if fields.rows_at:
         for keys in (fields.rows_at,), tuple(fields.rows_at.split(".")):
-            if isinstance(_at(value, keys), list | dict):
+            if isinstance(_at(value, keys), list):
                 return keys
         found = listed([".".join(keys) for keys, _ in _lists(value)])
         message = f"there is no list at {fields.rows_at} (found: {found}).\nCheck --rows-at."
@@ -49,8 +48,9 @@ def list_of_rows(value: dict[str, Any], fields: Fields) -> Keys:
     if not (top := max(ranks.values(), default=0)):
         return ()
     best = [keys for keys, rank in ranks.items() if rank == top]
-    if len(best) > 1 and any(lists[keys] for keys in best):
-        raise several_lists(best)
+    rivals = [keys for keys in lists if keys in best or (top == _SURE and _has_bodies(lists[keys]))]
+    if len(rivals) > 1 and any(lists[keys] for keys in rivals):
+        raise several_lists(rivals)
     if own.is_named and is_text(body) and not _is_shorter(body, lists[best[0]]):
         raise several_lists([*best, (".",)])  # an article in its own right, with others in it
     return best[0]
@@ -84,6 +84,10 @@ def _bodies(items: list[Any], fields: Fields) -> Bodies:
     return [(columns, columns.value("body", values)) for columns, values in named]
 
 
+def _has_bodies(items: Bodies) -> bool:
+    return any(columns.has_body for columns, _ in items)
+
+
 def _is_shorter(body: Any, items: Bodies) -> bool:
     return any(len(str(body or "")) < len(str(other or "")) for _, other in items)
 
@@ -94,23 +98,24 @@ def _rank(own: Columns, body: Any, name: str, items: Bodies) -> int:
     It takes two signs out of four. A list with no known bodies goes by its name, and ranks lower.
     """
     usual_name = name.lower() in ROW_LISTS
-    if not any(columns.has_body for columns, _ in items):
+    if not _has_bodies(items):
         is_article = own.has_body or (not items and own.is_named)
         return 0 if is_article or not usual_name else 1 + bool(items)
     titled = any("title" in columns.roles for columns, _ in items)
     is_note = not own.is_named and _is_shorter(body, items)
     # A list of untitled blocks under `paragraphs` or `content` is a body in parts.
     has_body = is_text(body) or "sentences" in own.roles or (isinstance(body, list) and not titled)
-    return 3 if usual_name + titled + is_note + (not has_body) >= 2 else 0
+    has_body |= own.is_named and own.has_body and body is None
+    return _SURE if usual_name + titled + is_note + (not has_body) >= 2 else 0
 
 
 def _table_rows(value: dict[str, Any], fields: Fields) -> list[Any] | None:
     """The rows of a table that was saved by its columns or by its index, as pandas can."""
-    names, data = value.get("columns"), value.get("data")
-    if is_text(names) and isinstance(data, list) and all(isinstance(row, list) for row in data):
-        return [dict(zip(value["columns"], row, strict=False)) for row in data]
     columns, values = columns_of(value, fields), [*value.values()]
     if "body" not in columns.roles:
+        names, data = value.get("columns"), value.get("data")
+        if is_text(names) and isinstance(data, list) and all(isinstance(r, list) for r in data):
+            return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in data]
         keyed = all(isinstance(row, dict) for row in values) and not columns.has_body
         return values if keyed and any(columns_of(r, fields).has_body for r in values) else None
     index, nested = columns.roles["body"]
@@ -132,5 +137,9 @@ def _table_rows(value: dict[str, Any], fields: Fields) -> list[Any] | None:
             len(alike) == len(value) or columns_of(alike, fields).is_named
         )
     if not is_table:
+        titles = columns.value("title", values)
+        if isinstance(titles, list) and len(titles) > 1 and len(titles) != len(cells) > 1:
+            message = f"there are {len(titles)} titles for {len(cells)} bodies."
+            raise BadRow("ambiguous_field", f"{message}\nSave one object per article.")
         return None
     return [value | {name: column[cell] for name, column in alike.items()} for cell in cells]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise, product
 from typing import Any
 from urllib.parse import unquote
 
@@ -23,6 +23,7 @@ from newsprism.runtime.readers.records import (
     UnknownType,
 )
 from newsprism.runtime.readers.source import Source, Text
+from newsprism.runtime.readers.txt_format import read_txt
 from newsprism.runtime.storage import StoredObject
 
 _MAGIC = {
@@ -40,6 +41,7 @@ _OTHER_FORMATS = {
 }
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _STARTS_AS_PAGE = re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)
+_BARE_NAMES = re.compile(r"\w*(?:[,;|][A-Za-z_][\w.]*+)++", re.ASCII)
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\ue000-\uf8ff]")
 
 
@@ -114,18 +116,20 @@ def _rows(source: Source, fields: Fields) -> tuple[Iterator[Row], bool]:
         raise refusal(f"{source.url} is not text.\nGive the file the suffix of its real type.")
     if kind in ("csv", "tsv") or _starts_as_table(start, fields):
         return read_csv(text, fields, named_as_tsv=kind != "csv"), True
-    return documents.read_txt(text), False
+    return read_txt(text), False
 
 
 def _starts_as_table(start: str, fields: Fields) -> bool:
     """Whether a text has a header among its first lines, or lines that are all cut alike."""
     lines = [line for line in start.splitlines() if line.strip()]
-    for separator in SEPARATORS:
-        for line in lines[:5]:
-            columns = Columns(tuple(line.split(separator)), fields)
-            certain = separator == "\t" or fields.body or len(columns.roles) > 1
-            if columns.has_body and len(columns.names) > 1 and certain:
-                return True
+    for separator, (line, below) in product(SEPARATORS, pairwise([*lines, ""][:6])):
+        columns = Columns(tuple(line.split(separator)), fields)
+        unlike_prose = separator in line and f"{separator} " not in line and separator in below
+        certain = unlike_prose or separator == "\t" or fields.body or len(columns.roles) > 1
+        if columns.has_body and len(columns.names) > 1 and certain:
+            return True
+        if unlike_prose and line == lines[0] and _BARE_NAMES.fullmatch(line):
+            return True
     whole = lines[:-1] if len(lines) > 2 else lines
     cuts = ({line.strip().count(mark) for line in whole} for mark in ("\t", "\x01", '","'))
     return len(lines) > 1 and any(len(counts) == 1 and counts != {0} for counts in cuts)

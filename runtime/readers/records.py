@@ -131,3 +131,8 @@ def excerpt(text: str, limit: int = EXCERPT_CHARS) -> str:
     """The start of a user's text as one line, with no character that a terminal would act on."""
     text = text if len(text) <= limit else text[: limit - 1] + "…"
     return _CONTROL.sub(" ", replace_surrogates(text)).strip()
+
+
+def listed(names: Sequence[str], most: int = 30, width: int = 40) -> str:
+    shown = ", ".join(excerpt(name, width) for name in names[:most] if name)
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown or "none"

@@ -13,7 +13,7 @@ from typing import BinaryIO, TextIO
 
 from newsprism.models.text.lexicon import word_set
 from newsprism.runtime.readers.compression import CHUNK_BYTES, open_content, refuse_bomb_ahead
-from newsprism.runtime.readers.records import MAX_RECORD_BYTES, BadRow, DamagedObject
+from newsprism.runtime.readers.records import MAX_RECORD_BYTES, BadRow, DamagedObject, excerpt
 from newsprism.runtime.storage import StoredObject
 from newsprism.runtime.storage.local import explained
 
@@ -56,6 +56,15 @@ class Source:
                     copy.seek(0)
                 yield copy
 
+    @contextmanager
+    def parsed_as(self, kind: str, *errors: type[Exception]) -> Iterator[None]:
+        """Reports these errors of a format's library as damage."""
+        try:
+            yield
+        except errors as error:
+            cause = f"it cannot be read as {kind} ({excerpt(str(error))})"
+            raise DamagedObject.of(self.url, cause) from error
+
     def declared_encoding(self, asked: str | None) -> str | None:
         """What a byte-order mark says, or else the flag, or else the zero bytes of UTF-16."""
         found = json.detect_encoding(self.head)
@@ -73,19 +82,19 @@ class Source:
                 since += len(line) if sample else 0
                 if len(sample) > _SAMPLE_BYTES or since > _SAMPLED_AFTER_FIRST:
                     break
-        beyond_ascii = len(sample.decode("utf-8", "ignore")) - len(sample.decode("ascii", "ignore"))
-        if beyond_ascii >= len(sample) - len(sample.decode("utf-8", "ignore").encode()):
+        sound = sample.decode("utf-8", "ignore")
+        if len(sound) - len(sound.encode("ascii", "ignore")) >= len(sample) - len(sound.encode()):
             return "utf-8"
         import chardet
 
-        guess = chardet.detect(
-            sample, max_bytes=len(sample), prefer_superset=True, include_encodings=_DETECTED
-        )
+        # chardet would believe the <meta charset> of a page that is quoted in a cell.
+        prose = _without_stray_bytes(bytes(sample)).replace(b"<", b" ")
+        guess = chardet.detect(prose, prefer_superset=True, include_encodings=_DETECTED)
         return (guess["confidence"] >= _LEAST_CONFIDENCE and guess["encoding"]) or "utf-8"
 
 
 class Text:
-    """A source in one encoding. Bytes that it cannot decode are kept, for `check` to find."""
+    """A source in one encoding. Bytes that it cannot decode are kept, for `fault` to find."""
 
     def __init__(self, source: Source, encoding: str) -> None:
         self.source, self.url = source, source.url
@@ -97,17 +106,14 @@ class Text:
     @contextmanager
     def open(self) -> Iterator[TextIO]:
         errors = "surrogatepass" if _wide(self._encoding) else "surrogateescape"
-        with self.source.open() as stream:
+        damage = self.source.parsed_as(self._encoding, UnicodeDecodeError)
+        with self.source.open() as stream, damage:
             text = io.TextIOWrapper(stream, self._encoding, errors, self.newline)
             text._CHUNK_SIZE = CHUNK_BYTES  # type: ignore[attr-defined]
-            try:
-                yield text
-            except UnicodeDecodeError as error:
-                cause = f"its {self._encoding} text cannot be read ({error.reason})"
-                raise DamagedObject.of(self.url, cause) from error
+            yield text
 
-    def check(self, record: str) -> None:
-        """Raise BadRow if a record is over the limit, or has bytes that were not decoded."""
+    def fault(self, record: str) -> BadRow | None:
+        """The error of a record that is over the limit, or has bytes that were not decoded."""
         try:
             size = len(record) if record.isascii() else len(record.encode())
         except UnicodeEncodeError:
@@ -115,9 +121,21 @@ class Text:
             if _UNDECODED.search(record):
                 name = self._encoding.removesuffix("-sig").upper()
                 message = f"the record has bytes that are not {name}; see --encoding"
-                raise BadRow("bad_encoding", message) from None
-        if size > MAX_RECORD_BYTES:
-            raise BadRow.too_large()
+                return BadRow("bad_encoding", message)
+        return BadRow.too_large() if size > MAX_RECORD_BYTES else None
+
+
+def _without_stray_bytes(sample: bytes) -> bytes:
+    """chardet rules an encoding out for a single bad byte, so the sample is spared a few.
+
+    The two-byte characters of Big5, Shift JIS and the EUC encodings also pass as GB 18030.
+    """
+    allowed = (len(sample) - len(sample.decode("ascii", "ignore"))) // 10
+    for encoding in ("gb18030", "cp1252"):
+        sound = sample.decode(encoding, "ignore").encode(encoding)
+        if len(sample) - len(sound) <= allowed and b"\0" not in sample:
+            return sound
+    return sample
 
 
 def _wide(encoding: str) -> str | None:

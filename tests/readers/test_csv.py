@@ -178,3 +178,18 @@ def test_a_stray_quote_or_space_leaves_the_other_cells_quoted(rows):
         row("1", '"Yes" wins', "It is, so."),
         row("2", "B", 'No, "sir".'),
     ]
+
+
+@pytest.mark.parametrize("first", [("id", "body"), ("body", "title", "id")])
+def test_joined_tables_may_differ_in_their_columns(rows, first):
+    text = as_table([{name: CHOIR[name] for name in first}]) + as_table([TRAM])
+    choir = CHOIR if "title" in first else CHOIR | {"title": ""}
+    assert rows("a.csv", text) == [choir, (3, "repeated_header"), TRAM]
+
+
+def test_rows_are_not_taken_for_titles_above_a_later_header(rows):
+    text = as_table([{"url": "u", "body": CHOIR["body"]}]) + as_table([TRAM])
+    first, *rest = rows("a.csv", text)
+    assert (first["body"], rest) == (CHOIR["body"], [(3, "bad_csv"), (4, "bad_csv")])
+    text = as_table([CHOIR]).partition("\n")[2] + as_table([TRAM])
+    assert rows("a.csv", text) == [(1, "bad_csv"), TRAM]

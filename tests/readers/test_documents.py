@@ -96,6 +96,17 @@ def test_an_archive_gives_each_page_under_its_address(rows):
     assert (found["id"], found["body"]) == ("https://a.example/tram", "\n\n".join(PARAGRAPHS))
 
 
+def test_a_page_that_the_crawler_cut_off_is_a_reject(rows):
+    cut = ARCHIVE[2].replace(b"WARC-Type", b"WARC-Truncated: length\r\nWARC-Type")
+    assert rows("a.warc", cut) == [(1, "too_large")]
+
+
+def test_an_oversized_row_of_a_sheet_is_a_reject(rows):
+    header, choir = cells([CHOIR])
+    content = as_workbook(News=[header, choir, ["word " * 6500] * 520, choir])
+    assert rows("a.xlsx", content) == [CHOIR, (3, "too_large"), CHOIR]
+
+
 @pytest.mark.parametrize("cut", [8, 100])
 @pytest.mark.parametrize(
     ("name", "make"),
@@ -123,3 +134,8 @@ def test_a_missing_extra_is_named(rows, monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(NotUnderstood, match=rf"newsprism\[{extra}\]"):
         rows(name, PAGE)
+
+
+def test_joined_arrow_streams_are_not_read_as_the_first_alone(rows):
+    with pytest.raises(DamagedObject, match="joined"):
+        rows("a.arrow", as_arrow(pa.ipc.new_stream) * 2)

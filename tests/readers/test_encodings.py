@@ -87,10 +87,31 @@ def test_one_bad_byte_in_a_table_costs_one_row(rows, encoding, article, stray):
     assert rows("a.csv", content) == [(2, "bad_encoding"), article]
 
 
-def test_a_bad_byte_in_another_encoding_garbles_nothing(rows):
-    content = as_table([CHOIR, BRIDGE]).encode("gb18030").replace(b"Orsk", b"Ors\xff ")
-    assert rows("a.csv", content) == [(2, "bad_encoding"), (3, "bad_encoding")]
-    assert rows("a.csv", content, encoding="gb18030") == [(2, "bad_encoding"), BRIDGE]
+@pytest.mark.parametrize(
+    ("encoding", "article", "stray"),
+    [
+        ("gb18030", BRIDGE, b"\xff"),
+        ("gb18030", BRIDGE, b"\xb0"),
+        ("cp950", TRADITIONAL, b"\xff"),
+        ("euc-kr", {**CHOIR, "body": "합창단은 유월에 버스로 출발한다."}, b"\xff"),
+        ("cp1252", TRAM, b"\x9d"),
+    ],
+)
+def test_a_bad_byte_in_another_encoding_costs_one_row(rows, encoding, article, stray):
+    content = as_table([CHOIR, article, article]).encode(encoding)
+    content = content.replace(b"Orsk", b"Ors" + stray + b" ")
+    for flag in (None, encoding):
+        assert rows("a.csv", content, encoding=flag) == [(2, "bad_encoding"), article, article]
+
+
+def test_a_page_in_a_cell_does_not_declare_the_tables_encoding(rows):
+    article = {**BRIDGE, "body": "<meta charset=iso-8859-1>" + BRIDGE["body"]}
+    assert rows("a.csv", as_table([article]).encode("gb18030")) == [article]
+
+
+def test_utf16_text_needs_no_mark(rows):
+    text = f"{BRIDGE['title']}\n{BRIDGE['body'] * 5}"
+    assert rows("a.txt", text.encode("utf-16-le"))[0]["title"] == BRIDGE["title"]
 
 
 def test_utf16_keeps_half_an_emoji_but_is_damaged_if_it_ends_in_half_a_character(rows):

@@ -62,6 +62,7 @@ def test_a_file_and_a_link_to_it_are_one_object(tmp_path):
     fill(tmp_path, "a.jsonl")
     (tmp_path / "latest.jsonl").symlink_to("a.jsonl")
     assert [Path(obj.url).name for obj in find_objects(tmp_path).objects] == ["a.jsonl"]
+    assert outcome(read_inputs([tmp_path, tmp_path / "a.jsonl"])) == [CHOIR]
 
 
 def test_unreadable_objects_are_reported_and_the_rest_are_read(root):

@@ -87,3 +87,22 @@ def test_a_dotted_body_joins_paragraphs_but_never_articles(shaped):
 def test_a_bad_element_of_a_wrapped_list_costs_one_row_and_has_its_own_line(rows):
     text = f'{{"found": [\n{json.dumps(TRAM)},\n{{"body": oops}},\n{json.dumps(CHOIR)}\n]}}'
     assert rows("a.json", text) == [TRAM, (3, "bad_json"), CHOIR]
+
+
+def test_a_second_list_with_bodies_is_not_skipped_for_its_lack_of_titles(shaped):
+    with pytest.raises(NotUnderstood, match="articles, briefs"):
+        shaped({"id": "feed", "articles": [TRAM], "briefs": [{"body": "It opens."}]})
+
+
+def test_a_row_with_a_null_body_is_not_replaced_by_its_related_articles(rows):
+    video = {"id": "9", "body": None, "related": [TRAM]}
+    assert rows("a.jsonl", as_lines([CHOIR, video])) == [CHOIR, (2, "no_body")]
+
+
+def test_an_article_may_hold_a_table(shaped):
+    assert shaped(CHOIR | {"columns": ["town"], "data": [["Orsk"]]}) == [CHOIR]
+
+
+def test_columns_of_unequal_length_are_not_merged(shaped):
+    with pytest.raises(NotUnderstood, match="2 titles for 3 bodies"):
+        shaped({"title": ["A", "B"], "text": ["One.", "Two.", "Three."]})

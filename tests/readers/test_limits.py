@@ -143,3 +143,15 @@ def test_a_wrong_checksum_is_damage(rows):
 def test_joined_members_are_all_read_whatever_the_name_says(rows, name, suffix):
     content = b"".join(COMPRESSORS[suffix](as_lines([row]).encode()) for row in ARTICLES)
     assert rows(name, content) == ARTICLES
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".zst", ".bz2", ".xz"])
+def test_a_corrupt_later_member_is_not_taken_for_the_end(rows, suffix):
+    member = COMPRESSORS[suffix](as_lines([CHOIR]).encode())
+    with pytest.raises(DamagedObject):
+        rows(f"a.jsonl{suffix}", member + b"?" + member[1:] + member)
+
+
+def test_a_line_that_is_oversized_by_its_spaces_is_not_taken_for_blank(rows):
+    content = GOOD_JSON + b"\n" + b" " * (MAX_RECORD_BYTES + 9) + GOOD_JSON + b"\n" + GOOD_JSON
+    assert rows("a.jsonl", content) == [CHOIR, (2, "too_large"), CHOIR]

@@ -19,7 +19,9 @@ def test_a_lone_line_is_a_body_only_if_it_reads_as_one(rows):
     assert rows("a.txt", " \n") == []
 
 
-@pytest.mark.parametrize("title", ["Mind, body, spirit", "Opinion | Article"])
+@pytest.mark.parametrize(
+    "title", ["Mind, body, spirit", "Opinion | Article", "首页|正文", "Home|News"]
+)
 def test_a_title_with_separators_is_not_a_header(rows, title):
     assert rows("a.txt", f"{title}\nA fair.")[0]["title"] == title
 
@@ -56,3 +58,11 @@ def test_a_file_of_several_articles_is_refused(rows, mark):
     assert len(rows("a.txt", one)) == 1
     with pytest.raises(NotUnderstood, match="several articles"):
         rows("a.txt", one * 2)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "part-0"])
+def test_a_table_with_few_usual_names_is_not_merged_into_one_article(rows, name):
+    found = rows(name, "Page URL,text\nu1,It opens.\nu2,It shuts.\n")
+    assert [item["body"] for item in found] == ["It opens.", "It shuts."]
+    with pytest.raises(NotUnderstood, match="--body-field story"):
+        rows(name, "ref,story\n1,It opens.\n2,It shuts.\n")
