@@ -12,10 +12,17 @@ function table(headings, rows) {
       el("tr", {}, el("td", {}, el("code", {}, name)), ...rest.map((cell) => el("td", {}, cell)))));
 }
 
+const card = (...content) => el("section", { class: "card" }, ...content);
+const paragraphs = (text) => text.split("\n\n").map((part) => el("p", {}, part));
+const meanings = (shape, field) => {
+  const { enum: values, "x-enum-descriptions": texts } = api.components.schemas[shape].properties[field];
+  return values.map((value, index) => [String(value), texts[index]]);
+};
+
 function typeName(shape) {
   if (shape.$ref) return api.components.schemas[shape.$ref.split("/").pop()].title;
   if (shape.anyOf) return shape.anyOf.map(typeName).join(" or ");
-  if (shape.enum) return shape.enum.map((value) => JSON.stringify(value)).join(" or ");
+  if (shape.enum && !shape["x-enum-descriptions"]) return shape.enum.map((value) => JSON.stringify(value)).join(" or ");
   return shape.type === "array" ? `list of ${typeName(shape.items)}` : shape.type;
 }
 
@@ -31,7 +38,7 @@ function route(path, method, operation) {
   const answer = example(operation.responses[200]);
   const statuses = Object.entries(operation.responses).map(([code, its]) => [code, its.description]);
   const fold = (summary, content) => el("details", {}, el("summary", {}, summary), content);
-  return el("section", { class: "card" },
+  return card(
     el("h3", {}, el("code", {}, `${method.toUpperCase()} ${path}`), ` ${operation.summary}`),
     el("p", {}, operation.description ?? ""),
     listing(curl(path, operation)),
@@ -41,21 +48,26 @@ function route(path, method, operation) {
 
 function schema(shape) {
   const fields = Object.entries(shape.properties)
-    .map(([name, field]) => [name, typeName(field), field.description ?? ""]);
-  return el("section", { class: "card" },
+    .map(([name, field]) => [name, typeName(field), field["x-enum-descriptions"] ? "One of those listed above." : field.description ?? ""]);
+  return card(
     el("h3", {}, shape.title), el("p", {}, shape.description ?? ""),
     table(["Field", "Type", "Notes"], fields));
 }
 
 const headers = Object.entries(api.paths["/v1/quota"].get.responses[200].headers);
-byId("reference").append(
-  el("p", {}, api.info.description),
-  el("h2", {}, "Routes"),
-  ...Object.entries(api.paths).flatMap(([path, operations]) =>
+const sections = {
+  "Keys and costs": [card(...paragraphs(api.info.description))],
+  "Routes": Object.entries(api.paths).flatMap(([path, operations]) =>
     Object.entries(operations).map(([method, operation]) => route(path, method, operation))),
-  el("h2", {}, "Headers of an answer"),
-  el("section", { class: "card" },
-    table(["Header", "Meaning"], headers.map(([name, its]) => [name, its.description]))),
-  el("h2", {}, "Shapes"),
-  ...Object.values(api.components.schemas).map(schema),
+  "Roles": [card(table(["Role", "Meaning"], meanings("Sentence", "role")))],
+  "Why comments are withheld": [card(table(["withheld", "Meaning"], meanings("Result", "withheld")))],
+  "Errors": [card(table(["Code", "Status, and what to do"], meanings("Problem", "code")))],
+  "Headers of an answer": [card(table(["Header", "Meaning"], headers.map(([name, its]) => [name, its.description])))],
+  "Shapes": Object.values(api.components.schemas).map(schema),
+};
+const anchor = (title) => title.toLowerCase().replaceAll(" ", "-");
+byId("reference").append(
+  el("nav", { "aria-label": "Contents" }, ...Object.keys(sections).map((title) => el("a", { href: `#${anchor(title)}` }, title))),
+  ...Object.entries(sections).flatMap(([title, cards]) => [el("h2", { id: anchor(title) }, title), ...cards]),
 );
+byId(location.hash.slice(1))?.scrollIntoView();
