@@ -25,7 +25,7 @@ WINDOW = {"width": 1360, "height": 800}
 def save(page: Page, path: Path) -> None:
     """With a palette, in which a page of text takes a third of the bytes."""
     picture = Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB")
-    picture.quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(path, optimize=True)
     print(path)
 
 
@@ -48,9 +48,10 @@ def draw_desk(browser: Browser, home: Path, analyzer: Analyzer, path: Path) -> N
         browsing.page(browser, client.address, viewport=WINDOW) as page,
     ):
         page.locator(".draft").first.wait_for()
-        for key in "ar":
+        for key in "arkk":
             page.keyboard.press(key)
         page.get_by_text("Saved.").wait_for()
+        page.locator("#reading").evaluate("column => column.scrollTop = 0")
         page.locator("#output").evaluate("line => line.textContent = 'out'")
         save(page, path)
 
