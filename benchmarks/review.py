@@ -8,16 +8,18 @@ import tempfile
 import time
 from contextlib import ExitStack
 
+import psutil
 from playwright.sync_api import Browser
 
 from benchmarks.bucket import bucket
 from benchmarks.stored import build
+from newsprism.runtime import storage
 from tests.serving import browsing
 from tests.serving.command import NEWSPRISM
 
 
-def sit_down(browser: Browser, output: str, filters: str) -> tuple[float, float, float]:
-    """Seconds until the address is printed and until a draft is shown, and to save a verdict."""
+def sit_down(browser: Browser, output: str, filters: str) -> tuple[float, ...]:
+    """Seconds to the address and to the first draft, the command's CPU so far, and to a verdict."""
     with browser.new_page() as page:
         page.set_default_timeout(300_000)
         began = time.monotonic()
@@ -31,10 +33,10 @@ def sit_down(browser: Browser, output: str, filters: str) -> tuple[float, float,
                 ready = time.monotonic()
                 page.goto(address, wait_until="commit")
                 page.wait_for_function("() => document.querySelector('.draft')")
-                shown = time.monotonic()
+                shown, cpu = time.monotonic(), sum(psutil.Process(process.pid).cpu_times()[:2])
                 with page.expect_response("**/api/verdict"):
                     page.keyboard.press("a")
-                return ready - began, shown - began, time.monotonic() - shown
+                return ready - began, shown - began, cpu, time.monotonic() - shown
             finally:
                 process.terminate()
 
@@ -44,13 +46,16 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=3, help="the median is printed")
     parser.add_argument("--minio", action="store_true", help="use a bucket, and not a folder")
+    parser.add_argument("--keep", help="a folder that keeps the rows for the next time")
     given = parser.parse_args()
     with ExitStack() as stack:
         root = stack.enter_context(bucket() if given.minio else tempfile.TemporaryDirectory())
-        build(output := f"{root}/out", given.rows)
+        if not storage.list_objects(output := f"{given.keep or root}/out-{given.rows}"):
+            build(output, given.rows)
         browser = stack.enter_context(browsing.chromium())
         print(f"{given.rows:,} rows, {os.cpu_count()} cores; in seconds\n")
-        print("| Filters | Address printed | First draft | Verdict saved |\n|---|---|---|---|")
+        print("| Filters | Address printed | First draft | Its CPU | Verdict saved |")
+        print("|---|---|---|---|---|")
         for filters in ("", "--where publisher=p7", "--id story-2"):  # that is in the oldest file
             trials = [sit_down(browser, output, filters) for _ in range(given.repeats)]
             medians = (f"{statistics.median(each):.2f}" for each in zip(*trials, strict=True))
