@@ -15,6 +15,8 @@ _TOKEN = re.compile(f"[{HAN}]|[^\\W_{HAN}]+")
 _HAN = re.compile(f"[{HAN}]")
 _NUMBER = re.compile(r"(?<![a-z\d])\d++(?:[.,]\d+)*+(?![dgk]\b|g(?![a-z]))")  # not 3D or 5G
 _CAPITALISED = re.compile(r"(?<![A-Za-z\d])[a-z]?[A-Z][A-Za-z]*")
+_NAME = re.compile(r"\b(?!The )[A-Z][a-z]+(?: [A-Z][a-z]+)+")
+_INITIAL = re.compile(r"(?<=\b[A-Z])\.(?=[A-Z]\b)")
 _OPENS_SENTENCE = re.compile(r"(?:^|[.?!:] )[\"'“‘(]?$")
 _OF_A_PLACE = re.compile("(?:i?ans?|ese|ish|ers?|a)$")
 _SPELT = {
@@ -33,6 +35,7 @@ _COMMON = frozenset(
     april may june july august september october november december american english
     """.split()  # noqa: SIM905
 )
+_UNITS = (1, 1e4, 1e6, 1e8, 1e9)  # 万, million, 亿, billion
 _COPIED_CHARACTERS, _PLANTED_WORDS, _PLANTED_CHARACTERS = 7, 3, 5
 
 
@@ -56,7 +59,7 @@ class Grounding:
             return "planted"
         if not _numbers(text) <= self._numbers:
             return "number"
-        return "name" if self._has_new_name(plain(text)) else None
+        return "name" if self._has_new_name(_INITIAL.sub("", plain(text))) else None
 
     def _has_new_name(self, text: str) -> bool:
         for match in _CAPITALISED.finditer(text):
@@ -69,7 +72,7 @@ class Grounding:
         return any(name not in self._joined for name in names)
 
     def _is_known(self, word: str) -> bool:
-        """As in `Fords` for `Ford`, `Canadian` for `Canada`, and `US` for `U.S.`"""
+        """As in `Fords` for `Ford`, `Canadian` for `Canada`, and `U.S.` for `United States`."""
         forms = {word, word.removesuffix("s"), f"{word}s"}
         if forms & _COMMON or forms & self._words or word in STOP_WORDS:
             return True
@@ -82,7 +85,9 @@ class Grounding:
 
     @cached_property
     def _words(self) -> set[str]:
-        return {*self._tokens, *re.findall("[a-z]+", self._story.text.lower().replace(".", ""))}
+        text = self._story.text.replace(".", "")
+        initials = ("".join(word[0] for word in name.split()) for name in _NAME.findall(text))
+        return {*self._tokens, *re.findall("[a-z]+", text.lower()), *map(str.lower, initials)}
 
     @cached_property
     def _capitalised(self) -> set[str]:
@@ -107,10 +112,12 @@ class Grounding:
 
     @cached_property
     def _numbers(self) -> set[str]:
-        """With a decimal's rounded forms, and small numbers that are spelt out."""
+        """With their rounded forms, in any unit, and small numbers that are spelt out."""
         found = _numbers(self._story.text) | {_SPELT[t] for t in self._tokens if t in _SPELT}
-        decimals = [float(number) for number in found if number.count(".") == 1]
-        return found | {f"{form:g}" for n in decimals for form in (n // 1, round(n), round(n, 1))}
+        values = [float(number) for number in found if number.count(".") < 2]
+        scaled = [n / unit for n in values for unit in _UNITS if unit == 1 or n >= unit]
+        forms = ((n // 1, round(n, 0), round(n, 1), round(n, 2)) for n in scaled)
+        return found | {f"{form:g}" for own in forms for form in own}
 
 
 def _numbers(text: str) -> set[str]:

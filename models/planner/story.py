@@ -29,6 +29,14 @@ _CREDIT_OR_LINK = re.compile(
     r"|^[^:.]{3,60}[a-z?'’\"]:[A-Z'‘\"]"
     r"|^\W*(?:编辑|编译|译者|核稿|记者|作者|文|图|来源|原标题|(?:延伸|相关|推荐)(?:阅读|新闻|报道|链接))\s*[:/]"
 )
+_PUBLISHERS_OWN = re.compile(
+    r"\b(?:(?:story|article|report) (?:was|has been) (?:updated|corrected)|our journalism"
+    r"|supported in part by|made possible (?:in part )?(?:by|through) [\w ]{0,20}(?:grant|support)"
+    r"|(?:may|we) earn (?:an? )?(?:affiliate|commission|revenue)|you can subscribe|your podcasts"
+    r"|terms (?:and conditions )?apply|if you or someone you know|our (?:editors|coverage))\b"
+    r"|^\W*(?:广告|声明|风险提示|(?:欢迎|快来)(?:订阅|下载|关注))|仅供参考|不构成.{0,4}投资建议",
+    re.IGNORECASE,
+)
 _ADDRESS = re.compile(r"@\w|https?://|www\.|<[A-Z_]+>")
 _CLOSED = re.compile(r"[.?!。…;][\"'”’」』)\]]*$")
 # Words addressed to a language model. News about such models rarely gives one orders.
@@ -86,13 +94,12 @@ class Story:
 
     @cached_property
     def terms(self) -> dict[int, list[str]]:
-        """Of the sentences that are no credit, link or caption."""
+        """Of the sentences that are no credit, link, caption or advert."""
         sentences = self.result.sentences or []
         return {
             index: terms(text)
             for index, text in self.told.items()
-            if not is_boilerplate(sentences[index])
-            and not _CREDIT_OR_LINK.search(simplified(plain(text)))
+            if not is_boilerplate(sentences[index]) and not _is_aside(simplified(plain(text)))
         }
 
     @cached_property
@@ -148,6 +155,10 @@ class Story:
             focus = best if focus not in self.content or scores.get(best, 0) >= 1 else focus
         rest = self.affinities(wanted - self.content[focus] - content_terms(self.title), among)
         return [focus, *(index for index, score in rest.items() if score >= _USES)]
+
+
+def _is_aside(text: str) -> bool:
+    return bool(_CREDIT_OR_LINK.search(text) or _PUBLISHERS_OWN.search(text))
 
 
 def _gives_orders(text: str) -> bool:

@@ -49,3 +49,12 @@ def test_an_ungrounded_draft_is_dropped(lang, text, expected):
 )
 def test_a_grounded_draft_may_have_two_sentences_and_repeat_a_word(lang, text):
     assert fault(lang, text) is None
+
+
+def test_a_name_may_be_shortened_and_a_number_rounded_in_another_unit():
+    text = "The United States paid $1,237,400 for the boat, or 8,915,000 yuan."
+    sentence = Sentence(text, 0, 0, "main_event", 1, [], False, 0)
+    grounding = Grounding(Story.of(Result("id", "en", "", sentences=[sentence])))
+    assert grounding.fault("Over $1.2 million is a lot for the U.S. to spend.") is None
+    assert grounding.fault("Over $1.5 million is a lot to spend.") == "number"
+    assert grounding.fault("That is a lot for the U.K. to spend.") == "name"

@@ -58,6 +58,11 @@ def test_briefs_differ_in_sentence_and_topic_and_reach_the_whole_story(analyzer)
         "What the refit means for the people of the islands",
         "（編輯：林小舟、陳大海）海岸社授權各報刊登本文內容。",
         "延伸阅读：渡轮票价为什么年年都在上涨？",
+        "This story has been corrected to give the right length of the refit.",
+        "When you book through these pages, we earn a commission from the operator.",
+        "Harbour coverage is made possible by a grant from the Skarra Trust.",
+        "广告：临澜海景新盘今日开售，到访即送精美礼品一份。",
+        "歡迎訂閱海岸社晨報，每天早上把重要消息送到信箱。",
     ],
 )
 def test_credits_links_and_headings_are_never_answered(text):
