@@ -95,12 +95,9 @@ class Job:
             in_use.intersection_update(path for files in unread.values() for path in files)
             wave = publisher.accept([*wave, *empty] if last else wave)
             departed = plan.departed & state.sources.keys() if last else set()
-            pruned = departed if request.prune else set()
-            if (
-                wave
-                or pruned
-                or (last and (state.unfinished or summary.problems or not state.number))
-            ):
+            pruned = departed & plan.prunable
+            to_close = last and (state.unfinished or summary.problems or not state.number)
+            if wave or pruned or to_close:
                 with writer.commit() as commit:
                     publisher.add(commit, wave, pruned)
                     summary.departed_objects = len(
@@ -196,7 +193,7 @@ class Job:
         summary.estimate = Estimate(len(plan.pending), rows, engine.workers, len(sample), seconds)
         earlier = {unit.earlier.source for unit in plan.pending if unit.earlier}
         summary.replaced_objects = len(earlier - plan.departed)
-        summary.pruned_objects = len(plan.departed - earlier) if request.prune else 0
+        summary.pruned_objects = len(plan.prunable - earlier)
         summary.departed_objects = len(plan.departed - earlier) - summary.pruned_objects
         note_problems(summary, request, plan.problems)
         summary.seconds = self._seconds()

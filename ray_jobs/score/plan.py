@@ -31,6 +31,7 @@ class Plan:
     outdated: list[str] = field(default_factory=list)  # among `done`
     departed: set[str] = field(default_factory=set)
     problems: list[Problem] = field(default_factory=list)
+    prunable: set[str] = field(default_factory=set)  # departed, and not perhaps just moved
 
 
 def find_input(request: Request, folder: OutputFolder) -> readers.Found:
@@ -60,6 +61,8 @@ def compare(request: Request, found: readers.Found, state: Manifest, recipe: Rec
     plan = Plan(departed=state.sources.keys() - (obj.url for obj in found.objects))
     new = [obj for obj in found.objects if obj.url not in state.sources]
     before: dict[str, str] = _moves(new, {name: state.sources[name] for name in plan.departed})
+    if request.prune:
+        plan.prunable = plan.departed.difference(() if request.force else before.values())
     objects = []
     for obj in found.objects:
         if known := state.sources.get(obj.url):
@@ -91,11 +94,10 @@ def compare(request: Request, found: readers.Found, state: Manifest, recipe: Rec
 
 def check_prune(plan: Plan, state: Manifest, output: str) -> None:
     rows = state.rows_by_source("articles")
-    moved = {unit.earlier.source for unit in plan.pending if unit.earlier}
-    if 2 * (going := sum(rows[name] for name in plan.departed - moved)) > rows.total():
+    if 2 * (going := sum(rows[name] for name in plan.prunable)) > rows.total():
         raise UsageError(
             f"--prune would delete {going:,} of the {rows.total():,} articles in {output}, whose "
-            f"files are not in the input, such as {min(plan.departed - moved)}.\n"
+            f"files are not in the input, such as {min(plan.prunable)}.\n"
             "Nothing was changed. Check the input and its mount, or add --force."
         )
 

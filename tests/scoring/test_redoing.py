@@ -161,7 +161,7 @@ def test_a_look_alike_of_a_vanished_file_takes_none_of_its_rows(local):
     new = local.put("day2/part.jsonl", jsonl(["a1", "b2"]))
     os.utime(new, ns=(0, old.stat().st_mtime_ns))
     old.unlink()
-    assert local.score().moved_objects == 0
+    assert local.score(prune=True).moved_objects == 0
     local.assert_holds(["a1", "a2", "a1", "b2"])
 
 
