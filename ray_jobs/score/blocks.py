@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from newsprism.models.article import Article
+from newsprism.models.text.cleaning import replace_surrogates
 from newsprism.runtime.table.staging import PART
 
 Row = dict[str, Any]
@@ -27,6 +28,11 @@ BLOCK = pa.schema(
 
 def block(rows: Sequence[Row]) -> pa.Table:
     return pa.Table.from_pylist(rows, BLOCK)
+
+
+def name(article: Article) -> dict[str, str]:
+    """The id and the title, as they are stored."""
+    return {"id": replace_surrogates(article.id), "title": replace_surrogates(article.title)}
 
 
 def pack(article: Article) -> Row:

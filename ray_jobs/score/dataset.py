@@ -10,7 +10,6 @@ import pyarrow as pa
 import ray
 import ray.data
 
-from newsprism.models.text.cleaning import replace_surrogates
 from newsprism.ray_jobs.score import blocks
 from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.ray_jobs.score.ledger import Ledger
@@ -59,10 +58,7 @@ def _enter(fields: Fields, tasks: tuple[str, ...], table: pa.Table) -> pa.Table:
         row: blocks.Row = {"unit": unit, "index": item.position}
         if isinstance(item, Record):
             article = item.article
-            row |= {
-                "id": replace_surrogates(article.id),
-                "title": replace_surrogates(article.title),
-            }
+            row |= blocks.name(article)
             row |= {"article": blocks.pack(article), "text_hash": text_hash(article.body)}
             row |= {"wants_comments": "comment" in tasks, "hide_roles": "profile" not in tasks}
         else:

@@ -80,7 +80,11 @@ def compare(request: Request, found: readers.Found, state: Manifest, recipe: Rec
         if name := before.get(obj.url):
             known = state.sources[name]
             redo, _, _, fields = judge(known.recipe)
-            earlier = Earlier(name, tuple(files[name]), known.version == obj.version, redo)
+            unchanged = known.version == obj.version
+            read_alike = state.recipes[known.recipe]["fields"].items()
+            same = unchanged and recipe.fields == {k: v for k, v in read_alike if v}
+            since = known.since if unchanged and name == obj.url else ""
+            earlier = Earlier(name, tuple(files[name]), same, redo, since or None)
             key = content_digest(unit.key, name, str(known.number), *sorted(redo))
             unit = Input(obj, fields, key, earlier)
         plan.pending.append(unit)

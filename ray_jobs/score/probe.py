@@ -1,5 +1,6 @@
 """Reads the first rows of a few objects, so that a wrong flag fails before Ray starts."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
@@ -31,11 +32,12 @@ def first_rows(plan: Plan, state: Manifest, limit: int | None) -> list[Input]:
     """
     pending, empty, left = [], [], limit or 1
     units = iter(plan.pending)
+    stored = state.rows_by_source() if limit else Counter()
     while left and (unit := next(units, None)):
         count, problem = 0, None
         for item in islice(unit.items(), left + bool(limit)):
             count, problem = count + 1, item if isinstance(item, Problem) else None
-        known = state.sources.get(unit.name)
+        earlier = unit.earlier and unit.earlier.source
         if problem:
             plan.problems.append(problem)
         elif not count:
@@ -43,8 +45,8 @@ def first_rows(plan: Plan, state: Manifest, limit: int | None) -> list[Input]:
         elif count <= left:
             pending.append(unit)
             left -= count
-        elif not (unit.earlier and (known or state.sources[unit.earlier.source]).complete):
-            # A few rows never replace a whole object's.
+        elif not (earlier and (state.sources[earlier].complete or stored[earlier] > left)):
+            # A few rows never replace a whole object's, or more rows.
             pending.append(replace(unit, limit=left, key=content_digest(unit.key, str(left))))
             left = 0
     plan.pending = pending if limit else [*pending, *units]

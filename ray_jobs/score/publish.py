@@ -17,12 +17,10 @@ from newsprism.runtime.table.commit import Commit, Writer
 from newsprism.runtime.table.folder import KINDS, kind_of
 from newsprism.runtime.table.manifest import Manifest, Source
 from newsprism.runtime.table.recipe import Recipe
-from newsprism.runtime.table.staging import ERASED, Span
+from newsprism.runtime.table.staging import ERASED, PASSING, Span
 from newsprism.runtime.table.summary import Problem, Summary
 from newsprism.runtime.table.verdict import looks_like_data
 
-# Causes that may pass, so that the next run tries the row again.
-_PASSING = ("worker_died", "model_timeout", "out_of_memory")
 _UNKNOWN_NAMED = 1000
 
 
@@ -48,7 +46,7 @@ class Publisher:
 
     def accept(self, wave: Sequence[Done[Input]]) -> list[Done[Input]]:
         """The units that may be committed. The others become the summary's problems."""
-        problems = [each.reading.problem or self._shrunk(each) for each in wave]
+        problems = [each.reading.problem or self._loss(each) for each in wave]
         note_problems(self._summary, self._request, filter(None, problems))
         return [each for each, problem in zip(wave, problems, strict=True) if not problem]
 
@@ -73,19 +71,21 @@ class Publisher:
     ) -> bool:
         """Enter one object in the manifest and the summary. True if it has only moved."""
         unit, matched, summary = done.unit, done.reading.matched, self._summary
-        obj, earlier, recipe, tries = unit.obj, unit.earlier, self._recipe, 0
+        obj, earlier, recipe, tries, since = unit.obj, unit.earlier, self._recipe, 0, ""
         has_new_rows = rows - rejects.total() > matched
         if earlier:
             old = self._writer.state.sources[earlier.source]
             redone = earlier.redo if matched else frozenset(recipe.methods)
             recipe = self._after(old.recipe, redone, has_new_rows)
             tries = old.failed if earlier.same_bytes and not rejects["out_of_memory"] else 0
-        failed = sum(rejects[reason] for reason in _PASSING)
+            since = earlier.since or ("" if has_new_rows else old.since)
+        failed = sum(rejects[reason] for reason in PASSING)
         tries = tries + 1 if failed else 0
         if recipe.id not in change.recipes:
             change.recipes[recipe.id] = asdict(recipe)
+        since = "" if unit.limit else since or self._writer.run
         change.sources[obj.url] = Source(
-            obj.version, recipe.id, change.number, not unit.limit, obj.size, tries
+            obj.version, recipe.id, change.number, not unit.limit, obj.size, tries, since
         )
         if earlier and earlier.source != obj.url and matched >= self._articles[earlier.source]:
             change.removed_sources.append(earlier.source)
@@ -118,17 +118,31 @@ class Publisher:
             count, hashes(new), hashes(held.keys() - new)
         )
 
-    def _shrunk(self, done: Done[Input]) -> Problem | None:
-        unit = done.unit
-        if self._request.force or not (had := self._articles[unit.name]):
+    def _loss(self, done: Done[Input]) -> Problem | None:
+        """Why the unit's new rows are worse than those that they would replace."""
+        unit, gaps = done.unit, done.gaps()
+        had, has = self._articles[unit.name], done.reading.rows - gaps.total()
+        if self._request.force:
             return None
-        if 2 * (has := done.reading.rows - done.gaps().total()) >= had:
+        if has < done.reading.matched and (causes := PASSING.intersection(gaps)):
+            kind, message = (
+                min(causes),
+                (
+                    f"a row of {unit.name} failed while it was redone, so the file's results were "
+                    "kept.\nThe next run tries again. To make the row a reject, add --force."
+                ),
+            )
+        elif 2 * has < had:
+            kind, message = (
+                "shrunk",
+                (
+                    f"{unit.name} had {had:,} articles and now gives {has:,}, so its results were "
+                    "kept.\nIt may be empty or half copied. If it is right, add --force."
+                ),
+            )
+        else:
             return None
-        message = (
-            f"{unit.name} had {had:,} articles and now gives {has:,}, so its results were kept.\n"
-            "It may be empty or half copied. If it is right, add --force."
-        )
-        return Problem(unit.name, unit.obj.version, "shrunk", message)
+        return Problem(unit.name, unit.obj.version, kind, message)
 
     def _recipe_after(self, old: str, redone: frozenset[str], has_new_rows: bool) -> Recipe:
         stored = Recipe.stored(self._writer.state.recipes[old])

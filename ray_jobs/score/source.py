@@ -63,12 +63,16 @@ Share = tuple[Unit, Sequence[range]]
 
 @dataclass(frozen=True, slots=True)
 class Earlier:
-    """The committed rows that an object may start from, and the tasks to do again for them."""
+    """The committed rows that an object may start from, and the tasks to do again for them.
+
+    A row that an unchanged object lacks, as after a failure or a loss, is as old as `since`.
+    """
 
     source: str
     files: tuple[str, ...]
     same_bytes: bool
     redo: frozenset[str]
+    since: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,10 +133,8 @@ class Input:
 
     def _article(self, context: Context, record: Record, old: Row | None, row: Row) -> Row:
         article, asked = record.article, context.tasks
-        row = (
-            old
-            or {"id": replace_surrogates(article.id), "title": replace_surrogates(article.title)}
-        ) | row
+        new = {**blocks.name(article), "first_run": self.earlier and self.earlier.since}
+        row = (old or new) | row | {"matched": old is not None}
         row |= {"kept": list(record.kept.items()), "text_hash": text_hash(article.body)}
         redo = self.earlier.redo if self.earlier else frozenset()
         has_roles = old is not None and old["sentences"] is not None
@@ -170,7 +172,7 @@ def read(
                     reading.problem = item
                     break
                 reading.rows = max(reading.rows, (index := item["index"]) + 1)
-                reading.matched += item.get("first_run") is not None
+                reading.matched += item.get("matched", False)
                 while ahead and ahead[-1].stop <= index:
                     ahead.pop()
                 if not (ahead and index in ahead[-1]):

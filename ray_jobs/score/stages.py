@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from newsprism.models.article import Result
+from newsprism.models.article import COMMENT_NOTICES, Result
 from newsprism.models.errors import NewsprismError
 from newsprism.models.settings import LLM
 from newsprism.ray_jobs.score import blocks
@@ -20,7 +20,6 @@ from newsprism.ray_jobs.score.loading import Analyzes, Models
 from newsprism.runtime.readers.records import excerpt
 from newsprism.runtime.table.schema import result_columns
 
-_COMMENT_WARNINGS = ("fewer_comments", "llm_rejected")
 _DEATHS_ALONE = 2
 
 
@@ -132,7 +131,7 @@ class Stage:
             os._exit(1)  # as after a GPU fault, only a new process can go on
         if again:
             return self._attempt(work, items, again=False)
-        no_memory = any(sign in cause for sign in ("MemoryError", "allocate memory"))
+        no_memory = any(sign in cause for sign in ("MemoryError", "allocate memory", "bad_alloc"))
         return [Failure("out_of_memory" if no_memory else "model_error", cause)]
 
     @contextmanager
@@ -186,11 +185,7 @@ class Comment(Stage):
         return block["wants_comments"].fill_null(False)
 
     def items(self, rows: pa.Table) -> list[Any]:
-        items = []
-        for row in rows.to_pylist():
-            row["warnings"] = [w for w in row["warnings"] if w["code"] not in _COMMENT_WARNINGS]
-            items.append((Result.from_dict(row), row["hide_roles"]))
-        return items
+        return [(Result.from_dict(row), row["hide_roles"]) for row in rows.to_pylist()]
 
     def apply(self, items: Sequence[Any]) -> list[Result]:
         results = self.analyzer().comment([result for result, _ in items])
@@ -220,7 +215,7 @@ def _with_comments(new: Result, old: Result) -> Result:
         ],
         withheld=old.withheld,
         withheld_confidence=old.withheld_confidence,
-        warnings=new.warnings + [w for w in old.warnings if w.code in _COMMENT_WARNINGS],
+        warnings=new.warnings + [w for w in old.warnings if w.code in COMMENT_NOTICES],
         models=old.models | {"profiler": new.models["profiler"]},
     )
 

@@ -8,8 +8,8 @@ from itertools import count
 import pyarrow as pa
 
 from newsprism.models.article import Article
-from newsprism.models.text.cleaning import replace_surrogates, strip_html
-from newsprism.ray_jobs.score.blocks import Row
+from newsprism.models.text.cleaning import strip_html
+from newsprism.ray_jobs.score.blocks import Row, name
 from newsprism.runtime.readers import Record
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.reader import open_file, read_group
@@ -33,11 +33,11 @@ class Stored:
         places: dict[int, Place] = {}
         legacy = False
         for path in files:
-            for place, position, *name, text, spelled in self._keys(path).get(source, ()):
-                places.setdefault(hash((*name, text or spelled)), place)
+            for place, position, *named, text, spelled in self._keys(path).get(source, ()):
+                places.setdefault(hash((*named, text or spelled)), place)
                 legacy |= not text
                 if same_bytes and not text:
-                    places[hash((*name, position))] = place
+                    places[hash((*named, position))] = place
         return partial(self._find, places, legacy)
 
     def _find(
@@ -45,8 +45,7 @@ class Stored:
     ) -> list[Row | None]:
         wanted: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
         for number, record in enumerate(records):
-            name = replace_surrogates(record.article.id), replace_surrogates(record.article.title)
-            keys = (hash((*name, text)) for text in _signs(record, legacy))
+            keys = (hash((*name(record.article).values(), text)) for text in _signs(record, legacy))
             if place := next(filter(None, map(places.get, keys)), None):
                 wanted[place[:2]][number] = place[2]
         found: list[Row | None] = [None] * len(records)

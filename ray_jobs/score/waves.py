@@ -12,9 +12,10 @@ from newsprism.ray_jobs.score.capacity import Engine, Flow
 from newsprism.ray_jobs.score.ledger import Pulse, Reading
 from newsprism.ray_jobs.score.progress import Progress
 from newsprism.ray_jobs.score.source import Share, Unit
+from newsprism.runtime import storage
 from newsprism.runtime.table import staging
 from newsprism.runtime.table.commit import STAMP, Writer
-from newsprism.runtime.table.staging import Receipt, Span
+from newsprism.runtime.table.staging import Span
 from newsprism.runtime.table.summary import Summary
 
 U = TypeVar("U", bound=Unit)
@@ -44,7 +45,9 @@ class Waves(Generic[U]):
         self._spans: dict[str, list[Span]] = {}
         self._readings: dict[str, Reading] = {}
         self._parts: dict[str, set[str]] = {}  # each with the units that may still want it
-        self._note(staging.receipts(writer.folder))
+        # A row that failed in an earlier run, for a cause that may have passed, is tried again.
+        saved = (span for receipt in staging.receipts(writer.folder) for span in receipt.spans)
+        self._note(span for span in saved if staging.PASSING.isdisjoint(span.gaps.values()))
 
     def run(
         self,
@@ -62,6 +65,8 @@ class Waves(Generic[U]):
             before = len(self._units), progress.scored
             for pulse in engine.run(flow, self._shares()):
                 writer.check()
+                if isinstance(pulse.error, storage.NotFound) and len(self._units) < before[0]:
+                    break  # Ray repeated a read of files that a wave has replaced since
                 ready += (whole := self._take(pulse))
                 done += sum(each.unit.size + 1 for each in whole)
                 progress.update(pulse, done / total)
@@ -91,9 +96,9 @@ class Waves(Generic[U]):
         useful = (p for p, units in self._parts.items() if p > oldest and any(map(wanted, units)))
         staging.keep_only(writer.folder, useful)
 
-    def _note(self, receipts: Iterable[Receipt]) -> set[str]:
+    def _note(self, spans: Iterable[Span]) -> set[str]:
         touched = set()
-        for span in (span for receipt in receipts for span in receipt.spans):
+        for span in spans:
             self._parts.setdefault(span.part, set()).add(span.unit)
             if (unit := self._units.get(span.unit)) and unit.key == span.key:
                 self._spans.setdefault(unit.name, []).append(span)
@@ -108,7 +113,8 @@ class Waves(Generic[U]):
         news = {each.unit: each for each in pulse.readings if each.unit in self._units}
         self._readings |= news
         whole = []
-        for name in self._note(pulse.receipts).union(news) & self._readings.keys():
+        touched = self._note(span for receipt in pulse.receipts for span in receipt.spans)
+        for name in touched.union(news) & self._readings.keys():
             reading, spans = self._readings[name], self._spans.get(name, [])
             if not reading.problem and sum(map(len, spans)) < reading.rows:
                 continue

@@ -5,19 +5,21 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from newsprism.runtime import storage
 from newsprism.runtime.table import staging
 from newsprism.runtime.table.folder import Kind, OutputFolder, kind_of
 from newsprism.runtime.table.manifest import DataFile
 from newsprism.runtime.table.reader import read_groups
-from newsprism.runtime.table.schema import SCHEMAS, FileWriter
+from newsprism.runtime.table.schema import SCHEMAS
 from newsprism.runtime.table.tally import Tally, count_values
 
 # Takes a file's row groups, and gives those of the file that replaces it.
 Edit = Callable[[Iterable[pa.Table]], Iterable[pa.Table]]
 
 _MERGED_ROWS = 512
+_ROW_GROUP_BYTES = 8 << 20
 
 
 class NewFile:
@@ -25,20 +27,38 @@ class NewFile:
 
     def __init__(self, folder: OutputFolder, path: str, order: int) -> None:
         self._url, self._schema = folder.at(path), SCHEMAS[kind_of(path)]
-        self._writer, self._first = FileWriter(self._schema), (order, "", 0)
-        self._rows: Counter[str] = Counter()
+        self._sink, self._first, self._rows = (
+            pa.BufferOutputStream(),
+            (order, "", 0),
+            Counter[str](),
+        )
+        self._writer = pq.ParquetWriter(self._sink, self._schema, compression="zstd")
+        self._group: list[pa.Table] = []
+        self._group_bytes = 0
 
     def add(self, table: pa.Table) -> None:
-        if len(table) and not self._rows:
+        if not len(table):
+            return
+        if not self._rows:
             self._first = (self._first[0], table["source"][0].as_py(), table["position"][0].as_py())
         self._rows.update(count_values(table["source"]))
-        self._writer.add(table.select(self._schema.names).cast(self._schema))
+        self._group.append(table.select(self._schema.names).cast(self._schema))
+        self._group_bytes += self._group[-1].nbytes
+        if self._group_bytes >= _ROW_GROUP_BYTES:
+            self._write_group()
 
     def save(self, even_empty: bool = False) -> DataFile | None:
+        self._write_group()
+        self._writer.close()
         if not (self._rows or even_empty):
             return None
-        storage.write_bytes(self._url, data := self._writer.finish())
+        storage.write_bytes(self._url, data := self._sink.getvalue().to_pybytes())
         return DataFile(dict(self._rows), self._first, len(data))
+
+    def _write_group(self) -> None:
+        if self._group:
+            self._writer.write_table(pa.concat_tables(self._group))
+        self._group, self._group_bytes = [], 0
 
 
 def publish(

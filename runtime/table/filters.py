@@ -174,6 +174,8 @@ def _number(text: str) -> Decimal | None:
 
 def _moment(text: str) -> datetime | None:
     """ISO 8601, or the dates of RSS and mail. One with no zone is in UTC."""
+    if len(text.strip()) > 8 and _number(text) is not None:
+        return None  # Python would read 1801011200000, a count of milliseconds, as a day in 1801
     for parse in (datetime.fromisoformat, parsedate_to_datetime):
         with suppress(ValueError, OverflowError):
             moment = parse(text.strip())

@@ -28,6 +28,7 @@ class Source:
     """An input object whose rows manifest `number` committed. --limit can leave it incomplete.
 
     `failed` counts the runs in a row in which some of its rows failed for a cause that may pass.
+    All of its texts had arrived by the run `since`.
     """
 
     version: str
@@ -36,6 +37,7 @@ class Source:
     complete: bool
     size: int | None = None
     failed: int = 0
+    since: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,6 @@ from operator import attrgetter
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from newsprism.models.article import Result, content_digest
 from newsprism.runtime.table.folder import FORMAT_VERSION, Kind
@@ -15,7 +14,6 @@ from newsprism.runtime.table.folder import FORMAT_VERSION, Kind
 _TEXT, _INT, _FLOAT = pa.string(), pa.int32(), pa.float64()
 _METADATA = {"newsprism.format_version": str(FORMAT_VERSION)}
 _ORIGIN = {"source": _TEXT, "position": pa.int64(), "line": pa.int64(), "run": _TEXT}
-_ROW_GROUP_BYTES = 8 << 20
 
 _SENTENCE = {
     "text": _TEXT,
@@ -99,31 +97,3 @@ def _column(objects: Sequence[Any], field: pa.Field) -> pa.Array:
         pa.StructArray.from_arrays([_column(items, child) for child in inner], fields=inner),
         mask=pa.array([value is None for value in values], pa.bool_()),
     )
-
-
-class FileWriter:
-    """Builds one Parquet file in memory, compressing a row group at a time."""
-
-    def __init__(self, schema: pa.Schema) -> None:
-        self.decoded_bytes = 0
-        self._sink = pa.BufferOutputStream()
-        self._writer = pq.ParquetWriter(self._sink, schema, compression="zstd")
-        self._group: list[pa.Table] = []
-        self._group_start = 0
-
-    def add(self, table: pa.Table) -> None:
-        if len(table):
-            self._group.append(table)
-            self.decoded_bytes += table.nbytes
-        if self.decoded_bytes - self._group_start >= _ROW_GROUP_BYTES:
-            self._write_group()
-
-    def finish(self) -> bytes:
-        self._write_group()
-        self._writer.close()
-        return self._sink.getvalue().to_pybytes()
-
-    def _write_group(self) -> None:
-        if self._group:
-            self._writer.write_table(pa.concat_tables(self._group))
-        self._group, self._group_start = [], self.decoded_bytes

@@ -19,6 +19,8 @@ from newsprism.runtime.table.schema import ARTICLES, REJECTS
 
 THREADS = 8
 ERASED = "erased"
+# Causes that may pass, so that the next run tries the row again.
+PASSING = frozenset({"worker_died", "model_timeout", "out_of_memory"})
 # A row with a `reason` is a reject, or ERASED. `index` numbers the rows of one `unit` of work.
 PART = pa.unify_schemas(
     [ARTICLES, REJECTS, pa.schema({"unit": pa.string(), "key": pa.string(), "index": pa.int64()})]

@@ -13,6 +13,7 @@ import pytest
 
 from newsprism import read_results
 from newsprism.models.errors import NewsprismError
+from newsprism.ray_jobs.score.ledger import Pulse
 from newsprism.runtime import storage
 from newsprism.runtime.storage import local as disk
 from newsprism.runtime.table import lease, manifest
@@ -65,6 +66,22 @@ def test_later_wave_can_still_read_the_stored_rows_of_a_file_that_was_replaced(s
     site.score(settings=PROFILE)
     site.score(limits={"wave_seconds": 0})
     assert (site.scored, len(site.commented), len(site.files("articles"))) == ([], 27, 1)
+
+
+def test_read_that_is_repeated_after_a_wave_deleted_its_files_fails_nothing(local):
+    class Repeating(Inline):
+        def run(self, flow, shares):
+            yield from itertools.islice(super().run(flow, shares), 2)
+            try:
+                yield from super().run(flow, shares)
+            except storage.NotFound as error:
+                yield Pulse(error=error)
+
+    for name in "ab":
+        local.put(f"{name}.jsonl", jsonl(ids(name, 12)))
+        local.score(settings=PROFILE)
+    assert local.score(engine=Repeating(), limits={"wave_seconds": 0}).written == 24
+    local.assert_holds([*ids("a", 12), *ids("b", 12)])
 
 
 def test_saved_work_is_not_used_for_another_version_or_model(site):

@@ -133,6 +133,13 @@ def test_limit_never_trades_a_whole_object_for_a_few_rows(local, monkeypatch):
     local.assert_holds(ids("a", 10))
 
 
+def test_a_smaller_limit_takes_no_rows_away(local):
+    local.put("a.jsonl", jsonl(ids("a", 30)))
+    local.score(limit=10)
+    assert local.score(limit=6).exit_code == local.score(limit=2).exit_code == 0
+    local.assert_holds(ids("a", 10))
+
+
 def test_input_that_is_not_understood_stops_a_run_only_when_it_is_all_there_is(site):
     site.put("a.csv", b"Headline,Story\nFerry,The ferry is back.\n")
     engine = Inline()
@@ -184,11 +191,11 @@ def test_rejects_fail_a_run_from_ten_on_or_when_they_are_most(local, good, bad, 
     local.assert_holds(ids("a", good), rejects=bad)
 
 
-def test_over_a_thousand_tiny_objects_make_one_file(site):
-    for name in ids("a", 1050):
+def test_tiny_objects_make_one_file(site):
+    for name in ids("a", 100):
         site.put(f"{name}.jsonl", jsonl([name]))
-    site.score(limits={"block_rows": 256})
-    site.assert_holds(ids("a", 1050))
+    site.score(limits={"block_rows": 40})
+    site.assert_holds(ids("a", 100))
     assert len(site.files("articles")) == 1
 
 

@@ -19,6 +19,7 @@ import pytest
 from newsprism import Analyzer, Article, Result, analyze_dataset
 from newsprism.models.errors import NewsprismError
 from newsprism.models.settings import Settings
+from newsprism.ray_jobs.score import engine
 from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.runtime import storage
 from tests.scoring.sites import PROFILE, Site, ids, jsonl
@@ -121,7 +122,7 @@ def test_an_endpoints_stage_never_times_out_and_its_outage_ends_the_run(local, r
 
 
 def test_workers_that_never_start_fail_the_run_and_are_released(local, ray_address, monkeypatch):
-    monkeypatch.setattr("newsprism.ray_jobs.score.engine.is_private", lambda: False)
+    monkeypatch.setattr(engine, "is_private", lambda: False)
     local.put("a.jsonl", jsonl(["a"]))
     options = {"models": stand_in(Settings()), "engine": Cluster(gpus_per_worker=1).open}
     with pytest.raises(NewsprismError, match="no worker has been heard from"):
@@ -130,6 +131,12 @@ def test_workers_that_never_start_fail_the_run_and_are_released(local, ray_addre
 
 
 def test_workers_that_die_as_they_load_fail_the_run(local, ray_address, monkeypatch):
+    class Impatient(engine.Coordinator):  # a worker takes seconds to start, so each counts for five
+        def open(self, work, scoring=False):
+            history = super().open(work, scoring)
+            return replace(history, deaths=5 * history.deaths)
+
+    monkeypatch.setattr(engine, "Coordinator", Impatient)
     local.put("a.jsonl", jsonl(["a"]))
     models = replace(stand_in(PROFILE), build=lambda *_: os._exit(1))
     with pytest.raises(NewsprismError, match="times in a row while loading the models"):
@@ -141,7 +148,7 @@ def test_no_private_name_of_ray_is_used():
     for path in (
         path for folder in ("ray_jobs", "runtime") for path in (ROOT / folder).rglob("*.py")
     ):
-        assert not re.search(r"\bray(\.\w+)*\._\w|dataset\._", path.read_text()), path
+        assert not re.search(r"\b(ray(\.\w+)*|dataset)\._(?!_version__)", path.read_text()), path
 
 
 def test_sigterm_stops_cleanly_and_frees_the_output_for_a_run_that_resumes(

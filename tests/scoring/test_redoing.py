@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from newsprism import read_results
 from newsprism.models.article import Comment, Result, Sentence
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
@@ -75,6 +76,34 @@ def test_a_task_that_was_not_asked_for_keeps_its_results(local):
     assert local.column("models")["a0"]["profiler"] == "stand-in@2"
     local.score(settings=Settings(tasks=("comment",), seed=1))
     assert local.column("sentences") == sentences and local.column("comments") != comments
+
+
+def short_of_memory(articles):
+    if "a1" in [article.id for article in articles]:
+        raise MemoryError
+
+
+def test_a_passing_failure_while_a_row_is_redone_costs_it_no_stored_result(local):
+    local.put("a.jsonl", jsonl(ids("a", 20)))
+    local.score()
+    before, again = local.rows(), {"settings": PROFILE, "version": "2", "rescore": True}
+    summary = local.score(before=short_of_memory, **again)
+    assert (summary.exit_code, local.rows()) == (3, before) and "--force" in str(summary)
+    assert (local.score(**again).exit_code, local.scored) == (0, ids("a", 8))
+    assert all(local.column("comments").values())
+    local.assert_holds(ids("a", 20))
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_a_row_that_is_retried_or_was_lost_is_no_newer_than_its_correction(local, lost):
+    local.put("z.jsonl", jsonl(A))
+    local.score(before=None if lost else short_of_memory)
+    first = local.files("articles")
+    local.score([local.put("b.jsonl", jsonl(["a1"], a1="The ferry is late."))])
+    storage.delete(first if lost else [])
+    local.score()
+    latest = {row["id"]: row["source"] for row in read_results(local.output, latest=True)}
+    assert "a1" in local.scored and latest["a1"].endswith("b.jsonl")
 
 
 def test_comments_alone_store_no_sentences_until_they_are_asked_for(local):
