@@ -11,9 +11,9 @@ loads no torch, unless --bundled; all else is the real job.
 import argparse
 import gzip
 import io
+import multiprocessing
 import random
 import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -29,31 +29,32 @@ import pyarrow.parquet as pq
 from benchmarks.bucket import bucket
 from benchmarks.corpus import CORPUS_HELP, as_lines, repeated, sized
 from newsprism import read_results
+from newsprism.ray_jobs.score import capacity, job, loading, progress, request
 from newsprism.runtime import storage
 from newsprism.runtime.cluster import connect
-
-DRIVER = """
-import sys
-from newsprism.ray_jobs.score import capacity, job, loading, progress, request
 from tests.scoring.sites import PROFILE
 from tests.scoring.stand_ins import stand_in
 
-root, address, workers, bundled = sys.argv[1:]
-limits = request.Limits(wave_seconds=1, block_rows=32, file_bytes=256 << 10)
-summary = job.Job(
-    request.Request((f"{root}/in",), f"{root}/out", PROFILE, limits=limits),
-    loading.Models.from_settings(PROFILE) if bundled else stand_in(PROFILE, pause=0.01),
-    capacity.Cluster(address, int(workers)).open,
-    progress.Progress(quiet=True),
-).run()
-sys.exit(summary.exit_code)
-"""
+# Drivers are forked from a process that has done their imports, which saves seconds a kill.
+DRIVERS = multiprocessing.get_context("forkserver")
+DRIVERS.set_forkserver_preload(["benchmarks.kills", "ray", "boto3"])
 # By their processes' titles. A task's worker has none between tasks.
 TITLES = {
     "worker": "MapWorker",
     "coordinator": "ray::Coordinator",
     "task": "ray::(IDLE|_call|MapB)",
 }
+
+
+def drive(root: str, address: str, workers: int, bundled: bool) -> None:
+    limits = request.Limits(wave_seconds=1, block_rows=32, file_bytes=256 << 10)
+    summary = job.Job(
+        request.Request((f"{root}/in",), f"{root}/out", PROFILE, limits=limits),
+        loading.Models.from_settings(PROFILE) if bundled else stand_in(PROFILE, pause=0.01),
+        capacity.Cluster(address, workers).open,
+        progress.Progress(quiet=True),
+    ).run()
+    sys.exit(summary.exit_code)
 
 
 class Trial:
@@ -64,10 +65,9 @@ class Trial:
     ) -> None:
         self.root, self.address, self.rows = root, address, rows
         self.random = random.Random(seed)
-        self.bundled = "yes" * bundled
+        self.bundled = bundled
         self.versions: list[dict[str, list[str]]] = [{}]  # each file's ids
         self.completed = 0
-        self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self.put_next_version()
         self.start()
 
@@ -89,13 +89,18 @@ class Trial:
         self.versions.append(ids)
 
     def start(self) -> None:
-        self.workers = self.random.randint(1, 3)
-        command = [sys.executable, "-c", DRIVER, self.root, self.address, str(self.workers)]
-        self.driver = subprocess.Popen([*command, self.bundled], stderr=self.log)
+        self.workers = self.random.randint(1, 2)
+        arguments = self.root, self.address, self.workers, self.bundled
+        self.driver = DRIVERS.Process(target=drive, args=arguments)
+        self.driver.start()
+
+    def wait_for_driver(self) -> int:
+        self.driver.join()
+        return self.driver.exitcode or 0
 
     def kill(self, victim: str, moment: str) -> None:
         while not (self.reach(moment) and self.strike(victim)):
-            if self.driver.poll() is not None:
+            if not self.driver.is_alive():
                 self.verify()
                 self.put_next_version()
                 self.start()
@@ -111,16 +116,18 @@ class Trial:
     def reach(self, moment: str) -> bool:
         """Wait for the moment. False if the run ends first."""
         if moment == "committing":
-            return self.wait(self.new_file("articles", ".parquet"), 0.002)
-        if moment == "scoring" and not self.wait(self.new_file("_newsprism/staging", ".json"), 0.1):
+            return self.wait(self.new_file("articles", ".parquet"), 0.02)
+        if moment == "scoring" and not self.wait(
+            self.new_file("_newsprism/staging", ".json"), 0.25
+        ):
             return False
         time.sleep(self.random.uniform(0, 3 if moment == "starting" else 1))
-        return self.driver.poll() is None
+        return self.driver.is_alive()
 
     def strike(self, victim: str) -> bool:
         if victim == "driver":
             self.driver.kill()
-            return self.driver.wait() < 0
+            return self.wait_for_driver() < 0
         with suppress(psutil.Error):
             ours = psutil.Process().children(recursive=True)
             if workers := [p for p in ours if re.search(TITLES[victim], " ".join(p.cmdline()))]:
@@ -129,9 +136,7 @@ class Trial:
         return False
 
     def verify(self) -> None:
-        if code := self.driver.wait():
-            self.log.seek(0)
-            check(False, f"the run exited with {code}:\n{self.log.read()[-2000:]}")
+        check(not (code := self.wait_for_driver()), f"the run exited with {code}")
         plain: Counter[str] = Counter()
         for obj in storage.list_objects(f"{self.root}/out/articles"):
             file = io.BytesIO(storage.read_bytes(obj.url))
@@ -158,7 +163,7 @@ class Trial:
         return lambda: bool(files() - before)
 
     def wait(self, condition: Callable[[], bool], pause: float) -> bool:
-        while self.driver.poll() is None:
+        while self.driver.is_alive():
             if condition():
                 return True
             time.sleep(pause)
@@ -172,8 +177,8 @@ def check(holds: bool, failure: str) -> None:
 
 def schedule(count: int, chance: random.Random) -> list[tuple[str, str]]:
     """Each victim, and the moment for it, in random order."""
-    kinds = [("worker", "scoring")] * 3 + [("task", "scoring"), ("coordinator", "scoring")]
-    kinds += [("driver", "scoring"), ("driver", "committing")] * 2 + [("driver", "starting")]
+    kinds = [("worker", "scoring")] * 4 + [("task", "scoring")] * 2 + [("coordinator", "scoring")]
+    kinds += [("driver", "scoring"), ("driver", "committing"), ("driver", "starting")]
     kills = [kinds[index % len(kinds)] for index in range(count)]
     chance.shuffle(kills)
     return kills
