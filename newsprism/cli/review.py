@@ -2,9 +2,7 @@
 
 import os
 import sys
-import webbrowser
 from contextlib import suppress
-from threading import Thread
 from typing import Annotated
 
 from typer import Option
@@ -46,12 +44,10 @@ def review(
     def announce(url: str) -> None:
         print(f"The desk is ready at {url}", flush=True)
         tell("Each verdict is saved as you give it. Ctrl-C closes the desk.")
-        if browser and _at_a_desktop():
-            Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
     desk.require_drafts()
     with suppress(KeyboardInterrupt):
-        server.run(desk, port, announce)
+        server.run(desk, port, announce, browser and _at_a_desktop())
 
 
 def _at_a_desktop() -> bool:

@@ -6,8 +6,10 @@ cannot send that header, and another user of the machine does not know it.
 
 import secrets
 import socket
+import webbrowser
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from threading import Thread
 from typing import Annotated, Any, Literal, TypeVar
 
 import uvicorn
@@ -35,6 +37,26 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _NO_KEY = "open the whole address that `newsprism review` printed. Each start makes a new one."
 
 
+@dataclass
+class Keys:
+    """`once` is for the browser that the command opens, whose arguments any user can list.
+
+    It admits one request, in whose answer the page finds the `lasting` key.
+    """
+
+    lasting: str
+    once: str | None = None
+
+    def admit(self, authorization: str) -> bool:
+        def is_(key: str) -> bool:
+            return secrets.compare_digest(authorization.encode(), f"Bearer {key}".encode())
+
+        if self.once and is_(self.once):
+            self.once = None
+            return True
+        return is_(self.lasting)
+
+
 class _Choice(BaseModel):
     """The page's filters, which narrow those of the command."""
 
@@ -59,7 +81,7 @@ class _Decision(BaseModel):
     text: Annotated[str, StringConstraints(pattern=r"\S", max_length=5000)]
 
 
-def create_app(desk: Desk, key: str) -> Starlette:
+def create_app(desk: Desk, keys: Keys) -> Starlette:
     app = Starlette()
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
     pages.add_routes(app, {"/": "review.html"})
@@ -77,35 +99,37 @@ def create_app(desk: Desk, key: str) -> Starlette:
         return Response(data, headers=_HEADERS, media_type="text/csv")
 
     routes = {
-        "about": _endpoint(key, _Choice, lambda _: _json(desk.about())),
-        "stories": _endpoint(key, _Choice, stories),
-        "verdict": _endpoint(key, _Decision, judge),
-        "export": _endpoint(key, _Choice, export),
+        "about": _endpoint(keys, _Choice, lambda _: _json(desk.about() | {"key": keys.lasting})),
+        "stories": _endpoint(keys, _Choice, stories),
+        "verdict": _endpoint(keys, _Decision, judge),
+        "export": _endpoint(keys, _Choice, export),
     }
     for name, endpoint in routes.items():
         app.add_route(f"/api/{name}", endpoint, ["POST"])
     return app
 
 
-def run(desk: Desk, port: int, announce: Callable[[str], None]) -> None:
+def run(desk: Desk, port: int, announce: Callable[[str], None], browser: bool) -> None:
     """Serve until a signal. `announce` gets the page's address, once the port takes calls."""
-    key = secrets.token_urlsafe(16)
-    config = uvicorn.Config(create_app(desk, key), log_level="warning", ws="none", lifespan="off")
+    keys = Keys(secrets.token_urlsafe(16), secrets.token_urlsafe(16) if browser else None)
+    config = uvicorn.Config(create_app(desk, keys), log_level="warning", ws="none", lifespan="off")
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:
         raise UsageError(f"cannot listen on port {port}: {error}. Try another --port.") from error
     with listener:
-        announce(f"http://{HOST}:{listener.getsockname()[1]}/#key={key}")
+        address = f"http://{HOST}:{listener.getsockname()[1]}/#key="
+        announce(address + keys.lasting)
+        if keys.once:
+            Thread(target=webbrowser.open, args=[address + keys.once], daemon=True).start()
         uvicorn.Server(config).run([listener])
 
 
 def _endpoint(
-    key: str, shape: type[Body], answer: Callable[[Body], Response]
+    keys: Keys, shape: type[Body], answer: Callable[[Body], Response]
 ) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
-        given = request.headers.get("authorization", "")
-        if not secrets.compare_digest(given.encode(), f"Bearer {key}".encode()):
+        if not keys.admit(request.headers.get("authorization", "")):
             return _json({"error": _NO_KEY}, 403)
         try:
             return await run_in_threadpool(answer, shape.model_validate_json(await request.body()))

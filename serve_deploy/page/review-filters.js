@@ -1,6 +1,6 @@
 // The desk's filters, which live in the address so that a reload keeps them, and its exports.
 import { byId, el } from "./dom.js";
-import { ask, complain, post } from "./review-server.js";
+import { complain, post, signIn } from "./review-server.js";
 
 const form = byId("filters"), topics = new Set(), values = new Map();
 
@@ -24,7 +24,7 @@ export function offer(batch) {
 }
 
 export async function startFilters(onChange) {
-  const about = await ask("about"), stored = new URLSearchParams(location.search);
+  const about = await signIn(), stored = new URLSearchParams(location.search);
   byId("output").textContent = about.output;
   byId("field").append(...about.fields.map(option));
   for (const part of form.querySelectorAll(".kept")) part.hidden = !about.fields.length;

@@ -25,6 +25,13 @@ export async function post(route, body) {
 
 export const ask = async (route, body = {}) => (await post(route, body)).json();
 
+// The key in the address may have been good for this one call.
+export async function signIn() {
+  const about = await ask("about");
+  localStorage.setItem("key", about.key);
+  return about;
+}
+
 // The message stays until it is dismissed.
 export function complain(what, error) {
   byId("trouble").hidden = false;

@@ -8,7 +8,7 @@ import httpx
 
 from newsprism.models.article import Comment, Result, Sentence
 from newsprism.review.desk import Desk
-from newsprism.review.server import create_app
+from newsprism.review.server import Keys, create_app
 from newsprism.runtime import storage
 from newsprism.runtime.table import manifest, schema
 from newsprism.runtime.table.filters import Filters
@@ -16,7 +16,7 @@ from newsprism.runtime.table.folder import OutputFolder
 from tests.serving.browsing import hosting
 from tests.tables.stored import Store, run_of
 
-KEY = "the-key"
+KEY, ONCE = "the-key", "the-key-for-one-call"
 TOPICS = ("cost", "doubt", "praise")
 
 
@@ -53,11 +53,11 @@ class Client:
 
     def __init__(self, url, key=KEY):
         self.url, self.address = url, f"{url}/#key={key}"
-        self._headers = {"Authorization": f"Bearer {key}"}
+        self.headers = {"Authorization": f"Bearer {key}"}
 
     def post(self, route, **body):
         url = f"{self.url}/api/{route}"
-        return httpx.post(url, json=body, headers=self._headers, timeout=120, trust_env=False)
+        return httpx.post(url, json=body, headers=self.headers, timeout=120, trust_env=False)
 
     def ask(self, route, **body):
         response = self.post(route, **body)
@@ -88,7 +88,7 @@ class Client:
 @contextmanager
 def desk(url, **filters):
     opened = Desk(OutputFolder(storage.normalize(url)), Filters.parse(**filters))
-    with hosting(create_app(opened, KEY)) as address:
+    with hosting(create_app(opened, Keys(KEY, ONCE))) as address:
         yield Client(address)
 
 

@@ -4,8 +4,9 @@ from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
+from starlette.responses import HTMLResponse
 
-from tests.review.outputs import csv_rows, desk, story
+from tests.review.outputs import ONCE, Client, csv_rows, desk, story
 from tests.serving import browsing
 
 
@@ -118,6 +119,33 @@ def test_on_a_phone_markup_stays_text_and_nothing_is_too_wide(sit):
     page.get_by_role("button", name="Reject").first.tap()
     saved(page)
     assert client.verdicts() == {"On cost of b.": "rejected"}
+
+
+def test_the_address_on_the_browsers_command_line_works_only_for_that_browser(browser, output):
+    output.add([story("a")])
+    with desk(output.url) as client:
+        launched = Client(client.url, ONCE)
+        with browsing.page(browser, launched.address) as page:
+            expect(page.locator(".draft")).to_have_count(3)
+            page.reload()
+            expect(page.locator(".draft")).to_have_count(3)
+        assert launched.post("about").status_code == 403
+
+
+def test_another_site_in_the_editors_browser_can_neither_read_nor_post(sit):
+    page, client = sit([story("a")])
+    (a,) = client.stories()
+    verdict = {"row": a["row"], "comment": a["drafts"][0]["comment"], "verdict": "accepted"}
+    send = """([url, body, options]) => fetch(url, { method: "POST", body: JSON.stringify(body), ...options })
+        .then((answer) => answer.text(), () => "blocked")"""  # noqa: E501
+    with browsing.hosting(HTMLResponse("<p>Another site</p>"), lifespan="off") as elsewhere:
+        other = page.context.new_page()
+        other.goto(elsewhere)
+        for route, body in (("stories", {}), ("verdict", verdict | {"text": "Planted."})):
+            asked = [f"{client.url}/api/{route}", body]
+            assert other.evaluate(send, [*asked, {"mode": "no-cors"}]) == ""
+            assert other.evaluate(send, [*asked, {"headers": client.headers}]) == "blocked"
+    assert client.verdicts() == {}
 
 
 def test_an_address_without_the_key_says_which_to_open(browser, output):

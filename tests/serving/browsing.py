@@ -41,9 +41,9 @@ def page(browser, url, **options):
 
 
 @contextmanager
-def hosting(app):
+def hosting(app, lifespan="auto"):
     """The URL of an ASGI application, which runs in a thread."""
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", lifespan=lifespan))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
