@@ -1,10 +1,13 @@
 """What `newsprism train commenter --data OUT` reads."""
 
+from dataclasses import replace
+
 import pytest
 
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.training.corpus import read_rows
 from newsprism.ray_jobs.training.plan import make_plan
+from tests.fiction import fit
 from tests.review.outputs import desk, story
 
 BODY = [
@@ -16,7 +19,7 @@ DRAFTS = ["Good to see the ferry back.", "Those detours were long.", "The fares 
 
 
 def plan(output):
-    return make_plan("commenter", [output.url], recipe="tiny")
+    return make_plan("commenter", [output.url], recipe="tiny", overrides={"model": {"critic": True}})
 
 
 def test_a_commenter_learns_from_verdicts_and_not_from_unreviewed_drafts(anywhere):
@@ -41,3 +44,8 @@ def test_a_commenter_learns_from_verdicts_and_not_from_unreviewed_drafts(anywher
     examples = made.model_type.row_reader(made.config, made.profiler)(row)
     assert sorted(verdict for each in examples for verdict in each.verdicts) == [False, True, True]
     assert not any(each.by_readers for each in examples)
+
+    model = fit(made.model_type.create(made.config, examples), examples, 40)
+    contrary = [replace(each, verdicts=[not v for v in each.verdicts]) for each in examples]
+    agreeing, disagreeing = (model.metrics(model.tally(each)) for each in (examples, contrary))
+    assert agreeing["critic_loss"] < 0.4 and disagreeing["critic_loss"] > 1
