@@ -20,12 +20,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.serving import Target
+from benchmarks.serving import Tally, Target
 from newsprism.serve_deploy.config import Limits
 from tests.serving.command import newsprism_serve
 from tests.serving.harness import STORIES
 
-CALLS_PER_SECOND = 5
+CALLS_PER_SECOND = 10
 OPEN, FLOOD = Limits().max_open_calls, 1100
 
 
@@ -108,7 +108,7 @@ def main() -> None:
     loads = {name: LOADS[name] for name in args.loads or LOADS}
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 4 * FLOOD), most_files))
-    small, missed = [call(ENGLISH, 1)], []
+    small, missed, every = [call(ENGLISH, 1)], [], Tally([], 0, 0)
     with (
         tempfile.TemporaryDirectory() as home,
         newsprism_serve(Path(home), "--commenter", "fast") as server,
@@ -129,6 +129,9 @@ def main() -> None:
             print(f"{name:14} small call: {calls}\n{'':14} /healthz:   {checks}", flush=True)
             if calls.failed or checks.failed or calls.percentile(99) >= 1:
                 missed.append(name)
+            if load.connections:
+                every = Tally(every.seconds + calls.seconds, every.failed + calls.failed, 0)
+    print(f"{'every load':14} small call: {every}")
     sys.exit(f"missed the target beside: {', '.join(missed)}" if missed else 0)
 
 

@@ -78,7 +78,9 @@ class Lanes:
         lane = self._lanes.setdefault((kind, owner), Lane(self._clock))
         self._lanes.move_to_end((kind, owner))
         if len(self._lanes) > _LANES:
-            self._lanes.popitem(last=False)
+            # Made-up keys go first, or enough of them would make a newcomer of every quiet key.
+            wrong = (name for name, each in self._lanes.items() if each.has_wrong_key)
+            del self._lanes[next(wrong, next(iter(self._lanes)))]
         return lane
 
     async def enter(self, address: str, key: str, shared: str) -> Ticket | None:

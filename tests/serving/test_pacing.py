@@ -72,6 +72,15 @@ async def test_made_up_keys_share_one_lane_and_do_not_stop_a_known_key(proxy):
     assert (await proxy.call(LIGHT)).is_success and proxy.passed <= BURST + 1
 
 
+async def test_made_up_keys_do_not_make_the_proxy_forget_a_quiet_key(proxy, monkeypatch):
+    monkeypatch.setattr("newsprism.serve_deploy.pacing._LANES", 8)
+    for key in (LIGHT, *MADE_UP[:10]):
+        await proxy.call(key)
+    for key in MADE_UP[10:]:
+        proxy.call(key)
+    assert (await asyncio.wait_for(proxy.call(LIGHT), 30)).is_success
+
+
 async def test_flood_of_a_revoked_key_does_not_stop_a_new_key(proxy):
     await proxy.call(REVOKED)
     *_, last = [proxy.call(REVOKED) for _ in range(BURST + LINE + 1)]
