@@ -210,7 +210,7 @@ def describe(app: FastAPI, config: ServeConfig) -> None:
         f"candidates. One call may hold {limits.max_articles:,} articles of "
         f"{limits.max_characters:,} characters each, in {limits.max_body_bytes:,} bytes, and ask "
         f"for {limits.max_comments} comments on each."
-        f"\n\n{_COSTS}\n\n{_KEYS if config.require_keys else 'This server needs no key.'}"
+        f"\n\n{_KEYS if config.require_keys else 'This server needs no key.'}\n\n{_COSTS}"
     )
     derive = app.openapi
 

@@ -5,15 +5,18 @@ const api = await (await fetch("openapi.json")).json();
 const example = (part) => part?.content?.["application/json"]?.example;
 const listing = (text) => el("pre", { tabindex: 0 }, text);
 
+// The document's Markdown has only `code`.
+const prose = (text = "") => text.split("`").map((part, index) => (index % 2 ? el("code", {}, part) : part));
+
 function table(headings, rows) {
   return el("table", {},
     el("tr", {}, ...headings.map((heading) => el("th", { scope: "col" }, heading))),
     ...rows.map(([name, ...rest]) =>
-      el("tr", {}, el("td", {}, el("code", {}, name)), ...rest.map((cell) => el("td", {}, cell)))));
+      el("tr", {}, el("td", {}, el("code", {}, name)), ...rest.map((cell) => el("td", {}, ...prose(cell))))));
 }
 
 const card = (...content) => el("section", { class: "card" }, ...content);
-const paragraphs = (text) => text.split("\n\n").map((part) => el("p", {}, part));
+const paragraphs = (text) => text.split("\n\n").map((part) => el("p", {}, ...prose(part)));
 const meanings = (shape, field) => {
   const { enum: values, "x-enum-descriptions": texts } = api.components.schemas[shape].properties[field];
   return values.map((value, index) => [String(value), texts[index]]);
@@ -40,7 +43,7 @@ function route(path, method, operation) {
   const fold = (summary, content) => el("details", {}, el("summary", {}, summary), content);
   return card(
     el("h3", {}, el("code", {}, `${method.toUpperCase()} ${path}`), ` ${operation.summary}`),
-    el("p", {}, operation.description ?? ""),
+    el("p", {}, ...prose(operation.description)),
     listing(curl(path, operation)),
     answer ? fold("An example answer", listing(JSON.stringify(answer, null, 2))) : "",
     statuses.length > 1 ? fold("Statuses and error codes", table(["Status", "Codes"], statuses)) : "");
@@ -50,7 +53,7 @@ function schema(shape) {
   const fields = Object.entries(shape.properties)
     .map(([name, field]) => [name, typeName(field), field["x-enum-descriptions"] ? "One of those listed above." : field.description ?? ""]);
   return card(
-    el("h3", {}, shape.title), el("p", {}, shape.description ?? ""),
+    el("h3", {}, shape.title), el("p", {}, ...prose(shape.description)),
     table(["Field", "Type", "Notes"], fields));
 }
 

@@ -23,7 +23,8 @@ export function select(card) {
 export function draftCard(comment, result, topic, ...actions) {
   const [answered] = comment.evidence, sentence = result.sentences?.[answered];
   // A draft with no topic name is from format 1, whose evidence is in no order.
-  const basis = comment.topic_name ? `answers sentence ${answered + 1}` : `from sentences ${comment.evidence.map((index) => index + 1).join(", ")}`;
+  const numbers = comment.evidence.map((index) => index + 1);
+  const basis = comment.topic_name ? `answers sentence ${numbers[0]}` : `from sentence${numbers[1] ? "s" : ""} ${numbers.join(", ")}`;
   const text = el("p", { class: "text", lang: result.lang, dir: "auto" }, comment.text);
   const copier = button("Copy", () => copy(text, copier), { class: "copy", "aria-live": "polite" });
   const card = el("li", { class: "draft", tabindex: 0 },

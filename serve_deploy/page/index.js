@@ -12,6 +12,12 @@ const WITHHELD = {
   no_good_candidate: "none was good enough",
   unsupported_language: "this looks like a language other than English or Chinese",
 };
+const WARNINGS = {  // those whose own messages are for programmers
+  html_removed: "HTML was removed from the text.",
+  mojibake_fixed: "Garbled characters were mended.",
+  invalid_unicode: "A damaged character was replaced.",
+  llm_rejected: "The model that writes the drafts would not take this article.",
+};
 const MOST_EXCLUDED = 100, LONGEST_EXCLUDED = 1000;
 
 let shown = null;  // the article on screen, its result, and the texts of its drafts so far
@@ -46,7 +52,7 @@ function addDrafts({ comments, withheld, models }) {
   const mayRetry = !withheld || withheld === "no_good_candidate";
   const advice = mayRetry && offers("topics") ? " Try other topics." : "";
   byId("withheld").textContent = withheld ? `${none}: ${WITHHELD[withheld] ?? withheld}.${advice}` : "";
-  byId("guard").textContent = models.guard ? `Screened by the guard ${models.guard}, which can miss things.` : "";
+  byId("guard").textContent = models.guard ? "Screened automatically, which can miss things. Read a draft before you use it." : "";
   byId("more").hidden = !(offers("comments") && mayRetry);
   byId("comments").append(...cards);
   shown.seen.push(...(comments ?? []).map(({ text }) => [...text].slice(0, LONGEST_EXCLUDED).join("")));
@@ -65,7 +71,7 @@ async function analyze() {
   shown = { article, result, seen: [], round: 0 };
   await loadTopics();
   showStory({ ...result, cleaned_body: result.cleaned_body ?? article.body });
-  byId("warnings").replaceChildren(...result.warnings.map(({ message }) => el("li", {}, message)));
+  byId("warnings").replaceChildren(...result.warnings.map(({ code, message }) => el("li", {}, WARNINGS[code] ?? message)));
   const first = addDrafts(result);
   const made = [result.sentences && counted(result.sentences.length, "sentence"), drafting && counted(shown.seen.length, "draft")];
   byId("status").textContent = `Done: ${made.filter(Boolean).join(" and ")}.${allowance}`;

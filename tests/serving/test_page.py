@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from newsprism.models.article import ROLES, Comment, Result, Sentence
+from newsprism.models.article import ROLES, Comment, Notice, Result, Sentence
 from newsprism.serve_deploy.api.refusals import ERRORS
 from newsprism.serve_deploy.quota.sqlite_store import SqliteStore
 from tests.serving import browsing
@@ -20,7 +20,8 @@ def profile(articles):
             for n, text in enumerate(body.split("\n"))
         ]
 
-    return [Result(a.id, "en", a.title, None, sentences(a.body)) for a in articles]
+    notes = [Notice("html_removed", "HTML was removed; offsets refer to cleaned_body.")]
+    return [Result(a.id, "en", a.title, None, sentences(a.body), warnings=notes) for a in articles]
 
 
 def comment(results, comments, seed, topics, exclude):
@@ -86,6 +87,7 @@ def test_it_shows_roles_with_their_meanings_and_the_sentence_that_a_draft_answer
     assert len(set(legend.values())) == 9
     assert all(legend[role] == colour for role, colour in sentences.evaluate_all(colours))
     expect(page.get_by_text("A reaction or an opinion")).to_be_visible()
+    expect(page.locator("#warnings")).to_have_text("HTML was removed from the text.")
     for number, draft in enumerate(page.locator(".draft").all()):
         draft.focus()
         expect(page.locator(".answered .text")).to_have_text(result["sentences"][number]["text"])
@@ -158,6 +160,7 @@ def test_the_reference_says_how_to_get_a_key_and_lists_roles_and_errors(visit):
     page.get_by_role("heading", name="POST /v1/analyze").wait_for()
     assert "Authorization: Bearer" in page.locator("pre").first.text_content()
     visible = page.locator("main").inner_text()
-    advice = [advice for _, advice in ERRORS.values()]
+    advice = [advice.replace("`", "") for _, advice in ERRORS.values()]
     assert all(part in visible for part in ["newsprism keys create", *ROLES, *ERRORS, *advice])
+    assert "`" not in visible
     assert not browsing.is_too_wide(page)
