@@ -46,7 +46,7 @@ applications:
         timeout_s: 120
         max_open_calls: 64  # of one key, in each ingress replica
       profiler_batch: {max_articles: 32, wait_s: 0}
-      commenter_batch: {max_articles: 8, wait_s: 0}
+      commenter_batch: {max_articles: 2, wait_s: 0}  # other keys wait for a batch; on a GPU, use 8
 
     deployments:
       - name: ingress
