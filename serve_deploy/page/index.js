@@ -46,12 +46,13 @@ function wishes() {
 }
 
 // Returns the first new card, or else the line that says why there is none.
-function addDrafts({ comments, withheld, models }) {
+function addDrafts({ comments, withheld, withheld_confidence: confidence, models }) {
   const cards = (comments ?? []).map((comment) => draftCard(comment, shown.result, comment.topic_name));
   const none = shown.seen.length ? "No other drafts" : "No drafts";
   const mayRetry = !withheld || withheld === "no_good_candidate";
   const advice = mayRetry && offers("topics") ? " Try other topics." : "";
-  byId("withheld").textContent = withheld ? `${none}: ${WITHHELD[withheld] ?? withheld}.${advice}` : "";
+  const sure = confidence ? ` (${Math.min(Math.round(100 * confidence), 99)}% confident)` : "";
+  byId("withheld").textContent = withheld ? `${none}: ${WITHHELD[withheld] ?? withheld}${sure}.${advice}` : "";
   byId("guard").textContent = models.guard ? "Screened automatically, which can miss things. Read a draft before you use it." : "";
   byId("more").hidden = !(offers("comments") && mayRetry);
   byId("comments").append(...cards);

@@ -28,7 +28,7 @@ def comment(results, comments, seed, topics, exclude):
     """The drafts are numbered on from those excluded. A title may be a reason to withhold."""
     numbers, topic = range(len(exclude), len(exclude) + comments), (*topics, "doubt")[0]
     return [
-        replace(result, comments=[], withheld=result.title)
+        replace(result, comments=[], withheld=result.title, withheld_confidence=0.998)
         if result.title == "harm"
         else replace(
             result,
@@ -138,6 +138,7 @@ def test_on_a_phone_errors_are_in_view_in_plain_words_and_clear_the_last_result(
     page.get_by_label("Title").fill("harm")
     browsing.analyze(page)
     expect(page.get_by_text("No drafts: this looks like a story about")).to_be_in_viewport()
+    expect(page.locator("#withheld")).to_contain_text("grave illness (99% confident).")
     expect(page.locator("#story")).to_contain_text("<img src=x>")
     expect(page.get_by_role("button", name="More drafts")).to_be_hidden()
     fails(page, "used up for now. Try again in about 12 hours.")
