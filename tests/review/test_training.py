@@ -19,7 +19,9 @@ DRAFTS = ["Good to see the ferry back.", "Those detours were long.", "The fares 
 
 
 def plan(output):
-    return make_plan("commenter", [output.url], recipe="tiny", overrides={"model": {"critic": True}})
+    return make_plan(
+        "commenter", [output.url], recipe="tiny", overrides={"model": {"critic": True}}
+    )
 
 
 def test_a_commenter_learns_from_verdicts_and_not_from_unreviewed_drafts(anywhere):
