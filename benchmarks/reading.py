@@ -1,6 +1,8 @@
 """CPU time to read each format, and to clean and split its articles, beside another commit.
 
 python benchmarks/reading.py [--against 41f4a1f] [--articles 20000]
+
+Release 0.1.0 needs the `zstandard` package.
 """
 
 import argparse
@@ -58,6 +60,9 @@ def write_files(folder: Path, count: int) -> list[Path]:
     (folder / "lines.jsonl").write_bytes(b"".join(jsonl))
     (folder / "lines.jsonl.gz").write_bytes(gzip.compress(b"".join(jsonl), 1))
     (folder / "prepared.jsonl").write_bytes(b"".join(jsonl[: count // 20 + 1]))
+    extras = {"tags": ["city", "arts"], "source": {"name": "Wire"}, "authors": [{"name": "Ada"}]}
+    nested = (json.dumps(row | extras, ensure_ascii=False) + "\n" for row in rows)
+    (folder / "nested.jsonl").write_text("".join(nested), "utf-8")
     for name, value in ("array.json", rows), ("wrapped.json", {"articles": rows}):
         (folder / name).write_text(json.dumps(value, ensure_ascii=False, indent=1), "utf-8")
     for encoding in ("utf-8", "gb18030"):

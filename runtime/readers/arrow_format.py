@@ -1,6 +1,7 @@
 """Parquet and Arrow: only the columns that are used, a few rows at a time."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -22,10 +23,10 @@ def read_parquet(source: Source, fields: Fields) -> Iterator[Row]:
         file = pq.ParquetFile(
             stream, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
         )
-        if file.metadata.num_rows:
-            names = _required_columns(source.url, file.schema_arrow, fields)
-            groups = (_group(source.url, file, i, names) for i in range(file.num_row_groups))
-            yield from batch_rows((batch for group in groups for batch in group), fields)
+        columns = Columns(tuple(file.schema_arrow.names), fields)
+        names = list(dict.fromkeys(columns.names[index] for index in columns.used))
+        groups = (_group(source.url, file, i, names) for i in range(file.num_row_groups))
+        yield from _articles(source.url, chain.from_iterable(groups), fields)
 
 
 def read_arrow(source: Source, fields: Fields) -> Iterator[Row]:
@@ -36,8 +37,7 @@ def read_arrow(source: Source, fields: Fields) -> Iterator[Row]:
             batches = map(file.get_batch, range(file.num_record_batches))
         else:
             batches = file = pa.ipc.open_stream(stream)
-        _required_columns(source.url, file.schema, fields)
-        yield from batch_rows(map(_validated, batches), fields)
+        yield from _articles(source.url, map(_validated, batches), fields)
         if batches is file and stream.read(1):
             raise pa.ArrowInvalid("more follows its end, as if files were joined")
         # A stream that is cut off between two batches lacks only its end mark.
@@ -84,17 +84,12 @@ def _validated(batch: Any) -> Any:
     return batch
 
 
-def _required_columns(url: str, schema: Any, fields: Fields) -> list[str]:
-    columns = Columns(tuple(schema.names), fields)
-    columns.require(url, "column", [_example(kind) for kind in schema.types])
-    return list(dict.fromkeys(schema.names[index] for index in columns.used))
-
-
-def _example(kind: Any) -> Any:
-    """A value in the shape of a type, as far as that decides whether it can be a body."""
-    return (
-        {field.name: _example(field.type) for field in kind} if pa.types.is_struct(kind) else None
-    )
+def _articles(url: str, batches: Iterable[Any], fields: Fields) -> Iterator[Row]:
+    """All rows have the same columns, so the first shows whether they can be articles."""
+    for row in batch_rows(batches, fields):
+        if row.line == 1 and not row.error:
+            Columns(row.names, fields).require(url, "column", row.values)
+        yield row
 
 
 def _group(url: str, file: Any, index: int, names: list[str]) -> Iterator[Any]:

@@ -75,6 +75,10 @@ class Fields:
         """For a format, such as plain text, that has no field names for flags to choose among."""
         return replace(self, id=None, title=None, body=None)
 
+    def within_list(self) -> "Fields":
+        """For the elements of the list of rows: a flag that led there is not followed again."""
+        return replace(self, rows_at=".") if self.rows_at not in (None, "", ".") else self
+
     def named(self) -> dict[str, str]:
         """The roles whose field a flag names."""
         flags = {"id": self.id, "title": self.title, "body": self.body}
@@ -126,6 +130,8 @@ class Columns:
             usual.pop("sentences", None)
         for role, ranked in usual.items():
             found[role] = [(index, ()) for rank, index in ranked if rank == min(ranked)[0]]
+        # news-please has a `text` that is always null, beside its `maintext`.
+        self._spares = [(index, ()) for rank, index in usual.get("body", ()) if rank[0] == 1]
         self.roles = {role: paths[0] for role, paths in found.items() if paths}
         for role in ("id", "title", "body"):
             if len(rivals := [names[index] for index, _ in found.get(role, ())]) > 1:
@@ -144,9 +150,11 @@ class Columns:
     @property
     def used(self) -> list[int]:
         """The indexes of the fields that are read; of all, if that is needed to explain a fault."""
-        if self.ambiguity or not self.has_body or isinstance(self.fields, AnyFields):
+        unclear = self.ambiguity or not self.has_body or self.fields.named().keys() - self.roles
+        if unclear or isinstance(self.fields, AnyFields):
             return list(range(len(self.names)))
-        return sorted({path[0] for path in (*self.roles.values(), *self.kept.values()) if path})
+        paths = (*self.roles.values(), *self.kept.values(), *self._spares)
+        return sorted({path[0] for path in paths if path})
 
     def value(self, role: str, values: Sequence[Any]) -> Any:
         return _follow(self.roles.get(role), values)
@@ -166,8 +174,17 @@ class Columns:
             problem = f"the body is an object (with: {listed([*map(str, body)])})"
         else:
             return self._merged_articles(values)
-        _, name = max(_texts("", dict(zip(self.names, values, strict=False))), default=(0, "NAME"))
-        return f"{problem}.\nName the text with --body-field {_as_argument(name)}."
+        return f"{problem}.\nName the text with {self._likely_flags(values)}."
+
+    def _likely_flags(self, values: Sequence[Any]) -> str:
+        """The longest text that is no title as the body, and a title that is nested beside it."""
+        texts = sorted(_texts("", dict(zip(self.names, values, strict=False))), reverse=True)
+        roles = {name: _USUAL.get(_fold(name.rpartition(".")[2]), ("",))[0] for _, name in texts}
+        body = next((name for name, role in roles.items() if role != "title"), "NAME")
+        beside = [n for n in roles if n.rpartition(".")[0] == body.rpartition(".")[0]]
+        titles = [name for name in beside if roles[name] == "title" and "title" not in self.roles]
+        title = f" --title-field {_as_argument(titles[0])}" if titles else ""
+        return f"--body-field {_as_argument(body)}{title}"
 
     def require(self, url: str, noun: str, sample: Sequence[Any]) -> None:
         """Raise NotUnderstood unless rows with these names, like `sample`, can be articles."""
@@ -183,6 +200,10 @@ class Columns:
         if problem := self.ambiguity or self._merged_articles(values):
             raise BadRow("ambiguous_field", problem)
         sentences, body = None, as_text("body", self.value("body", values))
+        if not body:
+            body = as_text(
+                "body", next(filter(None, (_follow(p, values) for p in self._spares)), "")
+            )
         if "sentences" in self.roles:
             sentences, body = as_sentences(self.value("sentences", values), body)
         if not sentences and (not body or body.isspace()):
@@ -206,7 +227,7 @@ class Columns:
                 path = (self.names[index], *rest[:cut])
                 usual = "id" in inner.roles or path[-1].lower() in ROW_LISTS
                 if "title" not in inner.roles and (self.is_named or not usual):
-                    return None
+                    continue
                 at, body = (_as_argument(".".join(parts)) for parts in (path, rest[cut:]))
                 return f"{at} is a list of articles.\nUse --rows-at {at} --body-field {body}."
         return None
@@ -255,7 +276,7 @@ def _texts(name: str, value: Any) -> Iterator[tuple[int, str]]:
             yield from _texts(f"{name}.{key}" if name else key, inner)
     elif isinstance(value, list):
         for item in value[:10]:
-            yield from _texts(name, item)
+            yield from _texts(name, None if isinstance(item, list) else item)
     elif isinstance(value, str) and name and _PROSE.match(value[:200].strip()):
         yield len(value), name
 

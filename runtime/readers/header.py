@@ -14,6 +14,7 @@ ROWS_SAMPLED = 50
 _LONGEST_NAME = 200
 _PROSE = re.compile(r"\w \S+ \S+ .*\.$|。|^.{100}", re.DOTALL)
 _DATA = re.compile(f"https?://|{_PROSE.pattern}", re.DOTALL)
+_WORDY = re.compile(r"(?: [^ ]*){4}|\w [a-z]{3,}[.!]$")
 # Our own CSV export puts an apostrophe before what a spreadsheet would take for a formula.
 _EXPORTED = frozenset(("sentences", "withheld", "models"))
 _GUARDED = re.compile(r"'(?=[\t\n]|\W*?[-=+@＝＋－＠﹢﹣﹦﹫⁺⁼₊₌])")
@@ -97,7 +98,7 @@ def _is_data(columns: Columns, below: list[Row]) -> bool:
         return False
     next_row = _names(below[0].values) if below else ()
     repeated = any(next_row[i : i + 1] == (columns.names[i],) for i, _ in columns.roles.values())
-    wordy = not columns.roles and any(name.count(" ") >= 4 for name in columns.names)
+    wordy = not columns.roles and any(map(_WORDY.search, columns.names))
     return repeated or wordy or any(map(_DATA.search, columns.names))
 
 

@@ -9,13 +9,7 @@ from typing import Any
 
 from newsprism.runtime.readers.fields import Fields, columns_for
 from newsprism.runtime.readers.json_scanner import DECODER, Scanner
-from newsprism.runtime.readers.json_shapes import (
-    AS_IT_IS,
-    Keys,
-    list_of_rows,
-    rows_in,
-    several_lists,
-)
+from newsprism.runtime.readers.json_shapes import Keys, list_of_rows, rows_in, several_lists
 from newsprism.runtime.readers.records import (
     MAX_DEPTH,
     MAX_RECORD_BYTES,
@@ -86,26 +80,24 @@ def _document(text: Text, scanner: Scanner, fields: Fields) -> Iterator[Row]:
     while char := scanner.peek():
         if char in "]}":
             raise scanner.damaged()
-        keys, whole = _wrapped_list(text.url, scanner.look(), fields) if char == "{" else ((), True)
+        if char == "[":
+            yield from _elements(text, scanner, fields)
+            continue
+        record, start = scanner.look()
+        start, whole = _parse_start(record) if char == "{" and start is None else (start, True)
+        keys: Keys = ()
+        try:
+            keys = list_of_rows(start or {}, fields)
+        except (BadRow, RecursionError) as error:
+            # Of a record within the limits, `_rows` makes a reject.
+            if len(record) > MAX_RECORD_BYTES and isinstance(error, BadRow):
+                if whole or not fields.rows_at:
+                    raise NotUnderstood(f"{text.url}: {error}") from None
+                keys = tuple(fields.rows_at.split("."))
         if keys:
             yield from _wrapped(text, scanner, keys, fields, whole or bool(fields.rows_at))
-        elif char == "[":
-            yield from _elements(text, scanner, fields)
         else:
             yield from _rows(text, scanner.line, *scanner.take(), fields)
-
-
-def _wrapped_list(url: str, record: str, fields: Fields) -> tuple[Keys, bool]:
-    """Where an object has its rows, and whether all of it was seen."""
-    start, whole = _parse_start(record)
-    try:
-        return list_of_rows(start, fields), whole
-    except (BadRow, RecursionError) as error:
-        if len(record) <= MAX_RECORD_BYTES or isinstance(error, RecursionError):
-            return (), whole  # `_rows` meets it again
-        if fields.rows_at and not whole:
-            return tuple(fields.rows_at.split(".")), whole
-        raise NotUnderstood(f"{url}: {error}") from None
 
 
 def _parse_start(record: str) -> tuple[dict[str, Any], bool]:
@@ -137,7 +129,7 @@ def _wrapped(
         if wanted and opener == "{":
             yield from _wrapped(text, scanner, keys, fields, sure, depth + 1)
         elif wanted:
-            yield from _elements(text, scanner, AS_IT_IS)
+            yield from _elements(text, scanner, fields.within_list())
         else:
             other = scanner.take()[0]
             if not sure and _has_rows(key, other, fields):

@@ -15,7 +15,7 @@ DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 _BETWEEN = re.compile(r"[\s,:\x1a\x1e\ufeff]*+")
 _IN_STRING = re.compile(r'[^"\\\n]*+(?:\\[^\n][^"\\\n]*+)*+')
-_IN_BRACKETS = re.compile(r'[^"\[\]{}]*+')
+_IN_BRACKETS = re.compile(rf'(?:[^"\[\]{{}}]++|"{_IN_STRING.pattern}")*+')
 _SCALAR = re.compile(r'[^",\n\[\]{}]*+')
 
 
@@ -45,27 +45,24 @@ class Scanner:
             raise self.damaged()
         return char != closer
 
-    def look(self) -> str:
-        """The text of the value here; of an oversized one, a little more than the limit."""
-        end = self._end(discard=False)
-        return self._buffer[self._at : end]
-
-    def take(self) -> tuple[str, Any]:
-        """Pass the value here. Gives what `look` does, and the value if it was parsed too."""
+    def look(self) -> tuple[str, Any]:
+        """The text here, cut a little past the limit, and its value if that was quick to parse."""
         # An error takes time in proportion to the buffer, so each buffer is allowed one.
         if not self._failed and self._buffer.startswith("{", self._at):
             try:
                 value, end = DECODER.raw_decode(self._buffer, self._at)
+                return self._buffer[self._at : end], value
             except (ValueError, RecursionError):
                 self._failed = True
-            else:
-                text = self._buffer[self._at : end]
-                self._advance(end)
-                return text, value
-        text = self.look()
+        end = self._end(discard=False)
+        return self._buffer[self._at : end], None
+
+    def take(self) -> tuple[str, Any]:
+        """Like `look`, and passes the value."""
+        text, value = self.look()
         oversized = len(text) > MAX_RECORD_BYTES
         self._advance(self._end(discard=True) if oversized else self._at + len(text))
-        return text, None
+        return text, value
 
     def damaged(self) -> DamagedObject:
         cause = f"its JSON is cut off, or its brackets do not match, from line {self.line} on"

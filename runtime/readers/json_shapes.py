@@ -10,8 +10,6 @@ from newsprism.runtime.readers.values import is_text
 Keys = tuple[str, ...]
 Bodies = list[tuple[Columns, Any]]
 
-AS_IT_IS = Fields(rows_at=".")
-
 _ITEMS_SAMPLED = 20
 _SURE = 3  # the rank of a list that is known to hold articles
 _CONTAINERS = frozenset((list, dict))
@@ -26,8 +24,10 @@ def rows_in(value: Any, fields: Fields) -> list[Any]:
     if not fields.rows_at and _CONTAINERS.isdisjoint(map(type, value.values())):
         return [value]
     if keys := list_of_rows(value, fields):
-        return [row for item in _at(value, keys) for row in rows_in(item, AS_IT_IS)]
-    return (not fields.rows_at and _table_rows(value, fields)) or [value]
+        inner = fields.within_list()
+        return [row for item in _at(value, keys) for row in rows_in(item, inner)]
+    table = not fields.rows_at and _table_rows(value, fields)
+    return table or _held_rows(value, fields.within_list()) or [value]
 
 
 def list_of_rows(value: dict[str, Any], fields: Fields) -> Keys:
@@ -41,11 +41,11 @@ def list_of_rows(value: dict[str, Any], fields: Fields) -> Keys:
         found = listed([".".join(keys) for keys, _ in _lists(value)])
         message = f"there is no list at {fields.rows_at} (found: {found}).\nCheck --rows-at."
         raise BadRow("ambiguous_field", message)
-    own = columns_of(value, fields)
-    body = own.value("body", [*value.values()])
-    lists = {keys: _bodies(items, fields) for keys, items in _lists(value)}
+    if not (lists := {keys: _bodies(items, fields) for keys, items in _lists(value)}):
+        return ()
+    own, body = _body(value, fields)
     ranks = {keys: _rank(own, body, keys[-1], items) for keys, items in lists.items()}
-    if not (top := max(ranks.values(), default=0)):
+    if not (top := max(ranks.values())):
         return ()
     best = [keys for keys, rank in ranks.items() if rank == top]
     rivals = [keys for keys in lists if keys in best or (top == _SURE and _has_bodies(lists[keys]))]
@@ -79,9 +79,43 @@ def _lists(value: dict[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, list
                 yield (*above, key), items
 
 
+def _body(value: dict[str, Any], fields: Fields) -> tuple[Columns, Any]:
+    columns = columns_of(value, fields)
+    return columns, columns.value("body", [*value.values()])
+
+
 def _bodies(items: list[Any], fields: Fields) -> Bodies:
-    named = ((columns_of(item, fields), [*item.values()]) for item in items)
-    return [(columns, columns.value("body", values)) for columns, values in named]
+    return [_body(next(_articles(item, fields), item), fields) for item in items]
+
+
+def _articles(value: Any, fields: Fields) -> Iterator[dict[str, Any]]:
+    """The outermost objects in a value that have both a title and a body."""
+    if isinstance(value, list):
+        for item in value[:_ITEMS_SAMPLED]:
+            yield from _articles(item, fields)
+    elif isinstance(value, dict):
+        columns = columns_of(value, fields)
+        if not columns.has_body:
+            for inner in value.values():
+                yield from _articles(inner, fields)
+        elif "title" in columns.roles:
+            yield value
+
+
+def _held_rows(value: dict[str, Any], fields: Fields) -> list[Any]:
+    """The articles in an envelope with no title or body of its own, such as a search hit."""
+    own, body = _body(value, fields)
+    if "title" in own.roles or (own.has_body and not isinstance(body, dict)):
+        return []
+    held = [inner for inner in value.values() if isinstance(inner, dict)]
+    # In a table by its index, every value is a row, and needs no title.
+    is_table = len(held) == len(value) and not own.has_body
+    if not (is_table and any(columns_of(inner, fields).has_body for inner in held)):
+        held = [inner for inner in held if any(_articles(inner, fields))]
+    rows = [row for inner in held for row in rows_in(inner, fields)]
+    if len(rows) == 1 and isinstance(rows[0], dict):
+        return [{k: v for k, v in value.items() if v is None or v is not body} | rows[0]]
+    return rows
 
 
 def _has_bodies(items: Bodies) -> bool:
@@ -110,14 +144,13 @@ def _rank(own: Columns, body: Any, name: str, items: Bodies) -> int:
 
 
 def _table_rows(value: dict[str, Any], fields: Fields) -> list[Any] | None:
-    """The rows of a table that was saved by its columns or by its index, as pandas can."""
+    """The rows of a table that was saved by its columns, as pandas can."""
     columns, values = columns_of(value, fields), [*value.values()]
     if "body" not in columns.roles:
         names, data = value.get("columns"), value.get("data")
         if is_text(names) and isinstance(data, list) and all(isinstance(r, list) for r in data):
             return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in data]
-        keyed = all(isinstance(row, dict) for row in values) and not columns.has_body
-        return values if keyed and any(columns_of(r, fields).has_body for r in values) else None
+        return None
     index, nested = columns.roles["body"]
     bodies = values[index]
     if not isinstance(bodies, list | dict):

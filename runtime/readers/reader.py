@@ -33,14 +33,19 @@ _MAGIC = {
     rb"PK\x03\x04.*(xl/workbook|xl/worksheets/)": "xlsx",
 }
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive or an Office file",
-    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file",
-    b"%PDF-": "a PDF",
-    b"{\\rtf": "rich text",
-    b"version https://git-lfs": "a Git LFS pointer",
+    rb"PK\x03\x04": "a zip archive or an Office file",
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted Office file",
+    rb"%PDF-": "a PDF",
+    rb"\{\\rtf": "rich text",
+    rb"version https://git-lfs": "a Git LFS pointer",
+    rb"(\xef\xbb\xbf)?\s*<(\?xml|rss|feed)\b(?!.{0,999}?<html)": "XML",
+    rb"(--|/\*|PRAGMA |BEGIN|CREATE |INSERT ).*?\nINSERT INTO ": "an SQL dump",
 }
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
-_STARTS_AS_PAGE = re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)
+_STARTS_AS_PAGE = re.compile(r"\s*(<[?!][^>]*>\s*)*<(!doctype html|html)", re.IGNORECASE)
+# What Spark and Hive name a shard of a table, whose lines are never one article.
+_SHARD = re.compile(r"/(part-\d{5}-[\da-f]{8}-[^/]*|(part-\d{5}|\d{6}_\d+)(?!\.txt)[.\w]*)\Z")
+_STARTS_AS_ROW = re.compile(r"[!-~]*?[,;|](?!\s|$|\d{3}\b[^,;|]|[\"'’”]\s)")
 _BARE_NAMES = re.compile(r"\w*(?:[,;|][A-Za-z_][\w.]*+)++", re.ASCII)
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\ue000-\uf8ff]")
 
@@ -93,7 +98,7 @@ def _rows(source: Source, fields: Fields) -> tuple[Iterator[Row], bool]:
     kind = next(marked, None) or file_type(source.url)
     refusal = UnknownType if kind == "unnamed" else NotUnderstood
     for magic, name in _OTHER_FORMATS.items():
-        if source.head.startswith(magic) and not (kind == "xlsx" and magic.startswith(b"PK")):
+        if re.match(magic, source.head, re.DOTALL) and not (kind == "xlsx" and "zip" in name):
             raise refusal(f"{source.url} is {name}.\nSave its articles as JSON Lines or CSV.")
     if kind in ("parquet", "arrow"):
         from newsprism.runtime.readers.arrow_format import read_arrow, read_parquet
@@ -114,7 +119,7 @@ def _rows(source: Source, fields: Fields) -> tuple[Iterator[Row], bool]:
     start = text.head[:4096]
     if len(_NOT_TEXT.findall(start)) > 2 + len(start) // 50:
         raise refusal(f"{source.url} is not text.\nGive the file the suffix of its real type.")
-    if kind in ("csv", "tsv") or _starts_as_table(start, fields):
+    if kind in ("csv", "tsv") or _SHARD.search(source.url) or _starts_as_table(start, fields):
         return read_csv(text, fields, named_as_tsv=kind != "csv"), True
     return read_txt(text), False
 
@@ -132,7 +137,10 @@ def _starts_as_table(start: str, fields: Fields) -> bool:
             return True
     whole = lines[:-1] if len(lines) > 2 else lines
     cuts = ({line.strip().count(mark) for line in whole} for mark in ("\t", "\x01", '","'))
-    return len(lines) > 1 and any(len(counts) == 1 and counts != {0} for counts in cuts)
+    alike = any(len(counts) == 1 and counts != {0} for counts in cuts)
+    # A quoted cell may run over lines, which then do not start as rows.
+    starts = lines[:1] if lines and re.search(r'[,;|]"\w', lines[0]) else whole
+    return len(lines) > 1 and (alike or all(map(_STARTS_AS_ROW.match, starts)))
 
 
 def _partitions(url: str, fields: Fields) -> dict[str, str | None]:

@@ -101,7 +101,9 @@ class Text:
         self._encoding = codecs.lookup(encoding).name
         self.head = source.head.decode(self._encoding, "replace").lstrip("\ufeff")
         only_cr = re.match(r"[^\r\n]*\r+[^\r\n]", self.head) and "\r\n" not in self.head
-        self.newline = "\r" if only_cr else "\n"
+        ends_in_lf = "\n" in self.head[-1 if source.complete else 0 :]
+        stray = ends_in_lf and self.head.count("\r") == 1
+        self.newline = "\r" if only_cr and not stray else "\n"
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:

@@ -77,6 +77,10 @@ def test_a_bad_line_costs_one_row(rows, name, at, line, reason):
     assert rows(name, b"\n".join(lines)) == expected
 
 
+def test_a_stray_carriage_return_is_not_the_files_line_end(rows):
+    assert rows("a.jsonl", as_lines(ARTICLES).replace(", ", ",\r", 1)) == ARTICLES
+
+
 def test_a_list_on_the_first_line_does_not_make_an_array(rows):
     assert rows("a.jsonl", "[1, 2]\n" + as_lines([CHOIR])) == [(1, "not_an_object"), CHOIR]
 

@@ -100,6 +100,15 @@ def test_buffering_and_resuming_change_nothing_even_in_a_spoiled_file(folder, fi
         assert all((i.message + i.excerpt).encode() for i in whole if isinstance(i, Reject))
 
 
+@settings(max_examples=100)
+@given(st.sampled_from(["utf-8", "gb18030"]), st.integers(0x80, 0xFF), st.integers(14, 300))
+def test_a_stray_byte_anywhere_in_a_table_spoils_at_most_its_own_row(folder, encoding, byte, at):
+    rows = [{**BRIDGE, "id": str(n)} for n in range(5)]
+    content = as_table(rows).encode(encoding)
+    found = outcome(items_of(folder, "a.csv", content[:at] + bytes([byte]) + content[at:]))
+    assert sum(row not in found for row in rows) <= 1
+
+
 KEYS = st.sampled_from(["id", "title", "body", "articles", "sentences", "text", "data", "0", "x"])
 VALUES = st.recursive(
     st.sampled_from([None, 1, True, "", "Rain fell."]),
