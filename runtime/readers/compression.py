@@ -88,7 +88,8 @@ class _Checked(io.RawIOBase):
             cause = "is cut off" if isinstance(error, EOFError) else f"cannot be read ({error})"
             raise _Corrupt.of(self._url, f"its compressed data {cause}") from error
         self._bytes += len(chunk)
-        self._rows += max(map(chunk.count, (b"\n", b"\r", b"},")))
-        refuse_bomb(self._url, self._stored.tell(), self._bytes, self._rows)
+        if self._bytes > MAX_ROWS_PER_BYTE * self._stored.tell():  # which news never reaches
+            self._rows += max(map(chunk.count, (b"\n", b"\r", b"},")))
+            refuse_bomb(self._url, self._stored.tell(), self._bytes, self._rows)
         buffer[: len(chunk)] = chunk
         return len(chunk)

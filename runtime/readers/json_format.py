@@ -175,8 +175,8 @@ def _parse(record: str) -> Any:
 
 
 def _too_deep(record: str) -> bool:
-    flat = "[" not in record and record.find("{", 1) < 0
-    if flat or record.count("[") + record.count("{") <= MAX_DEPTH:
+    # `find` is far faster than `count`, and most records have no bracket in their long text.
+    if record.count("[", record.find("[")) + record.count("{", record.find("{", 1)) < MAX_DEPTH:
         return False
     outside_strings = _STRING.sub("", record.replace("\\\\", "").replace('\\"', ""))
     steps = (1 if char in "[{" else -1 for char in _NOT_BRACKET.sub("", outside_strings))

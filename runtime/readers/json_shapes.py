@@ -21,7 +21,7 @@ def rows_in(value: Any, fields: Fields) -> list[Any]:
         return [row for item in value for row in rows_in(item, fields)]
     if not isinstance(value, dict):
         return [value]
-    if not fields.rows_at and _CONTAINERS.isdisjoint(map(type, value.values())):
+    if not fields.rows_at and _is_plainly_one(value, fields):
         return [value]
     if keys := list_of_rows(value, fields):
         inner = fields.within_list()
@@ -62,6 +62,16 @@ def several_lists(paths: list[Keys]) -> BadRow:
     return BadRow("ambiguous_field", f"{message}Name one with --rows-at {listed(names[:1])}.")
 
 
+def _is_plainly_one(value: dict[str, Any], fields: Fields) -> bool:
+    """The short way for most rows: nothing in them could make `_rank` see a list of rows."""
+    if _CONTAINERS.isdisjoint(map(type, value.values())):
+        return True
+    own, body = _body(value, fields)
+    if not isinstance(body, str):
+        return False
+    return all(own.is_named and keys[-1].lower() not in ROW_LISTS for keys, _ in _lists(value))
+
+
 def _at(value: Any, keys: Keys) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
@@ -69,14 +79,12 @@ def _at(value: Any, keys: Keys) -> Any:
 
 
 def _lists(value: dict[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, list[Any]]]:
-    """Each list that is empty or has objects, with its first objects."""
+    """Each list that is empty or has objects, with its first elements."""
     for key, inner in value.items():
-        if isinstance(inner, dict):
+        if type(inner) is dict:
             yield from _lists(inner, (*above, key))
-        elif isinstance(inner, list):
-            items = [item for item in inner[:_ITEMS_SAMPLED] if isinstance(item, dict)]
-            if items or not inner:
-                yield (*above, key), items
+        elif type(inner) is list and (not inner or dict in map(type, inner[:_ITEMS_SAMPLED])):
+            yield (*above, key), inner[:_ITEMS_SAMPLED]
 
 
 def _body(value: dict[str, Any], fields: Fields) -> tuple[Columns, Any]:
@@ -85,7 +93,8 @@ def _body(value: dict[str, Any], fields: Fields) -> tuple[Columns, Any]:
 
 
 def _bodies(items: list[Any], fields: Fields) -> Bodies:
-    return [_body(next(_articles(item, fields), item), fields) for item in items]
+    objects = (item for item in items if isinstance(item, dict))
+    return [_body(next(_articles(item, fields), item), fields) for item in objects]
 
 
 def _articles(value: Any, fields: Fields) -> Iterator[dict[str, Any]]:

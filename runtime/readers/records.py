@@ -1,7 +1,7 @@
 """What reading gives back: records, rejects, and errors about a whole object."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
@@ -121,8 +121,8 @@ class Row(NamedTuple):
 
     @classmethod
     def of(cls, line: int, value: Any, text: str = "") -> "Row":
-        if isinstance(value, dict | Mapping):
-            return cls(line, text, tuple(map(str, value)), [*value.values()])
+        if isinstance(value, dict):
+            return cls(line, text, tuple(value), [*value.values()])
         error = BadRow("not_an_object", "the record is not an object with fields")
         return cls(line, text or str(value), error=error)
 

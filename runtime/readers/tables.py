@@ -1,6 +1,6 @@
 """Tables that are already in memory, read by the same field rules as files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from newsprism.models.article import Article
@@ -21,6 +21,7 @@ def read_table(
         batches = table.to_batches() if hasattr(table, "to_batches") else [table]
         return items(url, batch_rows(batches, fields), fields)
     rows = _frame_rows(table) if hasattr(table, "notna") else table
+    rows = ({str(k): v for k, v in r.items()} if isinstance(r, Mapping) else r for r in rows)
     return items(url, (Row.of(line, row) for line, row in enumerate(rows, 1)), fields)
 
 
