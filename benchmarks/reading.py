@@ -1,6 +1,6 @@
 """CPU time to read each format, and to clean and split its articles, beside another commit.
 
-python benchmarks/reading.py [--against 41f4a1f] [--articles 20000]
+python benchmarks/reading.py [--against 41f4a1f] [--articles 3000]
 
 Release 0.1.0 needs the `zstandard` package.
 """
@@ -77,7 +77,7 @@ def write_files(folder: Path, count: int) -> list[Path]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", default="41f4a1f")
-    parser.add_argument("--articles", type=int, default=20_000)
+    parser.add_argument("--articles", type=int, default=3000)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as other, tempfile.TemporaryDirectory() as data:
         archive = ["git", "archive", args.against, "--", "*.py"]
@@ -85,8 +85,10 @@ def main() -> None:
         subprocess.run(["tar", "-x", "-C", other], input=sources, check=True)
         print(f"{'µs of CPU an article':22}{args.against:>10}{'now':>10}{'ratio':>10}")
         for path in write_files(Path(data), args.articles):
-            commands = ([sys.executable, "-c", MEASURE, tree, path] for tree in (other, str(ROOT)))
-            before, now = (float(subprocess.check_output(command)) for command in commands)
+            commands = [[sys.executable, "-c", MEASURE, tree, path] for tree in (other, str(ROOT))]
+            # In turns, so that a busy spell of the machine falls on both.
+            times = [float(subprocess.check_output(command)) for command in commands * 3]
+            before, now = min(times[::2]), min(times[1::2])
             print(f"{path.name:22}{before:10.1f}{now:10.1f}{now / before:10.2f}")
 
 

@@ -157,7 +157,7 @@ class Columns:
         return sorted({path[0] for path in paths if path})
 
     def value(self, role: str, values: Sequence[Any]) -> Any:
-        return _follow(self.roles.get(role), values)
+        return _follow(self.roles[role], values) if role in self.roles else None
 
     def kept_values(self, values: Sequence[Any]) -> dict[str, str | None]:
         return {name: as_kept(_follow(path, values)) for name, path in self.kept.items()}

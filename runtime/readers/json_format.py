@@ -141,7 +141,7 @@ def _wrapped(
 def _has_rows(key: str, record: str, fields: Fields) -> bool:
     start = _parse_start(f"{{{json.dumps(key)}:{record}}}")[0]
     try:
-        return bool(list_of_rows(start, fields) and start[key])
+        return bool(list_of_rows(start, fields) and any(start.values()))
     except BadRow:
         return True
 
@@ -166,7 +166,8 @@ def _rows(text: Text, line: int, record: str, value: Any, fields: Fields) -> lis
 
 def _parse(record: str) -> Any:
     try:
-        return DECODER.decode(record)
+        value, end = DECODER.raw_decode(record)  # `decode` costs a fifth more, for spaces
+        return value if end == len(record) else DECODER.decode(record)
     except json.JSONDecodeError as error:
         cause = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
         raise BadRow("bad_json", f"not valid JSON: {cause}") from None

@@ -1,6 +1,7 @@
 """Cuts JSON that spans lines into values, so that a bad or oversized one costs only itself.
 
-Streaming parsers stop for good at the first error, hold a string of any size, and give no lines.
+Streaming parsers such as ijson stop for good at the first error (also at NaN or a long integer),
+hold a string of any size, give no lines, and make another character of half an emoji.
 """
 
 import json

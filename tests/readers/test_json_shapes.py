@@ -89,6 +89,11 @@ def test_a_bad_element_of_a_wrapped_list_costs_one_row_and_has_its_own_line(rows
     assert rows("a.json", text) == [TRAM, (3, "bad_json"), CHOIR]
 
 
+def test_a_spoiled_page_with_a_bad_byte_in_its_key_is_refused(rows):
+    with pytest.raises(NotUnderstood):
+        rows("a.json", b'{"f\xffund": [' + json.dumps(TRAM).encode() + b", {oops}]}")
+
+
 def test_a_second_list_with_bodies_is_not_skipped_for_its_lack_of_titles(shaped):
     with pytest.raises(NotUnderstood, match="articles, briefs"):
         shaped({"id": "feed", "articles": [TRAM], "briefs": [{"body": "It opens."}]})
