@@ -32,6 +32,8 @@ MODEL_TYPES: dict[str, type[Trainable[Any]]] = {
     "guard": Guard,
     "planner": Planner,
 }
+# A night's verdicts are few, and `fast` needs about this many looks at them to change its ways.
+_VERDICTS_SEEN, _MOST_EPOCHS = 3000, 10
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,11 @@ def make_plan(
         for place in validation or data
         for part in find(place, "validation", whole=bool(validation))
     ]
+    if recipe in ("fast", "fluent") and train and all(part.judged for part in train):
+        init = init or recipe  # too few to learn a language from
+        epochs = min(_VERDICTS_SEEN // sum(part.file.size for part in train), _MOST_EPOCHS)
+        if recipe == "fast" and epochs > chosen.training.epochs:
+            chosen = load_recipe(kind, recipe, merge({"training": {"epochs": epochs}}, overrides))
     where, first = next(read_rows(train), ("", {}))
     if data and not where:
         raise UsageError(f"there are no training rows in {', '.join(data)}.")

@@ -51,3 +51,13 @@ def test_a_commenter_learns_from_verdicts_and_not_from_unreviewed_drafts(anywher
     contrary = [replace(each, verdicts=[not v for v in each.verdicts]) for each in examples]
     agreeing, disagreeing = (model.metrics(model.tally(each)) for each in (examples, contrary))
     assert agreeing["critic_loss"] < 0.4 and disagreeing["critic_loss"] > 1
+
+
+def test_verdicts_alone_tune_the_bundled_commenter_for_long_enough(output):
+    output.add([story("a", DRAFTS, body=BODY)])
+    with desk(output.url) as client:
+        client.judge(client.stories()[0], 0, "accepted")
+    made = make_plan("commenter", [output.url])
+    assert made.init_id.startswith("fast@") and made.recipe.training.epochs == 10
+    shorter = make_plan("commenter", [output.url], overrides={"training": {"epochs": 2}})
+    assert shorter.recipe.training.epochs == 2 and not plan(output).init
