@@ -55,7 +55,8 @@ class ServeConfig(_Section):
     settings: Settings = Settings()
     limits: Limits = Limits()
     profiler_batch: Batching = Batching()
-    commenter_batch: Batching = Batching(max_articles=8)
+    # On a CPU, a larger batch is hardly faster, and other keys wait for it.
+    commenter_batch: Batching = Batching(max_articles=2)
     require_keys: bool = True
     audit_log: Path | None = None
 

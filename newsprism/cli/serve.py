@@ -63,8 +63,8 @@ def serve(
         flag = "--" + str(error["loc"][0]).replace("_", "-")
         raise UsageError(error["msg"].replace("Input", flag) + ".") from None
     config = ServeConfig(settings=settings, limits=limits, require_keys=keys)
-    if not gpus_per_worker:  # on a CPU, a larger batch is hardly faster, and others wait for it
-        config = config.model_copy(update={"commenter_batch": Batching(max_articles=2)})
+    if gpus_per_worker:
+        config = config.model_copy(update={"commenter_batch": Batching(max_articles=8)})
     scale = Scale(workers or cores(), gpus_per_worker, ingress_replicas, idle_seconds)
     advice = _key_advice() if keys else "No key is needed: anyone who can connect has no quota."
 
