@@ -61,13 +61,18 @@ class Drill:
     def scale(self) -> str:
         """A job arrives before any worker node, and grows as one joins, and later the other."""
         check(httpx.get(f"{DASHBOARD}/api/jobs/").status_code == 401, "Ray asks for no token")
-        ids = put_articles("scale", 40_000, repeats=10)
+        ids = put_articles("scale", 10_000, repeats=10)
         job = self.nodes.submit(self.scoring("scale", "--tasks profile"))
         wait_for(lambda: "waits for nodes" in job.output or not job.running, "the job to start")
         check(job.running, f"the job did not wait for nodes:\n{job.output}")
         for name in WORKERS:
             before = saved_rows("scale")
+            # The nodes share a machine, and Ray gives up on one that starts slowly.
+            for process in (busy := self.nodes.runs(WORKERS[0], _STAGE) if before else []):
+                process.suspend()
             self.nodes.start(name)
+            for process in busy:
+                process.resume()
             working = partial(self.nodes.runs, name, _STAGE)
             wait_for(lambda working=working: working() or not job.running, f"a worker on {name}")
             check(job.running, f"the job ended with no worker on {name}:\n{job.output}")
@@ -108,7 +113,7 @@ class Drill:
         return f"{len(rows)} articles have roles from {self.model_id()}, and passed the commenter"
 
     def kill(self) -> str:
-        ids = put_articles("kill", 30_000, files=4, repeats=10)
+        ids = put_articles("kill", 6_000, files=4, repeats=10)
         job = self.nodes.submit(self.scoring("kill", "--tasks profile --workers 2"))
         wait_for(lambda: saved_rows("kill") or not job.running, "the first save")
         busy = [name for name in WORKERS if self.nodes.runs(name, _STAGE)]

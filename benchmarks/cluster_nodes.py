@@ -114,13 +114,13 @@ class Nodes:
         for name in list(self._running):
             self.kill(name)
 
-    def runs(self, name: str, title: str) -> bool:
-        """Whether a process on this node has this in its title."""
+    def runs(self, name: str, title: str) -> list[psutil.Process]:
+        """The processes on this node that have this in their title."""
+        found = []
         for process in psutil.Process(self._running[name].pid).children(recursive=True):
             with suppress(psutil.Error):
-                if title in " ".join(process.cmdline()):
-                    return True
-        return False
+                found += [process] * (title in " ".join(process.cmdline()))
+        return found
 
     def submit(self, arguments: str) -> Job:
         return Job(self.root / f"{arguments.split()[0]}-{secrets.token_hex(3)}.log", arguments)

@@ -37,7 +37,7 @@ from tests.scoring.stand_ins import stand_in
 
 # Drivers are forked from a process that has done their imports, which saves seconds a kill.
 DRIVERS = multiprocessing.get_context("forkserver")
-DRIVERS.set_forkserver_preload(["benchmarks.kills", "ray", "boto3"])
+DRIVERS.set_forkserver_preload(["benchmarks.bucket", "tests.scoring.sites", "psutil", "ray"])
 # By their processes' titles. A task's worker has none between tasks.
 TITLES = {
     "worker": "MapWorker",

@@ -109,7 +109,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as output:
         request = Request(("s3://news/articles",), output, settings, limits=Limits(wave_seconds=0))
         for name, count in nights.items():
-            began = time.monotonic()
+            began, cpu = time.monotonic(), time.process_time()
             urls = (f"s3://news/articles/dt={n // 1000:04}/part-{n:08}.jsonl" for n in range(count))
             objects = [
                 StoredObject(url, given.rows * _INPUT_BYTES, f"{n:032x}")
@@ -127,7 +127,8 @@ def main() -> None:
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
             print(
                 f"{name}: {summary.written:,} articles in {summary.scored_objects:,} objects, "
-                f"{summary.skipped:,} skipped; {time.monotonic() - began:.0f} s, peak {peak:,} MiB"
+                f"{summary.skipped:,} skipped; {time.monotonic() - began:.0f} s, "
+                f"{time.process_time() - cpu:.0f} CPU seconds, peak {peak:,} MiB"
             )
             del objects
 

@@ -94,14 +94,14 @@ def _articles(count: int) -> pa.Table:
     return pa.Table.from_pylist(rows, ARTICLES)
 
 
-def _cases(rows: int) -> dict[str, str]:
+def _cases(story: int) -> dict[str, str]:
     return {
-        "one": f"export --id story-{rows // 2 + 1}",
+        "one": f"export --id story-{story}",
         "subset": "export --where publisher=p7",
         "latest": "export --latest",
         "sentences": "export --latest --rows sentences --format parquet",
         "report": "report --latest --by publisher",
-        "erase": f"erase --id story-{rows // 2 + 1} --yes",
+        "erase": f"erase --id story-{story} --yes",
     }
 
 
@@ -110,15 +110,19 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--only", nargs="+", choices=list(_cases(0)), default=list(_cases(0)))
     parser.add_argument("--minio", action="store_true", help="use a bucket, and not a folder")
+    parser.add_argument("--keep", help="a folder that keeps the rows for the next time")
     given = parser.parse_args()
     with ExitStack() as stack:
         root = stack.enter_context(bucket() if given.minio else tempfile.TemporaryDirectory())
-        build(output := f"{root}/out", given.rows)
+        if not storage.list_objects(output := f"{given.keep or root}/out-{given.rows}"):
+            build(output, given.rows)
+        erased = len(storage.list_objects(f"{output}/_newsprism/erased"))
+        cases = _cases(given.rows // 2 + 1 + 50 * erased)
         size = sum(obj.size for obj in storage.list_objects(output))
         print(f"{given.rows:,} rows, {size / 2**20:,.0f} MiB, {os.cpu_count()} cores\n")
         print("| Command | Seconds | CPU seconds | Peak MiB |\n|---|---|---|---|")
         for name in given.only:
-            verb, *options = (command := _cases(given.rows)[name]).split()
+            verb, *options = (command := cases[name]).split()
             began = time.monotonic()
             measure = [sys.executable, "-c", _MEASURE, "newsprism", verb, output, *options]
             cpu, kibibytes = map(float, subprocess.check_output(measure).split())
