@@ -127,7 +127,11 @@ class Drill:
         check(job.running and 0 < saved < len(ids), f"{saved} rows were saved at the kill")
         output = job.finish()
         self.scored_once("kill", ids)
-        check("A worker died" in output, f"the kill interrupted nothing:\n{output}")
+        # A worker that dies between two blocks is mentioned only by Ray.
+        check(
+            re.search("A worker died|will be retried", output),
+            f"the kill interrupted nothing:\n{output}",
+        )
         return f"{busy[-1]} died with {saved:,} of {len(ids):,} rows saved; each row is there once"
 
     def serve(self) -> str:

@@ -83,15 +83,16 @@ def measure(case: Case, corpus: Path | None, device: torch.device, runs: int) ->
     settle()
     sizes = (size, case.plainly * (4 if device.type == "cuda" else 1))
     seconds: list[list[float]] = [[] for _ in versions]
+    clock = time.perf_counter if device.type == "cuda" else time.process_time
     with predicting(device):
         for run, own in zip(versions, sizes, strict=False):
             run(items[: own if size > 100 else 1])
         # The versions take turns, so that a busy moment of the machine slows both.
         for turn in range(1, runs + 1):
             for run, own, times in zip(versions, sizes, seconds, strict=False):
-                began = time.perf_counter()
+                began = clock()
                 run(items[turn * size :][:own])
-                times.append((time.perf_counter() - began) / own)
+                times.append((clock() - began) / own)
     return [1 / median(times) for times in seconds]
 
 

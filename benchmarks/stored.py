@@ -99,6 +99,7 @@ def _cases(story: int) -> dict[str, str]:
         "one": f"export --id story-{story}",
         "subset": "export --where publisher=p7",
         "latest": "export --latest",
+        "parquet": "export --latest --format parquet",
         "sentences": "export --latest --rows sentences --format parquet",
         "report": "report --latest --by publisher",
         "erase": f"erase --id story-{story} --yes",
