@@ -25,7 +25,7 @@ from newsprism.serve_deploy.config import Limits
 from tests.serving.command import newsprism_serve
 from tests.serving.harness import STORIES
 
-CALLS_PER_SECOND = 10
+CALLS_PER_SECOND = 5
 OPEN, FLOOD = Limits().max_open_calls, 1100
 
 

@@ -77,7 +77,13 @@ class Edge:
             closing = {"Connection": "close"}
             return Refusal("too_many_calls", message, headers=closing).response(identity)
         start: Message | None = None
-        passing = False
+        passing, began = False, time.monotonic()
+
+        async def receive_paced() -> Message:
+            message = await receive()
+            if (body := message.get("body")) and (wait := ticket.lane.carry(len(body))):
+                await asyncio.sleep(wait)
+            return message
 
         async def pass_on(message: Message) -> None:
             # The status waits for the body, since a replica can die between the two.
@@ -87,14 +93,15 @@ class Edge:
                 return
             if start and not passing and not _is_plain_error(start):
                 passing = True
-                ticket.answered(start["status"], (b"x-quota-charged", b"0") in start["headers"])
+                free = (b"x-quota-charged", b"0") in start["headers"]
+                ticket.answered(start["status"], free, time.monotonic() - began)
                 if monitoring and not message.get("more_body"):
                     self._recent[path] = time.monotonic(), start, message.get("body", b"")
                 await send(start)
             if passing:
                 await send(message)
 
-        await self._app(scope, receive, pass_on)
+        await self._app(scope, receive_paced, pass_on)
         if passing:
             return None
         message = "The server is starting, stopping, overloaded or replacing a replica. Try again."

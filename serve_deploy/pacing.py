@@ -3,6 +3,7 @@
 Passing a request to the ingress takes milliseconds, first come, first served, even if it is then
 refused. So each caller has a lane with a bucket of tickets. A request needs a ticket, and gives it
 back if it was charged for: quotas limit paid work, and the bucket's refill limits all the rest.
+A slow free answer takes more tickets, so a flood slows down when the server cannot keep up.
 """
 
 import asyncio
@@ -14,6 +15,8 @@ from dataclasses import dataclass
 from newsprism.serve_deploy.quota.keys import holds_key, key_digest
 
 PER_SECOND, BURST, LINE = 50, 32, 256
+BYTES_PER_SECOND = 16 * 2**20
+_PROMPT_S = 0.05
 _LANES = 10_000
 
 
@@ -22,7 +25,7 @@ class Lane:
         self.tickets: float = BURST
         self.has_wrong_key = False
         self._clock = clock
-        self._filled = clock()
+        self._filled = self._carried = clock()
         self._line = asyncio.Lock()
         self._waiting = 0
 
@@ -47,6 +50,17 @@ class Lane:
             self._waiting -= 1
         return True
 
+    def fine(self, seconds: float) -> None:
+        """Take the tickets of that long a time, but leave a debt of at most one bucket."""
+        self.is_open()
+        self.tickets = max(self.tickets - seconds * PER_SECOND, -BURST)
+
+    def carry(self, size: int) -> float:
+        """The seconds to wait before passing on this many bytes of a body."""
+        now = self._clock()
+        self._carried = max(self._carried, now - _PROMPT_S) + size / BYTES_PER_SECOND
+        return max(self._carried - now, 0)
+
 
 @dataclass(frozen=True)
 class Ticket:
@@ -54,8 +68,11 @@ class Ticket:
     of_key: Lane | None = None
     newcomers: Lane | None = None
 
-    def answered(self, status: int, free: bool) -> None:
-        self.lane.tickets += not free
+    def answered(self, status: int, free: bool, seconds: float) -> None:
+        if not free:
+            self.lane.tickets += 1
+        elif status < 500 and seconds > _PROMPT_S:
+            self.lane.fine(seconds - _PROMPT_S)
         if self.of_key:
             self.of_key.has_wrong_key = status == 401
         if self.newcomers and status == 401:

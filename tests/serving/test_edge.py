@@ -52,7 +52,9 @@ async def test_unsafe_request_id_is_replaced_before_serve_sees_it(given):
 
 
 @pytest.mark.parametrize(("headers", "chunks"), [({}, 5), ({"Content-Length": "9" * 12}, 0)])
-async def test_proxy_stops_buffering_a_body_over_any_cap(headers, chunks):
+async def test_proxy_stops_buffering_a_body_over_any_cap(headers, chunks, monkeypatch):
+    monkeypatch.setattr("newsprism.serve_deploy.pacing.BYTES_PER_SECOND", float("inf"))
+
     async def body():
         while True:
             yield bytes(BODY_CEILING // 4)

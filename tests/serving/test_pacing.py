@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 
 from newsprism.serve_deploy import edge
-from newsprism.serve_deploy.pacing import BURST, LINE, PER_SECOND, Lanes
+from newsprism.serve_deploy.pacing import BURST, BYTES_PER_SECOND, LINE, PER_SECOND, Lanes
 from tests.serving.harness import eventually, refusal
 
 pytestmark = pytest.mark.anyio
@@ -42,6 +42,7 @@ class Proxy:
 async def proxy(clock, monkeypatch):
     monkeypatch.setattr(edge, "Lanes", partial(Lanes, clock))
     monkeypatch.setattr(edge, "_PAUSE_S", 0.01)
+    monkeypatch.setattr(edge, "time", type("Time", (), {"monotonic": clock}))
     made = Proxy()
     yield made
     for call in made.calls:
@@ -63,6 +64,25 @@ async def test_flood_of_free_calls_is_paced_then_refused_and_others_pass(proxy, 
     assert (await proxy.call(key, path="/healthz")).is_success
     clock.now += 0.5
     await eventually(lambda: proxy.passed == BURST + 2 + PER_SECOND // 2)
+
+
+@pytest.mark.parametrize(
+    ("status", "free", "closes"), [(429, True, True), (200, False, False), (503, True, False)]
+)
+async def test_slow_free_answer_closes_its_lane_for_under_a_second(clock, status, free, closes):
+    ticket = await Lanes(clock).enter("address", HEAVY, "no key")
+    ticket.answered(status, free, seconds=100)
+    assert ticket.lane.is_open() is not closes
+    clock.now += 0.9
+    assert ticket.lane.is_open()
+
+
+async def test_large_bodies_wait_for_their_own_keys_earlier_bytes_alone(clock):
+    lanes = Lanes(clock)
+    heavy, light = [(await lanes.enter("address", key, "no key")).lane for key in (HEAVY, LIGHT)]
+    clock.now += 60
+    waits = [heavy.carry(BYTES_PER_SECOND) for _ in range(3)]
+    assert waits == pytest.approx([1, 2, 3], abs=0.1) and light.carry(100_000) == 0
 
 
 async def test_made_up_keys_share_one_lane_and_do_not_stop_a_known_key(proxy):
