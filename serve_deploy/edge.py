@@ -14,13 +14,15 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from newsprism.serve_deploy.api.refusals import Refusal, request_id
-from newsprism.serve_deploy.config import BODY_CEILING
+from newsprism.serve_deploy.config import BODY_CEILING, Limits
 from newsprism.serve_deploy.pacing import Lanes
 from newsprism.serve_deploy.quota.keys import bearer
 
 PROXY_ENVIRONMENT = {"RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": f"{__name__}.middlewares"}
-# The proxy cannot see the application's cap, so `newsprism serve` tells it through this.
-CAP_VARIABLE = "NEWSPRISM_PROXY_BODY_BYTES"
+# The proxy cannot see the application's caps, so `newsprism serve` tells it through these.
+CAP_VARIABLE, CALLS_VARIABLE = "NEWSPRISM_PROXY_BODY_BYTES", "NEWSPRISM_PROXY_OPEN_CALLS"
+# The ingress cannot count the calls that are on their way to it. These few reach it, to be refused.
+_SPARE_CALLS = 8
 # With these, a caller could steer Serve's routing, batches, time limits and hang-up checks.
 _DROPPED = (
     b"serve-multiplexed-model-id",
@@ -42,7 +44,8 @@ class Edge:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
         self._cap = int(os.environ.get(CAP_VARIABLE, BODY_CEILING))
-        self._lanes = Lanes()
+        calls = int(os.environ.get(CALLS_VARIABLE, Limits().max_open_calls))
+        self._lanes = Lanes(most_unanswered=calls + _SPARE_CALLS)
         self._recent: dict[str, tuple[float, Message, bytes]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -101,7 +104,11 @@ class Edge:
             if passing:
                 await send(message)
 
-        await self._app(scope, receive_paced, pass_on)
+        ticket.lane.unanswered += 1
+        try:
+            await self._app(scope, receive_paced, pass_on)
+        finally:
+            ticket.lane.unanswered -= 1
         if passing:
             return None
         message = "The server is starting, stopping, overloaded or replacing a replica. Try again."

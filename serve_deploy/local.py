@@ -20,7 +20,7 @@ from newsprism.models.settings import Settings
 from newsprism.runtime.cluster import connect
 from newsprism.runtime.model_folders import localize
 from newsprism.serve_deploy.config import ServeConfig
-from newsprism.serve_deploy.edge import CAP_VARIABLE, PROXY_ENVIRONMENT
+from newsprism.serve_deploy.edge import CALLS_VARIABLE, CAP_VARIABLE, PROXY_ENVIRONMENT
 
 # Serve's defaults suit large machines. On a few cores, its polling, its own metrics and its
 # hand-offs through threads and the object store take time from the models.
@@ -94,6 +94,7 @@ def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator
     # Serve reads these on import, in every process.
     os.environ.update({**_TUNING, **os.environ, **PROXY_ENVIRONMENT})
     os.environ[CAP_VARIABLE] = str(config.limits.max_body_bytes)
+    os.environ[CALLS_VARIABLE] = str(config.limits.max_open_calls)
     on_sigterm = signal.getsignal(signal.SIGTERM)
     with connect("local", workers=2 * scale.workers + scale.ingress_replicas):
         signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler would not let calls finish

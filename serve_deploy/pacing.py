@@ -7,6 +7,7 @@ A slow free answer takes more tickets, so a flood slows down when the server can
 """
 
 import asyncio
+import math
 import time
 from collections import OrderedDict
 from collections.abc import Callable
@@ -24,6 +25,7 @@ class Lane:
     def __init__(self, clock: Callable[[], float]) -> None:
         self.tickets: float = BURST
         self.has_wrong_key = False
+        self.unanswered = 0
         self._clock = clock
         self._filled = self._carried = clock()
         self._line = asyncio.Lock()
@@ -36,14 +38,14 @@ class Lane:
         self._filled = now
         return self.tickets >= 1
 
-    async def enter(self) -> bool:
+    async def enter(self, most_unanswered: float = math.inf) -> bool:
         """Wait in line for a ticket. False if the line is full."""
         if self._waiting >= LINE:
             return False
         self._waiting += 1
         try:
             async with self._line:
-                while not self.is_open():
+                while not self.is_open() or self.unanswered >= most_unanswered:
                     await asyncio.sleep(1 / PER_SECOND)
                 self.tickets -= 1
         finally:
@@ -87,8 +89,10 @@ class Lanes:
     request also passes its address's lane for newcomers.
     """
 
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
+    def __init__(
+        self, clock: Callable[[], float] = time.monotonic, most_unanswered: float = math.inf
+    ) -> None:
+        self._clock, self._most_unanswered = clock, most_unanswered
         self._lanes: OrderedDict[tuple[str, str], Lane] = OrderedDict()
 
     def lane(self, kind: str, owner: str) -> Lane:
@@ -109,4 +113,5 @@ class Lanes:
                 return None
             own = self.lane("key", digest)
             ticket = Ticket(ticket.lane, own) if own.has_wrong_key else Ticket(own, own, newcomers)
-        return ticket if await ticket.lane.enter() else None
+        most = self._most_unanswered if ticket.of_key else math.inf
+        return ticket if await ticket.lane.enter(most) else None

@@ -20,13 +20,15 @@ class Proxy:
     """The edge around a stand-in that charges for POSTs, and knows two keys."""
 
     def __init__(self):
-        self.passed, self.calls = 0, []
+        self.passed, self.calls, self.answering = 0, [], asyncio.Event()
+        self.answering.set()
         self.http = httpx.AsyncClient(
             transport=httpx.ASGITransport(edge.Edge(self)), base_url="http://127.0.0.1"
         )
 
     async def __call__(self, scope, receive, send):
         self.passed += 1
+        await self.answering.wait()
         known = Headers(scope=scope)["authorization"].split()[-1] in (HEAVY, LIGHT)
         status = 200 if known or scope["path"] == "/healthz" else 401
         headers = {"X-Quota-Charged": str(int(known and scope["method"] == "POST"))}
@@ -53,6 +55,18 @@ async def proxy(clock, monkeypatch):
 async def test_paid_calls_are_not_paced(proxy):
     answers = await asyncio.gather(*(proxy.call(HEAVY, "POST") for _ in range(5 * BURST)))
     assert {answer.status_code for answer in answers} == {200}
+
+
+async def test_paid_calls_wait_in_the_proxy_while_the_ingress_is_behind(proxy, clock):
+    await proxy.call(HEAVY, "POST")
+    proxy.answering.clear()
+    calls = [proxy.call(HEAVY, "POST") for _ in range(200)]
+    for _ in range(6):
+        clock.now += 1
+        await asyncio.sleep(2 / PER_SECOND)
+    await eventually(lambda: proxy.passed == 1 + 64 + 8)
+    proxy.answering.set()
+    assert {answer.status_code for answer in await asyncio.gather(*calls)} == {200}
 
 
 @pytest.mark.parametrize("key", [HEAVY, "none"], ids=["key", "no key"])
