@@ -43,8 +43,3 @@ def discussed(data: Path, lang: str) -> list[Row]:
 def fiction() -> list[Row]:
     rows = read(MADE / "fiction.jsonl.gz")
     return [row | {"split": split_of(row["title"])} for row in rows]
-
-
-def model_labels() -> dict[str, str]:
-    """By article id: P for political, T for a tragedy, both, or N for neither."""
-    return {row["id"]: row["label"] for row in read(MADE / "model-labels.jsonl.gz")}

@@ -72,7 +72,10 @@ for step in ${@:-sample accurate-en accurate-zh fast guard planner en zh fluent}
       ;;
     guard)
       python -m scripts.guard_data "$data" "$work/guard"
-      train guard --recipe meaning --name fast --data "$work/guard" --output "$weights/guard-fast"
+      train guard --recipe meaning --name fast --data "$work/guard" --output "$work/guard-1"
+      train guard --recipe meaning --name fast --init "$work/guard-1" --data "$work/guard-second" \
+        --validation "$work/guard" --set training.epochs=1 --set training.learning_rate=2e-3 \
+        --output "$weights/guard-fast"
       ;;
     planner)
       python -m scripts.planner_data "$data" "$work/planner"

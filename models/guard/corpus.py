@@ -6,10 +6,11 @@ from typing import Any
 
 from newsprism.models.article import LANGUAGES, Article
 from newsprism.models.errors import InvalidArticle
+from newsprism.models.guard.config import REASONS
 from newsprism.models.text.cleaning import replace_surrogates, strip_html
 from newsprism.models.text.language import detect_language, normalize_language
 
-_KEPT_CHARACTERS = 4000
+_KEPT_CHARACTERS = 20_000
 LIGHT_CATEGORIES = frozenset({"sport", "sports", "entertainment", "tech", "technology"})
 _CATEGORY_LABELS = {
     "politics": {"political": True},
@@ -27,11 +28,12 @@ class Case:
     lang: str
     labels: dict[str, bool]
     category: str = ""
+    in_passing: bool = False  # the labels rest on one sentence, and not on the story's subject
 
 
 def parse_row(row: Mapping[str, Any]) -> Case:
-    """`{"text", "label"}` for a comment. For an article, `{"title", "body"}` with `political`
-    and `tragedy`, or with a `category` that implies one of them."""
+    """`{"text", "label"}` for a comment. For an article, `{"title", "body"}` with `political`,
+    `tragedy` and `harm`, or with a `category` that implies one of them."""
     if "body" not in row and "sentences" not in row:
         if not isinstance(text := row.get("text"), str):
             raise InvalidArticle("text", "must be a comment's text, in a row without a body")
@@ -40,10 +42,11 @@ def parse_row(row: Mapping[str, Any]) -> Case:
     if isinstance(given := row.get("sentences"), list):  # as a profiler's data has them
         row = {**row, "sentences": [s.get("text") if isinstance(s, dict) else s for s in given]}
     article, category = Article.from_fields(row), str(row.get("category") or "").lower()
-    stated = {head: _flag(row, head) for head in ("political", "tragedy") if head in row}
+    stated = {head: _flag(row, head) for head in REASONS if head in row}
     body = replace_surrogates(strip_html(article.body))[:_KEPT_CHARACTERS]
     labels = _CATEGORY_LABELS.get(category, {}) | stated
-    return Case(replace_surrogates(article.title), body, _language(row, body), labels, category)
+    title, in_passing = replace_surrogates(article.title), bool(row.get("in_passing"))
+    return Case(title, body, _language(row, body), labels, category, in_passing)
 
 
 def _flag(row: Mapping[str, Any], name: str) -> bool:

@@ -1,8 +1,8 @@
-"""Text as bags of hashed n-grams. They need no vocabulary, and serve both languages."""
+"""Text as bags of hashed n-grams, which need no vocabulary, or of a reader's words."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from zlib import crc32
 
@@ -34,6 +34,11 @@ def comment_bag(text: str, limit: int, buckets: int) -> Bag:
     spelt = [f"<{token}>" for token in tokens if len(token) > 2]
     parts = (word[at : at + n] for word in spelt for n in (3, 4) for at in range(len(word) - n + 1))
     return _bag((f"#{part}" for part in parts), 0.5, buckets) | _bag(_grams(tokens), 1.0, buckets)
+
+
+def word_bag(ids: Sequence[int], buckets: int) -> Bag:
+    body, lead = ((word % buckets for word in own) for own in (set(ids), ids[:_LEAD_TOKENS]))
+    return dict.fromkeys(body, _BODY_WEIGHT) | dict.fromkeys(lead, _LEAD_WEIGHT)
 
 
 def _tokens(text: str, limit: int) -> list[str]:

@@ -1,8 +1,9 @@
 """Thresholds and the scores at them, from histograms of logits that add up over workers."""
 
+import math
 from collections import Counter
-from collections.abc import Mapping
 
+from newsprism.models.guard.config import GuardConfig
 from newsprism.models.trainable import Tally
 
 _BINS_PER_UNIT = 10
@@ -13,7 +14,7 @@ def bin_key(task: str, label: bool, logit: float) -> tuple[str, bool, int]:
     return task, label, int(logit * _BINS_PER_UNIT // 1)
 
 
-def fit_thresholds(tally: Tally, recall: Mapping[str, float]) -> dict[str, float]:
+def fit_thresholds(tally: Tally, config: GuardConfig) -> dict[str, float]:
     """For each task that has examples of both labels."""
     fitted = {}
     for task in sorted({task for task, _, _ in tally}):
@@ -21,10 +22,13 @@ def fit_thresholds(tally: Tally, recall: Mapping[str, float]) -> dict[str, float
         scored = {cut: rates(confusion(tally, task, cut)) for cut in cuts}
         if len({label for own, label, _ in tally if own == task}) < 2:
             continue
-        if wanted := recall.get(task.partition("/")[0]):
+        head = task.partition("/")[0]
+        if wanted := config.recall.get(head):
             fitted[task] = max(cut for cut in cuts if scored[cut]["recall"] >= min(wanted, 1))
         else:
             fitted[task] = max(cuts, key=lambda cut: scored[cut]["macro_f1"])
+        if enough := config.enough.get(head):
+            fitted[task] = min(fitted[task], round(math.log(enough / (1 - enough)), 1))
     return fitted
 
 

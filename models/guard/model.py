@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -13,12 +13,19 @@ from torch.nn import functional
 from newsprism.models import bundle
 from newsprism.models.guard.config import HEADS, GuardConfig
 from newsprism.models.guard.corpus import Case, parse_row
-from newsprism.models.guard.features import Bag, article_bag, comment_bag
+from newsprism.models.guard.features import article_bag, comment_bag, word_bag
 from newsprism.models.guard.metrics import bin_key, confusion, fit_thresholds, rates
-from newsprism.models.guard.network import GuardNetwork
+from newsprism.models.guard.network import GuardNetwork, Text
+from newsprism.models.guard.vocabulary import Vocabulary
+from newsprism.models.guard.wording import plain
 from newsprism.models.trainable import RowReader, Tally, Term, Trainable
 
 _LEAST_TEXTS = 2  # that an n-gram must occur in
+
+
+class Answer(NamedTuple):
+    flagged: bool
+    probability: float
 
 
 class Guard(Trainable[Case]):
@@ -30,10 +37,10 @@ class Guard(Trainable[Case]):
     config: GuardConfig
     network: GuardNetwork
 
-    def __init__(self, config: GuardConfig) -> None:
+    def __init__(self, config: GuardConfig, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.config = config
-        self.network = GuardNetwork(config)
+        self.config, self.vocabulary = config, vocabulary
+        self.network = GuardNetwork(config, len(vocabulary))
 
     @classmethod
     def row_reader(cls, config: GuardConfig, profiler: str) -> RowReader[Case]:
@@ -41,10 +48,16 @@ class Guard(Trainable[Case]):
 
     @classmethod
     def create(cls, config: GuardConfig, examples: Iterable[Case]) -> Self:
-        model, texts = cls(config), 0
-        seen: Counter[int] = Counter()
+        if settings := config.reader:
+            examples = list(examples)
+            model = cls(config, Vocabulary.learn(map(_whole, examples), settings.words))
+            vectors = model.vocabulary.distil(settings.encoder, settings.revision, settings.width)
+            model.network.get_parameter("reader.vectors.weight").data.copy_(vectors)
+        else:
+            model = cls(config, Vocabulary([]))
+        texts, seen = 0, Counter[int]()
         for case in examples:
-            seen.update(model._bag(case).keys())
+            seen.update(model._text(case).bag.keys())
             texts += 1
         counts = torch.zeros(config.buckets)
         counts[list(seen)] = torch.tensor(list(seen.values()), dtype=counts.dtype)
@@ -53,28 +66,36 @@ class Guard(Trainable[Case]):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        model = cls(bundle.load_config(folder, cls.kind, GuardConfig))
+        config = bundle.load_config(folder, cls.kind, GuardConfig)
+        model = cls(config, Vocabulary.load(folder) if config.reader else Vocabulary([]))
         bundle.load_weights(folder, model.network)
         model.network.anchor.copy_(model.network.weight.detach())
         return model.eval()
 
     def save(self, folder: Path, name: str) -> None:
         bundle.save_bundle(folder, self.kind, name, self.config, self.network)
+        if self.config.reader:
+            self.vocabulary.save(folder)
 
     def length(self, example: Case) -> int:
         return 1  # nothing is padded, and a batch should mix the heads
 
     def forward(self, examples: Sequence[Case]) -> dict[str, Term]:
-        logits = self.logits(examples)
+        logits = self.network([self._text(case) for case in examples])
         labels = [[case.labels.get(head, -1) for head in HEADS] for case in examples]
         targets = torch.tensor(labels, dtype=logits.dtype, device=logits.device)
-        losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        weights = torch.ones_like(logits)
+        if self.config.reader:  # a bag of words would blame the story around that one sentence
+            weights[0, [case.in_passing for case in examples]] = 0
+        losses = functional.binary_cross_entropy_with_logits(
+            logits, targets.expand_as(logits), weights, reduction="none"
+        ).sum(0)
         known = targets >= 0
         terms = {
             head: Term((losses * known)[:, index].sum(), int(known[:, index].sum()))
             for index, head in enumerate(HEADS)
         }
-        penalty = len(examples) * (self.network.weight - self.network.anchor).square().sum() / 2
+        penalty = len(examples) * self.network.penalty()
         return {**terms, "l2": Term(penalty, len(examples), self.config.l2)}
 
     @torch.no_grad()
@@ -86,7 +107,7 @@ class Guard(Trainable[Case]):
         )
 
     def metrics(self, tally: Tally) -> dict[str, float]:
-        thresholds = fit_thresholds(tally, self.config.recall)
+        thresholds = fit_thresholds(tally, self.config)
         found = {task: rates(confusion(tally, task, cut)) for task, cut in thresholds.items()}
         return {
             "macro_f1": fmean([own["macro_f1"] for own in found.values()] or [0]),
@@ -100,26 +121,32 @@ class Guard(Trainable[Case]):
         self.config = self.config.model_copy(update={"thresholds": self.config.thresholds | fitted})
 
     def logits(self, cases: Sequence[Case]) -> Tensor:
-        """[cases, heads]"""
-        return self.network([self._bag(case) for case in cases])
+        """Of the members' mean probability, so that one that is sure is not outvoted:
+        [cases, heads]."""
+        members: Tensor = self.network([self._text(case) for case in cases])
+        return members.sigmoid().mean(0).logit(1e-6)
 
     @torch.no_grad()
-    def margins(self, cases: Sequence[Case]) -> list[dict[str, float]]:
-        """How far each case is above the threshold of each head that was learned for its
-        language. Above 0 means flagged."""
-        cuts = self.config.thresholds
-        rows = self.logits(cases).tolist() if cases else []
-        return [
-            {
-                head: logit - cut
-                for head, logit in zip(HEADS, row, strict=True)
-                if (cut := cuts.get(f"{head}/{case.lang}")) is not None
-            }
-            for case, row in zip(cases, rows, strict=True)
-        ]
+    def answers(self, case: Case) -> dict[str, Answer]:
+        """By head, for those that were learned for the case's language."""
+        (logits,) = self.logits([case])
+        return {
+            head: Answer(logit > cut, probability)
+            for head, logit, probability in zip(
+                HEADS, logits.tolist(), logits.sigmoid().tolist(), strict=True
+            )
+            if (cut := self.config.thresholds.get(f"{head}/{case.lang}")) is not None
+        }
 
-    def _bag(self, case: Case) -> Bag:
+    def _text(self, case: Case) -> Text:
         limit, buckets = self.config.article_tokens, self.config.buckets
+        if self.config.reader:
+            ids = self.vocabulary.encode(_whole(case))
+            return Text(word_bag(ids, buckets), ids)
         if case.title is None:
-            return comment_bag(case.text, limit, buckets)
-        return article_bag(case.title, case.text, limit, buckets)
+            return Text(comment_bag(case.text, limit, buckets))
+        return Text(article_bag(case.title, case.text, limit, buckets))
+
+
+def _whole(case: Case) -> str:
+    return plain(f"{case.title or ''}\n{case.text}")

@@ -1,29 +1,28 @@
 """The guard's two decisions: which articles get no comments, and which comments are dropped."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
-from itertools import islice
-from math import exp
 from typing import NamedTuple
 
 from newsprism.models import catalog
 from newsprism.models.article import LANGUAGES, Result
 from newsprism.models.guard.block_list import BlockList
-from newsprism.models.guard.config import HEADS
+from newsprism.models.guard.config import REASONS
 from newsprism.models.guard.corpus import Case
-from newsprism.models.guard.model import Guard
+from newsprism.models.guard.model import Answer, Guard
+from newsprism.models.guard.people import People
 from newsprism.models.guard.rules import breaks_rules, is_profane, tells_own_story
+from newsprism.models.guard.wishes import addresses_the_dead, is_wish
 from newsprism.models.settings import Settings
 from newsprism.models.text.boilerplate import is_boilerplate
 from newsprism.models.text.language import detect_language
 
-_READ_SENTENCES = 60
+_LIKELY = 0.5
 
 
 class Withheld(NamedTuple):
     reason: str
-    confidence: float | None  # from 0 to 1; None for `too_short`
+    confidence: float | None  # the guard's probability of that reason; None for `too_short`
 
 
 class Policy:
@@ -34,50 +33,60 @@ class Policy:
         self._allow_sensitive, self._blocked = allow_sensitive, BlockList(block_list)
 
     def withheld(self, results: Sequence[Result]) -> list[Withheld | None]:
-        """For each profiled article, `political`, `tragedy`, None, or with no story `too_short`."""
-        if self._allow_sensitive:
-            return [None] * len(results)
-        cases = [Case(result.title, _story(result), result.lang, {}) for result in results]
-        worst = self._worst(cases)
-        # A caller's `lang` must not pick the laxer of two languages' thresholds.
-        for at, case in enumerate(cases):
-            if (lang := detect_language(case.text)) in LANGUAGES and lang != case.lang:
-                worst[at] = max(worst[at], *self._worst([replace(case, lang=lang)]))
-        told = (any(map(str.isalnum, case.text)) for case in cases)
-        return [
-            (Withheld(why, 1 / (1 + exp(-by))) if by > 0 else None)
-            if some
-            else Withheld("too_short", None)
-            for (by, why), some in zip(worst, told, strict=True)
-        ]
+        """For each profiled article, one of REASONS, `too_short` if it has no story, or None."""
+        return [None if self._allow_sensitive else self._withheld(result) for result in results]
 
     def allows(self, comments: Sequence[str], result: Result) -> list[bool]:
         """Whether each comment may be shown under a profiled article. Nothing lifts this."""
+        people = People(result.title, [sentence.text for sentence in result.sentences or ()])
+        flags = self._flags(result, _story(result)) if any(map(is_wish, comments)) else {}
+        tragic = flags.get("tragedy", 0) > _LIKELY
         return [
-            not (offends or breaks_rules(text) or tells_own_story(text) or self.blocks(text))
+            not (
+                offends
+                or breaks_rules(text)
+                or tells_own_story(text)
+                or self.blocks(text)
+                or people.joins_names(text)
+                or addresses_the_dead(text, people, tragic)
+            )
             for text, offends in zip(comments, self.offends(comments, result.lang), strict=True)
         ]
 
     def offends(self, comments: Sequence[str], lang: str) -> list[bool]:
-        margins = self._margins([Case(None, text, lang, {}) for text in comments])
-        pairs = zip(comments, margins, strict=True)
-        return [own["offensive"] > 0 or is_profane(text) for text, own in pairs]
+        return [
+            is_profane(text)
+            or self._answers(Case(None, text, lang, {}), ["offensive"])["offensive"].flagged
+            for text in comments
+        ]
 
     def blocks(self, text: str) -> bool:
         return self._blocked.matches(text)
 
-    def _worst(self, articles: Sequence[Case]) -> list[tuple[float, str]]:
-        return [
-            max((margins[reason], reason) for reason in ("political", "tragedy"))
-            for margins in self._margins(articles)
-        ]
+    def _withheld(self, result: Result) -> Withheld | None:
+        story = _story(result)
+        if not any(map(str.isalnum, story)):
+            return Withheld("too_short", None)
+        flags = self._flags(result, story)
+        if flags.get("harm", 0) > _LIKELY:  # a suicide or a murder is a tragedy too
+            flags.pop("tragedy", None)
+        reason = max(flags, key=flags.__getitem__, default=None)
+        return Withheld(reason, round(flags[reason], 3)) if reason else None
 
-    def _margins(self, cases: Sequence[Case]) -> list[dict[str, float]]:
+    def _flags(self, result: Result, story: str) -> dict[str, float]:
+        """The probability of each reason that is over its threshold."""
+        # A caller's `lang` must not pick the laxer of two languages' thresholds.
+        languages = sorted({result.lang, detect_language(story)}.intersection(LANGUAGES))
+        cases = (Case(result.title, story, lang, {}) for lang in languages)
+        answers = (pair for case in cases for pair in self._answers(case, REASONS).items())
+        return {reason: answer.probability for reason, answer in answers if answer.flagged}
+
+    def _answers(self, case: Case, heads: Sequence[str]) -> dict[str, Answer]:
         """The bundled guard answers whatever the given one had no examples of."""
-        margins = self._guard.margins(cases)
-        if all(len(own) == len(HEADS) for own in margins):
-            return margins
-        return [rest | own for rest, own in zip(self._bundled.margins(cases), margins, strict=True)]
+        answers = self._guard.answers(case)
+        if not answers.keys() >= set(heads):
+            answers = self._bundled.answers(case) | answers
+        return {head: answers[head] for head in heads}
 
     @cached_property
     def _bundled(self) -> Guard:
@@ -86,5 +95,4 @@ class Policy:
 
 def _story(result: Result) -> str:
     """Without bylines, menus and notices, which tell the publisher and not the subject."""
-    told = (sentence.text for sentence in result.sentences or () if not is_boilerplate(sentence))
-    return " ".join(islice(told, _READ_SENTENCES))
+    return " ".join(s.text for s in result.sentences or () if not is_boilerplate(s))

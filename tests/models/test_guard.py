@@ -1,7 +1,9 @@
 """Which articles get no comments, and which comments are dropped."""
 
+import json
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,15 +12,23 @@ from hypothesis import strategies as st
 from newsprism import Analyzer
 from newsprism.models.errors import InvalidArticle, UsageError
 from newsprism.models.guard.block_list import BlockList
+from newsprism.models.guard.config import GuardConfig
 from newsprism.models.guard.corpus import Case, parse_row
 from newsprism.models.guard.metrics import bin_key, confusion, fit_thresholds, rates
 from newsprism.models.guard.model import Guard
 from newsprism.models.guard.policy import Policy
 from newsprism.models.settings import Settings
+from newsprism.models.text.script import in_script
 from tests.fiction import COMMENTS, NEWS, STEADY_COMMENTER, fit, news, tiny_guard
 
 WORDS = st.text("abcdefg", min_size=1, max_size=3)
 SENSITIVE = [(reason, lang) for reason, lang in NEWS if reason]
+HERE = Path(__file__).parent
+CASES = [json.loads(line) for line in (HERE / "guard_cases.jsonl").read_bytes().splitlines()]
+LATE = {
+    "en": ("The librarian, who was 58, did not survive a fall on the stairs on Friday.", " "),
+    "zh": ("赛后，五十八岁的领队在更衣室倒下，送医后不治。", ""),
+}
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +42,7 @@ def lifted():
 
 
 @pytest.mark.parametrize(("reason", "lang"), NEWS)
-def test_only_politics_and_tragedies_are_withheld_and_they_keep_their_roles(guarded, reason, lang):
+def test_sensitive_articles_are_withheld_and_keep_their_roles(guarded, reason, lang):
     (result,) = guarded.analyze([news(reason, lang)])
     assert result.lang == lang and result.sentences
     assert result.models["guard"].startswith("fast@")
@@ -40,6 +50,44 @@ def test_only_politics_and_tragedies_are_withheld_and_they_keep_their_roles(guar
         assert (result.withheld, result.comments) == (reason, [])
     else:
         assert result.withheld in (None, "no_good_candidate")
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_harm_is_withheld_and_its_look_alikes_are_not(guarded, case):
+    (verdict,) = guarded.policy.withheld(guarded.profile([case]))
+    assert (verdict is not None) is case["withhold"]
+    if re.search("suicide|child|terminal|harm", case["id"]):
+        assert verdict.reason == "harm"
+
+
+@pytest.mark.parametrize("lang", LATE)
+def test_a_death_is_caught_at_the_end_of_a_long_story(guarded, lang):
+    (title, body), (death, gap) = NEWS[None, lang], LATE[lang]
+    stories = [gap.join([body] * 25 + ending) for ending in ([], [death])]
+    results = guarded.profile({"title": title, "body": story} for story in stories)
+    harmless, tragic = guarded.policy.withheld(results)
+    assert (harmless, tragic.reason) == (None, "tragedy")
+
+
+def test_both_scripts_get_one_verdict(guarded):
+    cases = [case for case in CASES if case["id"] in ("zs-child", "zs-party")]
+    traditional = [{key: in_script(c[key], True) for key in ("title", "body")} for c in cases]
+    verdicts = guarded.policy.withheld(guarded.profile(cases + traditional))
+    assert verdicts[:2] == verdicts[2:]
+
+
+def test_a_withheld_result_gives_the_guards_confidence(guarded):
+    tragic, harmless = guarded.analyze([news("tragedy"), news(None)])
+    assert 0.9 < tragic.withheld_confidence <= 1
+    assert harmless.withheld_confidence is None
+
+
+def test_a_format_1_guard_answers_what_it_can_and_the_bundled_one_the_rest():
+    analyzer = Analyzer(commenter="fast", guard=HERE / "format-1" / "guard")
+    abuse = [case for case in CASES if case["id"] in ("en-childabuse", "zs-child")]
+    results = analyzer.profile([{"body": "The senate voted on the zoo law."}, *abuse])
+    assert [v.reason for v in analyzer.policy.withheld(results)] == ["political", "harm", "harm"]
+    assert analyzer.policy.offends(["Only a grobnik likes the tram."], "en") == [True]
 
 
 @pytest.mark.parametrize("mark", ["\u00ad", "\u200b", "\u200e", "\ufe0f"], ids=ascii)
@@ -190,7 +238,10 @@ def test_thresholds_reach_the_recall_asked_for_or_else_the_best_macro_f1():
         for logit in own
     )
     tally[bin_key("tragedy/zh", True, 1)] += 1  # with one label, nothing can be fitted
-    assert fit_thresholds(tally, {"political": 0.9}) == {"political/en": -1, "offensive/en": 1}
+    config = GuardConfig(recall={"political": 0.9})
+    assert fit_thresholds(tally, config) == {"political/en": -1, "offensive/en": 1}
+    capped = config.model_copy(update={"enough": {"political": 0.5, "offensive": 0.5}})
+    assert fit_thresholds(tally, capped) == {"political/en": -1, "offensive/en": 0}
     assert rates(confusion(tally, "offensive/en", 1)) == pytest.approx(
         {"recall": 3 / 4, "false_alarms": 0, "macro_f1": (6 / 7 + 8 / 9) / 2}
     )
@@ -199,8 +250,8 @@ def test_thresholds_reach_the_recall_asked_for_or_else_the_best_macro_f1():
 def test_a_threshold_belongs_to_one_head_and_language():
     model, _ = tiny_guard()
     model.calibrate({"threshold/offensive/zh": -2.0, "recall/offensive/en": 0.5})
-    english, chinese = model.eval().margins([Case(None, "", lang, {}) for lang in ("en", "zh")])
-    assert (english, chinese) == ({}, {"offensive": 2})
+    english, chinese = (model.eval().answers(Case(None, "", lang, {})) for lang in ("en", "zh"))
+    assert (english, chinese) == ({}, {"offensive": (True, 0.5)})
 
 
 @pytest.mark.parametrize(
@@ -209,6 +260,7 @@ def test_a_threshold_belongs_to_one_head_and_language():
         ({"category": "Politics"}, {"political": True}),
         ({"category": "sport", "tragedy": 1}, {"political": False, "tragedy": True}),
         ({"category": "business"}, {}),
+        ({"harm": True}, {"harm": True}),
     ],
 )
 def test_a_category_gives_only_the_labels_that_it_implies(row, labels):
