@@ -2,6 +2,7 @@
 # Rebuilds models/weights/ from the corpora in DATA (see docs/models.md), keeping scratch in WORK.
 # usage, from the repository's root:
 #   scripts/train_bundled.sh DATA WORK [sample|accurate-en|accurate-zh|fast|guard|planner|en|zh|fluent]...
+# The bundled profilers went on from release 0.1.0's: copy those to WORK/{fast,accurate-zh}-1 to do the same.
 set -euo pipefail
 data=$1 work=$2
 shift 2
@@ -14,6 +15,12 @@ mkdir -p "$work"
 train() {
   newsprism train "$@" --overwrite --cpus-per-worker 1 --checkpoints "$work/checkpoints" \
     --set about="$(cat "scripts/cards/$step.md")"
+}
+
+# further INIT OUTPUT OPTION...: a profiler goes on to the Chinese labels.
+further() {
+  train profiler --recipe further --init "$1" --output "$2" --set model.simplify=true \
+    --set training.precision=bfloat16 --data "$data/roles-zh" "${@:3}"
 }
 
 # stage OUTPUT INIT "DATA..." SETTING...; INIT may be empty.
@@ -60,15 +67,26 @@ for step in ${@:-sample accurate-en accurate-zh fast guard planner en zh fluent}
       python -m scripts.sample_unlabelled "$data" "$work/unlabelled"
       ;;
     accurate-en)
-      train profiler --recipe accurate --name accurate --data "$corpus" --output "$weights/profiler-accurate/en"
+      train profiler --recipe accurate --name accurate --data "$corpus" \
+        --output "$weights/profiler-accurate/en"
       ;;
     accurate-zh)
-      train profiler --recipe multilingual --lang zh --data "$corpus" --name accurate \
-        --output "$weights/profiler-accurate/zh"
+      [[ -d $work/accurate-zh-1 ]] || train profiler --recipe multilingual --lang zh \
+        --name accurate --data "$corpus" --output "$work/accurate-zh-1"
+      further "$work/accurate-zh-1" "$weights/profiler-accurate/zh" --name accurate \
+        --set=training.{epochs=5,batch_size=8,learning_rate=2e-3,average=0.98} \
+        --set model.class_balance=0.4
       ;;
     fast)
-      train profiler --name fast --data "$corpus" --unlabelled "$work/unlabelled" \
-        --output "$weights/profiler-fast"
+      [[ -d $work/fast-1 ]] || train profiler --name fast --data "$corpus" \
+        --unlabelled "$work/unlabelled" --output "$work/fast-1"
+      python -m scripts.role_data "$data" "$work/roles" "$work/fast-1"
+      [[ -d $work/fast-2 ]] || further "$work/fast-1" "$work/fast-2" --name fast --data "$corpus" \
+        --data="$work"/roles/train-{zh,en}.jsonl \
+        --set=model.{dropout=0.25,word_dropout=0.15,class_balance=0.35}
+      # The published labels come last, since the language model's conventions differ from theirs.
+      further "$work/fast-2" "$weights/profiler-fast" --name fast --data "$corpus" \
+        --set=training.{epochs=3,learning_rate=1.2e-3,average=0.99} --set model.class_balance=0.25
       ;;
     guard)
       python -m scripts.guard_data "$data" "$work/guard"

@@ -14,15 +14,25 @@ _TEMPERATURES = [round(2 ** (step / 24), 3) for step in range(-24, 49)]
 _BINS = 15
 
 
-def tally_temperatures(logits: Tensor, targets: Tensor) -> dict[tuple[str, float], float]:
-    """The cross-entropy at each temperature. logits, targets: [sentences, 9]."""
+def tally_temperatures(logits: Tensor, targets: Tensor, chinese: Tensor) -> Tally:
+    """Each language's cross-entropy at each temperature.
+
+    logits, targets: [sentences, 9]; chinese: [sentences].
+    """
     scaled = logits / logits.new_tensor(_TEMPERATURES)[:, None, None]
-    losses = -(targets * scaled.log_softmax(2)).sum((1, 2))
-    return {("loss", t): loss for t, loss in zip(_TEMPERATURES, losses.tolist(), strict=True)}
+    losses = -(targets * scaled.log_softmax(2)).sum(2)
+    tally: Tally = Counter()
+    for lang, own in (("en", ~chinese), ("zh", chinese)):
+        totals = zip(_TEMPERATURES, losses[:, own].sum(1).tolist(), strict=True)
+        tally.update({(lang, temperature): loss for temperature, loss in totals})
+    return tally
 
 
-def best_temperature(tally: Tally) -> float:
-    return min(_TEMPERATURES, key=lambda temperature: tally["loss", temperature])
+def best_temperatures(tally: Tally) -> dict[str, float]:
+    """As the config names them. One alone would leave a language overconfident."""
+    losses = ({t: tally[lang, t] for t in _TEMPERATURES} for lang in ("en", "zh"))
+    best = [min(own, key=own.__getitem__) for own in losses if any(own.values())]
+    return dict(zip(("temperature", "chinese_temperature"), best or [1.0], strict=False))
 
 
 def tally_confidence(confidences: Sequence[float], right: Sequence[bool]) -> Tally:

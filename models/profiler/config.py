@@ -48,6 +48,7 @@ class ProfilerConfig(Config):
     pointer_weight: float = Field(0.1, ge=0)
 
     temperature: PositiveFloat = 1.0  # divides the logits; training fits it on validation data
+    chinese_temperature: PositiveFloat | None = None  # if that data has both languages
 
     @property
     def has_pointer(self) -> bool:

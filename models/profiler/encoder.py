@@ -25,7 +25,7 @@ class Batch:
 def attention_pool(states: Tensor, scores: Tensor, groups: Tensor, count: int) -> Tensor:
     """The mean of each group's states, weighted by a softmax of its scores (eq. 1 and 3).
 
-    states: [items, size]; scores, groups: [items]; returns [count, size].
+    states: [items, size]; scores: [items]; groups: [items], rising; returns [count, size].
     """
     scores = scores.float()
     peaks = scores.new_zeros(count).scatter_reduce(
@@ -33,11 +33,16 @@ def attention_pool(states: Tensor, scores: Tensor, groups: Tensor, count: int) -
     )
     weights = (scores - peaks[groups]).exp()
     weights = weights / weights.new_zeros(count).index_add(0, groups, weights)[groups]
-    weighted = states * weights[:, None]
-    return weighted.new_zeros(count, states.shape[1]).index_add(0, groups, weighted)
+    rows = torch.arange(len(states), device=states.device)
+    starts = torch.searchsorted(groups, rows[:count])
+    return functional.embedding_bag(
+        rows, states.float(), starts, mode="sum", per_sample_weights=weights
+    )
 
 
 class SentenceEncoder(nn.Module):
+    folded: Tensor | None
+
     def __init__(self, config: ProfilerConfig) -> None:
         super().__init__()
         width, hidden = config.embedding_size, config.hidden_size
@@ -67,19 +72,17 @@ class SentenceEncoder(nn.Module):
         self.context = BiLSTM(2 * hidden, hidden)
         self.dropout = nn.Dropout(config.dropout)
         self.word_dropout = config.word_dropout
+        self.register_buffer("folded", None)
 
+    @torch.no_grad()
     def fold(self) -> None:
         """For prediction alone: turn the table and the convolution into one larger table."""
         if self.table and isinstance(self.word_encoder, _Convolution):
-            self.word_encoder = _FoldedConvolution(self.table, self.word_encoder)
-            self.table = None
+            self.folded, self.table = self.word_encoder.parts(self.table.weight), None
 
     def forward(self, batch: Batch) -> Tensor:
         """S^C, each sentence in the context of its article: [articles, sentences, 2 * hidden]."""
-        vectors = self.table(batch.words) if self.table else batch.words
-        if self.training and self.word_dropout:
-            vectors = vectors * (torch.rand_like(vectors[:, :1]) >= self.word_dropout)
-        states = self.word_encoder(vectors, batch.text_lengths) if self.word_encoder else vectors
+        states = self._word_states(batch.words, batch.text_lengths)
         local = attention_pool(
             states,
             self.word_attention(states)[:, 0],
@@ -93,6 +96,20 @@ class SentenceEncoder(nn.Module):
         local = self.dropout(local) + self.position(steps)
         # The residual path is ours: it spares the LSTM from carrying each sentence through itself.
         return self.dropout(self.context(local, sizes) + local)[:, 1:]
+
+    def _word_states(self, words: Tensor, lengths: Tensor) -> Tensor:
+        if self.folded is not None:
+            return _convolve(self.folded, words, lengths)
+        dropped = None
+        if self.training and self.word_dropout:
+            dropped = torch.rand(len(words), device=words.device) < self.word_dropout
+        if self.table and isinstance(self.word_encoder, _Convolution):
+            kinds, words = words.unique(return_inverse=True)
+            words = words if dropped is None else words.masked_fill(dropped, len(kinds))
+            return _convolve(self.word_encoder.parts(self.table(kinds)), words, lengths)
+        vectors = self.table(words) if self.table else words
+        vectors = vectors if dropped is None else vectors * ~dropped[:, None]
+        return self.word_encoder(vectors, lengths) if self.word_encoder else vectors
 
 
 class _Recurrent(nn.Module):
@@ -115,33 +132,24 @@ class _Convolution(nn.Module):
         super().__init__()
         self.linear = nn.Linear(3 * inputs, outputs)
 
+    def parts(self, vectors: Tensor) -> Tensor:
+        """What each vector adds in each of the three places, and last what no word adds."""
+        vectors = functional.pad(vectors, (0, 0, 0, 1))
+        before, own, after = (vectors @ weight.T for weight in self.linear.weight.chunk(3, 1))
+        return torch.cat([before, own + self.linear.bias, after])
+
     def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
-        ends = lengths.cumsum(0)
-        before = vectors.roll(1, 0).index_fill_(0, ends - lengths, 0)
-        after = vectors.roll(-1, 0).index_fill_(0, ends - 1, 0)
-        return functional.relu(self.linear(torch.cat([before, vectors, after], 1)))
+        words = torch.arange(len(vectors), device=vectors.device)
+        return _convolve(self.parts(vectors), words, lengths)
 
 
-class _FoldedConvolution(nn.Module):
-    """The same function of word ids. What a word adds in each of the three places is worked out
-    once, so that three look-ups replace a matrix product."""
-
-    parts: Tensor
-
-    @torch.no_grad()
-    def __init__(self, table: nn.Embedding, convolution: _Convolution) -> None:
-        super().__init__()
-        vectors = functional.pad(table.weight, (0, 0, 0, 1))  # the last is "no neighbour"
-        parts = [vectors @ weight.T for weight in convolution.linear.weight.chunk(3, 1)]
-        parts[1] += convolution.linear.bias
-        self.register_buffer("parts", torch.cat(parts))
-
-    def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
-        size, ends = len(self.parts) // 3, lengths.cumsum(0)
-        before = words.roll(1).index_fill_(0, ends - lengths, size - 1)
-        after = words.roll(-1).index_fill_(0, ends - 1, size - 1)
-        rows = torch.stack([before, words + size, after + 2 * size], 1)
-        return functional.embedding_bag(rows, self.parts, mode="sum").relu_()
+def _convolve(parts: Tensor, words: Tensor, lengths: Tensor) -> Tensor:
+    """A word's `parts` are worked out once, so three look-ups replace a matrix product."""
+    size, ends = len(parts) // 3, lengths.cumsum(0)
+    before = words.roll(1).index_fill_(0, ends - lengths, size - 1)
+    after = words.roll(-1).index_fill_(0, ends - 1, size - 1)
+    rows = torch.stack([before, words + size, after + 2 * size], 1)
+    return functional.embedding_bag(rows, parts, mode="sum").relu_()
 
 
 class _Projection(nn.Module):

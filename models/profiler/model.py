@@ -16,7 +16,7 @@ from torch.nn import functional
 from newsprism.models import bundle
 from newsprism.models.article import ROLES
 from newsprism.models.hub import find_revision
-from newsprism.models.profiler.calibration import best_temperature, tally_temperatures
+from newsprism.models.profiler.calibration import best_temperatures, tally_temperatures
 from newsprism.models.profiler.config import MAX_SENTENCE_TOKENS, ProfilerConfig
 from newsprism.models.profiler.corpus import LabelledArticle, parse_row
 from newsprism.models.profiler.encoder import Batch
@@ -132,7 +132,8 @@ class Profiler(Trainable[LabelledArticle]):
         return profiler_loss(self.network, self.config, encoded, examples)
 
     def tally(self, examples: Sequence[LabelledArticle]) -> Tally:
-        labels = self.label([(article.title, article.sentences) for article in examples])
+        passages = [(article.title, article.sentences) for article in examples]
+        labels = self.label(passages)
         sizes = [len(article.sentences) for article in examples]
         roles, speech = labels.probabilities.argmax(1).split(sizes), labels.speech.split(sizes)
         tally: Tally = Counter()
@@ -140,16 +141,24 @@ class Profiler(Trainable[LabelledArticle]):
             tally.update(
                 tally_labels(article.roles, found.tolist(), article.speech, heard.tolist())
             )
-        logits = labels.probabilities.clamp(min=1e-12).log().cpu() * self.config.temperature
+        chinese = _in_chinese(passages)
+        logits = (labels.probabilities.clamp(min=1e-12).log() * self._temperatures(chinese)).cpu()
         targets = torch.tensor([row for article in examples for row in article.targets()])
-        tally.update(tally_temperatures(logits, targets))
+        tally.update(tally_temperatures(logits, targets, chinese))
         return tally
 
     def metrics(self, tally: Tally) -> dict[str, float]:
-        return {**role_metrics(tally), "temperature": best_temperature(tally)}
+        return role_metrics(tally) | best_temperatures(tally)
 
     def calibrate(self, metrics: Mapping[str, float]) -> None:
-        self.config = self.config.model_copy(update={"temperature": metrics["temperature"]})
+        fitted = {name: metrics.get(name) for name in ("temperature", "chinese_temperature")}
+        self.config = self.config.model_copy(update=fitted)
+
+    def _temperatures(self, chinese: Tensor) -> Tensor:
+        """[sentences] to [sentences, 1]"""
+        usual = self.config.temperature
+        found = torch.where(chinese, self.config.chinese_temperature or usual, usual)
+        return found[:, None].to(self.device)
 
     def for_prediction(self) -> Self:
         """The same function, but faster. It can then no longer be trained."""
@@ -170,8 +179,9 @@ class Profiler(Trainable[LabelledArticle]):
             starts = network.pointer.segment(encoded.sentences, encoded.document, encoded.lengths)
         else:
             starts = fixed_starts(self.config, [passage[1] for passage in passages], self.device)
+        logits = network.role_logits(encoded, starts) / self._temperatures(_in_chinese(passages))
         return Labels(
-            (network.role_logits(encoded, starts) / self.config.temperature).softmax(1),
+            logits.softmax(1),
             network.speech_logits(encoded) > 0,
             starts[encoded.mask],
         )
@@ -205,6 +215,13 @@ def _readable(texts: list[str], simplify: bool) -> list[str]:
     if simplify and is_traditional("".join(texts)[:_SCRIPT_SAMPLE]):
         return [simplified(text).translate(_MAINLAND_QUOTES) for text in texts]
     return texts
+
+
+def _in_chinese(passages: Sequence[Passage]) -> Tensor:
+    """[sentences], by each one's passage. UTF-8 takes three bytes for a Chinese character."""
+    samples = ("".join(sentences[:5]) for _, sentences in passages)
+    chinese = [len(text.encode(errors="replace")) > 1.5 * len(text) for text in samples]
+    return torch.from_numpy(np.repeat(chinese, [len(sentences) for _, sentences in passages]))
 
 
 def _standardize(vectors: Tensor) -> Tensor:
