@@ -8,16 +8,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import torch
+
 from newsprism.models import catalog
 from newsprism.models.article import COMMENT_NOTICES, LANGUAGES, Article, Notice, Result
-from newsprism.models.commenter.drafter import Drafter
 from newsprism.models.commenter.model import Commenter
 from newsprism.models.commenter.predictor import Commenting, Wish
-from newsprism.models.commenter.trained import TrainedWriter
+from newsprism.models.commenter.trained import FastWriter
 from newsprism.models.commenter.writer import Usage, Writer
 from newsprism.models.devices import predicting, usable_device
 from newsprism.models.errors import UsageError
 from newsprism.models.fluent.model import Fluent
+from newsprism.models.fluent.writer import FluentWriter
 from newsprism.models.guard.model import Guard
 from newsprism.models.guard.policy import Policy
 from newsprism.models.llm.writer import LlmWriter, open_chat
@@ -210,9 +212,9 @@ class Analyzer:
         ids = dict.fromkeys(folders, own)
         ids |= {f: catalog.commenter_id(settings, "fast") for f in catalog.stand_ins(folders)}
         return {
-            lang: (TrainedWriter(model.for_prediction().to(self._device), planners[lang]), own)
-            for model, own in zip(map(load_commenter, ids), ids.values(), strict=True)
-            if (lang := model.config.lang) in planners
+            lang: (load_writer(folder, planners[lang], self._device), own)
+            for folder, own in ids.items()
+            if (lang := catalog.language(folder, "commenter")) in planners
         }
 
     @cached_property
@@ -224,8 +226,10 @@ class Analyzer:
         return Policy(guard, settings.allow_sensitive, settings.block_list)
 
 
-def load_commenter(folder: Path) -> Drafter[Any]:
-    return (Fluent if catalog.backbone(folder, "commenter") else Commenter).load(folder)
+def load_writer(folder: Path, planner: Planner, device: torch.device) -> Writer:
+    if catalog.backbone(folder, "commenter"):
+        return FluentWriter(Fluent.load(folder).to(device), planner.config.topics)
+    return FastWriter(Commenter.load(folder).to(device), planner)
 
 
 def _is_unread(result: Result) -> bool:

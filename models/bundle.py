@@ -2,10 +2,10 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-import pydantic
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
@@ -20,6 +20,7 @@ VOCABULARY_FILE = "vocabulary.json"
 _CHECKSUM = "weights_sha256"
 
 ConfigT = TypeVar("ConfigT", bound=Config)
+Upgrade = Callable[[dict[str, Any]], dict[str, Any]]  # from an older format's to today's
 
 
 def save_bundle(folder: Path, kind: str, name: str, config: Config, network: nn.Module) -> None:
@@ -36,17 +37,20 @@ def save_bundle(folder: Path, kind: str, name: str, config: Config, network: nn.
     (folder / CONFIG_FILE).write_text(text + "\n", encoding="utf-8")
 
 
-def load_config(folder: Path, kind: str, config_type: type[ConfigT]) -> ConfigT:
+def load_config(
+    folder: Path, kind: str, config_type: type[ConfigT], upgrade: Upgrade = dict
+) -> ConfigT:
+    model: Any = read_config(folder, kind).get("model")
     try:
-        return config_type.model_validate(read_config(folder, kind).get("model"))
-    except pydantic.ValidationError as error:
+        return config_type.model_validate(upgrade(model))
+    except (KeyError, TypeError, ValueError) as error:
         raise damaged(folder / CONFIG_FILE, error) from error
 
 
-def load_weights(folder: Path, network: nn.Module) -> None:
+def load_weights(folder: Path, network: nn.Module, upgrade: Upgrade = dict) -> None:
     try:
-        network.load_state_dict(_sound_weights(folder))
-    except (OSError, SafetensorError, RuntimeError, ValueError) as error:
+        network.load_state_dict(upgrade(_sound_weights(folder)))
+    except (OSError, SafetensorError, KeyError, RuntimeError, ValueError) as error:
         raise damaged(folder / WEIGHTS_FILE, error) from error
 
 

@@ -10,7 +10,7 @@ from newsprism.models.article import content_digest
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import LLM, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG_FILE = "config.json"
 CARD_FILE = "README.md"
 _BUNDLED = Path(__file__).parent / "weights"

@@ -7,6 +7,7 @@ comments, which scripts/data/writing-guide.md describes.
 """
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -19,21 +20,21 @@ _OLDER = ("en-bbc", "en-allsides", "zh-thucnews")
 _FORUM_ARTICLES, _FORUM_CHARACTERS = 900, 6000
 
 
-def written(data: Path) -> Iterator[Row]:
+def written(data: Path, file: str = "planned-comments.jsonl.gz") -> Iterator[Row]:
     """A comment's sentence is stored as an offset, so that it outlives a change of splitter."""
     articles = {row["id"]: row for name in _RECENT for row in corpora.news(data, name)}
-    for made in corpora.read(corpora.MADE / "planned-comments.jsonl.gz"):
-        row = articles[made["id"]]
-        spans = split_sentences(row["body"])
-        comments = [
-            {
-                "text": comment["text"],
-                "topic_name": comment["topic"],
-                "evidence": [sum(end <= comment["offset"] for _, end in spans)],
-            }
-            for comment in made["comments"]
-        ]
-        yield _row(row, spans, comments)
+    for made in corpora.read(corpora.MADE / file):
+        article = articles[made.pop("id")]
+        spans, fields = split_sentences(article["body"]), defaultdict(list)
+        for comment in made.pop("comments"):
+            fields[comment.get("verdict", "model_comments")].append(
+                {
+                    "text": comment["text"],
+                    "topic_name": comment["topic"],
+                    "evidence": [sum(end <= comment["offset"] for _, end in spans)],
+                }
+            )
+        yield made | _row(article, spans, []) | fields
 
 
 def drafted(data: Path) -> Iterator[Row]:

@@ -3,21 +3,15 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from newsprism.models.article import Article
 from newsprism.models.commenter.config import CommenterConfig
 from newsprism.models.commenter.source import CHARACTERS_PER_WORD, TITLE, Source
-from newsprism.models.errors import InvalidArticle
 from newsprism.models.guard.rules import breaks_rules
-from newsprism.models.text.cleaning import replace_surrogates
 from newsprism.models.text.sentences import split_sentences
 from newsprism.models.text.words import PUNCTUATION, is_content_word, join_words, split_words
 
 Verdicts = Mapping[str, bool | None]  # comments, and for a judged one whether it was accepted
 
-# A row's lists of comments, with their verdicts. Only the first is by readers.
-COMMENT_FIELDS = {"comments": None, "model_comments": None, "accepted": True, "rejected": False}
 _MIN_COMMENT_WORDS = 4
 _CHINESE_PAUSE = re.compile(r"(?<=[\u3400-\u9fff])\s+(?=[\u3400-\u9fff])")
 _WRITABLE = re.compile(r"[$£€]?[^\W_][\w'.,:%-]{0,23}")
@@ -38,20 +32,6 @@ class Discussion:
     @property
     def source(self) -> Source:
         return Source(self.words, self.roles, self.sentences)
-
-
-def parse_row(row: Mapping[str, Any]) -> tuple[Article, list[str]]:
-    """`{"title", "body", "comments": ["..."]}`. Any of COMMENT_FIELDS may be the last."""
-    if not row.keys() & COMMENT_FIELDS:
-        raise InvalidArticle("comments", "must be a list of texts")
-    return Article.from_fields(row), comment_texts(row, "comments")
-
-
-def comment_texts(row: Mapping[str, Any], name: str) -> list[str]:
-    comments = row.get(name, [])
-    if not isinstance(comments, list) or not all(isinstance(text, str) for text in comments):
-        raise InvalidArticle(name, "must be a list of texts")
-    return [replace_surrogates(text) for text in comments]
 
 
 def targets(comments: Iterable[str], lang: str, words: int, whole: bool) -> list[str]:

@@ -1,15 +1,16 @@
-"""The critic: the chance that a draft makes sense, learned from accepted and rejected ones.
+"""The critic: the chance that a draft is usable, learned from accepted and rejected ones.
 
 Each network reads a `merit` off its own states while it writes, so judging costs no second pass.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from newsprism.models.trainable import Term
+from newsprism.models.trainable import Tally, Term
 
 _LIKELIHOOD_WEIGHT = 2.0
 
@@ -39,3 +40,14 @@ def judged_terms(
         ),
         "critic": Term((losses * (marks >= 0)).sum(), judged, weight),
     }
+
+
+def tally_terms(
+    terms: Mapping[str, Term], lengths: Tensor, verdicts: Sequence[bool | None]
+) -> Tally:
+    """lengths: each comment's, in words or tokens."""
+    kept = (
+        n for n, verdict in zip(lengths.tolist(), verdicts, strict=True) if verdict is not False
+    )
+    totals = {name: term.total.item() for name, term in terms.items()}
+    return Counter({**totals, "words": sum(kept), "judged": len(verdicts) - verdicts.count(None)})

@@ -1,7 +1,8 @@
 """The commenter as one object: its network and vocabulary, trained, saved and loaded together."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,22 +14,26 @@ from newsprism.models import bundle
 from newsprism.models.article import Result
 from newsprism.models.commenter.batch import Articles, batch_articles, batch_comments
 from newsprism.models.commenter.config import CommenterConfig
-from newsprism.models.commenter.corpus import Discussion, discussions
-from newsprism.models.commenter.drafter import MIN_BODY_WORDS, Drafter, tally_terms
+from newsprism.models.commenter.corpus import Discussion, discussions, targets
+from newsprism.models.commenter.critic import tally_terms
+from newsprism.models.commenter.drafter import Drafter
 from newsprism.models.commenter.drafting import draft_batch
 from newsprism.models.commenter.loss import commenter_loss
 from newsprism.models.commenter.network import CommenterNetwork
-from newsprism.models.commenter.reading import CommentedReader
+from newsprism.models.commenter.reading import Screener
+from newsprism.models.commenter.rows import COMMENT_FIELDS, comment_texts
 from newsprism.models.commenter.sifting import Drafted
 from newsprism.models.commenter.source import TITLE, Source, read_source
 from newsprism.models.commenter.topics import TopicModel
-from newsprism.models.commenter.vocabulary import Vocabulary
+from newsprism.models.commenter.vocabulary import END, Vocabulary
 from newsprism.models.devices import in_batches
+from newsprism.models.guard.rules import breaks_rules
 from newsprism.models.hub import word_vectors
 from newsprism.models.text.word_classes import word_class
-from newsprism.models.text.words import split_words
+from newsprism.models.text.words import is_content_word, split_words
 from newsprism.models.trainable import RowReader, Tally, Term
 
+_MIN_BODY_WORDS = 5
 _USED_SHARE = 0.1  # a topic is in use if it gets this much of an even share of the comments
 _BATCH_TOKENS = 10_000  # more would push the beams' distributions out of cache
 
@@ -48,16 +53,22 @@ class Commenter(Drafter[Discussion]):
 
     @classmethod
     def row_reader(cls, config: CommenterConfig, profiler: str) -> RowReader[Discussion]:
-        reader = CommentedReader(
-            profiler, config.lang, config.screening, config.comment_words, config.whole_sentences
-        )
+        screener = Screener(profiler, config.lang, config.screening)
+
+        def learned(texts: list[str], result: Result) -> Iterable[str]:
+            cut = targets(texts, config.lang, config.comment_words, config.whole_sentences)
+            return compress(cut, screener.allows(cut, result))
 
         def read(row: Mapping[str, Any]) -> list[Discussion]:
-            if (found := reader(row)) is None:
+            if (result := screener.article(row)) is None:
                 return []
-            source = read_source(found.title, found.sentences, config)
-            made = discussions(source, found.by_models, config, by_readers=False)
-            return discussions(source, found.by_readers, config) + made
+            real, *made = (
+                dict.fromkeys(learned(comment_texts(row, name), result), verdict)
+                for name, verdict in COMMENT_FIELDS.items()
+            )
+            by_models = {text: verdict for own in made for text, verdict in own.items()}
+            source = read_source(result.title, result.sentences or [], config)
+            return discussions(source, real, config) + discussions(source, by_models, config, False)
 
         return read
 
@@ -131,6 +142,7 @@ class Commenter(Drafter[Discussion]):
         return read_source(result.title, result.sentences or [], self.config, most)
 
     def draft(self, results: Sequence[Result], slots: int, seed: int) -> list[Drafted | None]:
+        """Drafts on each article's top `slots` topics, or None if it is too short."""
         sources = list(map(self.source, results))
         ready = [index for index, source in enumerate(sources) if self._is_long_enough(source)]
         decoding = self.config.decoding
@@ -146,12 +158,21 @@ class Commenter(Drafter[Discussion]):
 
     @property
     def room(self) -> int | None:
+        """How many words of a body it reads; None if it selects its own from the whole."""
         config = self.config
         return (config.decoding.body_words or config.body_words) if config.focus else None
 
     @property
     def topic_model(self) -> TopicModel | None:
         return self.network.topics
+
+    @cached_property
+    def word_kinds(self) -> tuple[Tensor, Tensor]:
+        """Which of the vocabulary's words may be written, and which are content words."""
+        words = list(enumerate(self.vocabulary.words))
+        allowed = [index == END or (index > END and not breaks_rules(w)) for index, w in words]
+        content = [index > END and is_content_word(word.lower()) for index, word in words]
+        return torch.tensor(allowed, device=self.device), torch.tensor(content, device=self.device)
 
     @property
     def log_frequencies(self) -> Tensor:
@@ -166,4 +187,4 @@ class Commenter(Drafter[Discussion]):
     def _is_long_enough(self, source: Source) -> bool:
         words = zip(source.words, source.sentences, strict=True)
         body = sum(sentence != TITLE and word[-1].isalnum() for word, sentence in words)
-        return body >= min(MIN_BODY_WORDS, self.config.body_words)
+        return body >= min(_MIN_BODY_WORDS, self.config.body_words)

@@ -68,7 +68,7 @@ class Commenting:
             waiting = works = self._plan(results, wish)
         seen = list(map(word_pairs, wish.exclude))
         for seed in (wish.seed, ~wish.seed):
-            orders = [_order(work, wish.count) for work in waiting]
+            orders = [_order(work, writer.briefs(wish.count - len(work.kept))) for work in waiting]
             written = writer.write(orders, wish.count, seed) if orders else []
             with self._lock:
                 for work, drafts in zip(waiting, written, strict=True):
@@ -121,7 +121,7 @@ class Commenting:
 
 
 def _order(work: _Work, count: int) -> Order:
-    briefs = work.plan.take(count - len(work.kept), (draft.topic for draft in work.kept))
+    briefs = work.plan.take(count, (draft.topic for draft in work.kept))
     return Order(work.plan.story, briefs, work.notices)
 
 

@@ -1,12 +1,11 @@
-"""`fast` and `fluent` as writers. They read little, so they are given the briefs' sentences."""
+"""`fast` as a writer. It reads little, so it is given the briefs' sentences."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from newsprism.models.article import Result
-from newsprism.models.commenter.drafter import Drafter
+from newsprism.models.commenter.model import Commenter
 from newsprism.models.commenter.sifting import sift
 from newsprism.models.commenter.source import TITLE, first_words
 from newsprism.models.commenter.writer import Draft, Order, Writer
@@ -17,10 +16,10 @@ from newsprism.models.text.script import simplified
 _LEAST_DRAFTS = 4
 
 
-class TrainedWriter(Writer):
+class FastWriter(Writer):
     """It writes under topics of its own, so the planner says which topic each draft has."""
 
-    def __init__(self, model: Drafter[Any], planner: Planner) -> None:
+    def __init__(self, model: Commenter, planner: Planner) -> None:
         self.model, self._planner = model, planner
         self.max_shared_pairs = model.config.choice.max_shared_pairs
 

@@ -42,6 +42,10 @@ class Writer(ABC):
     def warm_up(self) -> None:
         """Do what the first article would otherwise wait for, or fail."""
 
+    def briefs(self, count: int) -> int:
+        """How many briefs it wants, to write `count` comments."""
+        return count
+
     def enough(self, count: int) -> int:
         """An article with fewer comments gets a second order."""
         return count

@@ -1,5 +1,6 @@
 """Low-rank updates to the backbone's linear maps (Hu et al. 2021)."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -8,20 +9,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from newsprism.models.fluent.config import Shapes
+from newsprism.models.fluent.config import FluentConfig, Shapes
 
 _SCALE = 2.0
 
 
 class Adapter(nn.Module):
-    """Each kind of map has one pair of tensors for all the layers: [layers, outputs, inputs]."""
+    """Each kind of map has one pair of tensors for the top layers: [layers, outputs, inputs].
 
-    def __init__(self, shapes: Shapes, rank: int, dropout: float) -> None:
+    Training need not go back through the layers below them.
+    """
+
+    def __init__(self, config: FluentConfig, shapes: Shapes) -> None:
         super().__init__()
-        self._names, self._dropout = list(shapes.linears), dropout
-        sizes = shapes.linears.values()
-        self.down = nn.ParameterList(torch.randn(shapes.layers, rank, i) / i**0.5 for i, _ in sizes)
-        self.up = nn.ParameterList(torch.zeros(shapes.layers, o, rank) for _, o in sizes)
+        self._names, self._dropout = list(shapes.linears), config.dropout
+        sizes, rank = shapes.linears.values(), config.rank
+        layers = math.ceil(config.adapted * shapes.layers)
+        self.down = nn.ParameterList(torch.randn(layers, rank, i) / i**0.5 for i, _ in sizes)
+        self.up = nn.ParameterList(torch.zeros(layers, o, rank) for _, o in sizes)
 
     @contextmanager
     def applied(self, layers: nn.ModuleList) -> Iterator[None]:
@@ -44,7 +49,7 @@ class Adapter(nn.Module):
         dtype = dtype or next(layers.parameters()).dtype
         for name, downs, ups in zip(self._names, self.down, self.up, strict=True):
             for layer, down, up in zip(
-                layers, downs.to(dtype), (_SCALE * ups).to(dtype), strict=True
+                layers[-len(downs) :], downs.to(dtype), (_SCALE * ups).to(dtype), strict=True
             ):
                 linear = layer.get_submodule(name)
                 assert isinstance(linear, nn.Linear)

@@ -1,11 +1,10 @@
-"""Runs a language model on articles with many comments each, and on each article only once.
+"""Runs a language model on prompts with many continuations each, and on each prompt only once.
 
-An article's tokens are a trunk, and each comment is a branch that sees the trunk and itself.
+A prompt's tokens are a trunk, and each comment is a branch that sees the trunk and itself.
 Tokens go through the model as one flat list, so no padding is computed and a finished comment
-costs nothing more. Only attention lays them out by article.
+costs nothing more. Only attention lays them out by trunk.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -16,47 +15,43 @@ from newsprism.models.devices import steady_attention
 from newsprism.models.layers import Grid
 
 ATTENTION = "newsprism_branches"
-TRUNK = -1
-_EMPTY = -2
-
-
-@dataclass
-class Tokens:
-    """Sorted by article, and in order within the trunk and within each branch: [tokens, ...]."""
-
-    vectors: Tensor
-    articles: Tensor
-    branches: Tensor  # TRUNK, or the comment's number
-    positions: Tensor
+TRUNK, _EMPTY = -1, -2
 
 
 class Branches:
-    """The keys and values of some articles. `capacity` is the most tokens that one will have."""
+    """The keys and values of some trunks. `capacity` is the most tokens that one will have."""
 
-    def __init__(
-        self, model: nn.Module, articles: int, capacity: int, device: torch.device
-    ) -> None:
+    def __init__(self, model: nn.Module, trunks: int, capacity: int, device: torch.device) -> None:
         self._model = model
-        self._branches = torch.full((articles, capacity), _EMPTY, device=device)
+        self._branches = torch.full((trunks, capacity), _EMPTY, device=device)
         self._cache: dict[int, tuple[Tensor, Tensor]] = {}
 
-    def extend(self, tokens: Tokens) -> Tensor:
-        """The last layer's states for these new tokens: [tokens, width]."""
-        self._grid = grid = Grid(tokens.articles, len(self._branches))
-        self._columns = (self._branches != _EMPTY).sum(1)[grid.owners] + grid.slots
-        self._branches[grid.owners, self._columns] = tokens.branches
+    def fork(self, trunks: Tensor, more: int) -> None:
+        """Go on with a copy of each of these trunks, with room for `more` tokens."""
+        self._branches = functional.pad(self._branches[trunks], (0, more), value=_EMPTY)
+        for layer, kept in self._cache.items():
+            keys, values = (functional.pad(part[trunks], (0, 0, 0, more)) for part in kept)
+            self._cache[layer] = keys, values
+
+    def extend(self, vectors: Tensor, trunks: Tensor, branches: Tensor | None = None) -> Tensor:
+        """The last layer's states for new tokens of these branches, or else of the trunks.
+
+        vectors: [tokens, width], in order within a branch; trunks: [tokens], rising.
+        """
+        branches = torch.full_like(trunks, TRUNK) if branches is None else branches
+        self._grid = grid = Grid(trunks, len(self._branches))
+        self._columns = (self._branches != _EMPTY).sum(1)[trunks] + grid.slots
+        self._branches[trunks, self._columns] = branches
         known = self._branches[:, None, : int(self._columns.max()) + 1]
         steps = torch.arange(known.shape[2], device=known.device)
         earlier = steps <= grid.spread(self._columns)[..., None]
         # A padded query has column 0, so it sees one token of the trunk, and is never all masked.
-        self._mask = earlier & (
-            (known == TRUNK) | (known == grid.spread(tokens.branches)[..., None])
-        )
+        self._mask = earlier & ((known == TRUNK) | (known == grid.spread(branches)[..., None]))
         self._bias: Tensor | None = None
         with steady_attention():
             return self._model(
-                inputs_embeds=tokens.vectors[None],
-                position_ids=tokens.positions[None],
+                inputs_embeds=vectors[None],
+                position_ids=grid.gather(self._mask.sum(2))[None] - 1,
                 use_cache=False,
                 branches=self,
             ).last_hidden_state[0]
@@ -69,6 +64,8 @@ class Branches:
             shape = (len(self._branches), shared, self._branches.shape[1], key.shape[2])
             self._cache[layer] = (value.new_zeros(shape), value.new_zeros(shape))
         keys, values = self._cache[layer]
+        if torch.is_grad_enabled():  # the backward pass needs them as they were
+            keys, values = self._cache[layer] = keys.clone(), values.clone()
         keys[grid.owners, :, self._columns] = key.to(keys.dtype)
         values[grid.owners, :, self._columns] = value
         if self._bias is None:

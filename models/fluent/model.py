@@ -4,33 +4,28 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import torch
 from torch import Tensor
 
 from newsprism.models import bundle, catalog, hub
-from newsprism.models.article import Result
-from newsprism.models.commenter.drafter import MIN_BODY_WORDS, Drafter
-from newsprism.models.commenter.model import Commenter
-from newsprism.models.commenter.reading import CommentedReader
-from newsprism.models.commenter.sifting import Drafted
-from newsprism.models.commenter.topics import TopicModel
-from newsprism.models.commenter.vocabulary import MODEL_WEIGHT, Vocabulary
-from newsprism.models.devices import in_batches
+from newsprism.models.commenter.critic import judged_terms, sense_logits, tally_terms
+from newsprism.models.commenter.drafter import Drafter
 from newsprism.models.errors import UsageError
+from newsprism.models.fluent import migration
 from newsprism.models.fluent.backbone import LanguageModel
+from newsprism.models.fluent.calibration import fit_threshold, tally_scores
 from newsprism.models.fluent.config import FluentConfig, Shapes
-from newsprism.models.fluent.corpus import Story, Thread, read_story, threads
-from newsprism.models.fluent.drafting import draft_batch
-from newsprism.models.fluent.loss import fluent_loss
-from newsprism.models.fluent.network import FluentNetwork
+from newsprism.models.fluent.corpus import Thread, ThreadReader
+from newsprism.models.fluent.loss import read_comments
+from newsprism.models.fluent.network import FluentNetwork, Written
+from newsprism.models.fluent.prompt import Prompt
 from newsprism.models.packing import HalfLinear, pack_linears
-from newsprism.models.text.words import split_words
 from newsprism.models.trainable import RowReader, Tally, Term
 
-_BATCH_TOKENS = 8192
 _FRAME_TOKENS = 200
+_NEW_DATA_WEIGHT = 4  # so that the words of a few new comments reach the shortlist
 
 
 class Fluent(Drafter[Thread]):
@@ -40,120 +35,84 @@ class Fluent(Drafter[Thread]):
     config: FluentConfig
     network: FluentNetwork
 
-    def __init__(self, config: FluentConfig, shapes: Shapes, vocabulary: Vocabulary) -> None:
+    def __init__(self, config: FluentConfig, shapes: Shapes) -> None:
         super().__init__()
         self.config = config.model_copy(update={"shapes": shapes})
-        self.network = FluentNetwork(config, shapes, len(vocabulary))
-        self.vocabulary = vocabulary
-        self._shapes, self._merges = shapes, False
+        self.network = FluentNetwork(config, shapes)
+        self._merges = False
 
     @classmethod
     def row_reader(cls, config: FluentConfig, profiler: str) -> RowReader[Thread]:
-        reader = CommentedReader(
-            profiler, config.lang, config.screening, config.comment_words, whole=True
-        )
-
-        def read(row: Mapping[str, Any]) -> list[Thread]:
-            if (found := reader(row)) is None:
-                return []
-            story = read_story(found.title, found.sentences, config)
-            made = threads(story, found.by_models, config, by_readers=False)
-            return threads(story, found.by_readers, config, by_readers=True) + made
-
-        return read
+        return ThreadReader(config, profiler)
 
     @classmethod
     def create(cls, config: FluentConfig, examples: Iterable[Thread]) -> Self:
-        lender = Commenter.load(topics_folder(config))
-        language, topics = LanguageModel(config.backbone, torch.device("cpu")), lender.topic_model
-        assert topics is not None
-        shapes = Shapes(
-            width=language.inputs.shape[1],
-            tokens=len(language.outputs),
-            layers=len(language.layers),
-            linears=language.linears(),
-            topics=len(topics.means),
-            topic_hidden_size=topics.bag.embedding_dim,
-            latent_size=topics.means.shape[1],
-        )
+        language = LanguageModel(config.backbone, torch.device("cpu"))
         revision = hub.find_revision(config.backbone.name, config.backbone.revision)
         backbone = config.backbone.model_copy(update={"revision": revision})
-        model = cls(config.model_copy(update={"backbone": backbone}), shapes, lender.vocabulary)
-        model.network.topics.load_state_dict(topics.state_dict())
-        counts: Counter[int] = Counter()
-        for example in examples:
-            for ids in language.encode([f" {text}" for text in example.comments]):
-                counts.update(ids if example.responses else ids * MODEL_WEIGHT)
-        model.network.token_counts[list(counts)] = torch.tensor(list(counts.values())).int()
+        model = cls(config.model_copy(update={"backbone": backbone}), language.shapes())
+        model._count_tokens(language, examples, 1)
         return model
+
+    def adapt(self, examples: Iterable[Thread]) -> None:
+        language = LanguageModel(self.config.backbone, torch.device("cpu"), num_hidden_layers=1)
+        self._count_tokens(language, examples, _NEW_DATA_WEIGHT)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        config = bundle.load_config(folder, cls.kind, FluentConfig)
+        old = catalog.read_config(folder, cls.kind)["format_version"] == 1
+        upgrade = migration.migrate_config if old else dict
+        config = bundle.load_config(folder, cls.kind, FluentConfig, upgrade)
         if config.shapes is None:
             raise bundle.damaged(folder / catalog.CONFIG_FILE, ValueError("it has no `shapes`"))
-        model = cls(config, config.shapes, Vocabulary.load(folder))
-        bundle.load_weights(folder, model.network)
+        model = cls(config, config.shapes)
+        weights = partial(migration.migrate_weights, folder, config.lang)
+        bundle.load_weights(folder, model.network, weights if old else dict)
         return model.eval()
 
     def save(self, folder: Path, name: str) -> None:
         bundle.save_bundle(folder, self.kind, name, self.config, self.network)
-        self.vocabulary.save(folder)
 
     def length(self, example: Thread) -> int:
-        return len(example.comments)
+        return 1  # nothing is padded, and a batch should mix judged comments with others
 
     def forward(self, examples: Sequence[Thread]) -> dict[str, Term]:
-        return fluent_loss(self.network, self.language, self.vocabulary, self.config, examples)[0]
+        return self._loss(examples)[0]
 
     @torch.no_grad()
     def tally(self, examples: Sequence[Thread]) -> Tally:
-        return fluent_loss(self.network, self.language, self.vocabulary, self.config, examples)[1]
+        terms, written, merit = self._loss(examples)
+        verdicts = [verdict for each in examples for verdict in each.verdicts]
+        tally = tally_terms(terms, written.lengths, verdicts)
+        tally.update(tally_scores(scores(written, merit), verdicts))
+        return tally
 
     def metrics(self, tally: Tally) -> dict[str, float]:
-        if not self.config.steering_only:
-            return super().metrics(tally)
-        losses = {
-            "saliency_loss": tally["saliency"] / max(tally["responses"], 1),
-            "selector_loss": tally["selector"] / tally["comments"],
-        }
-        return losses | {"objective": -sum(losses.values())}
+        return super().metrics(tally) | fit_threshold(tally, self.config.choice)
+
+    def calibrate(self, metrics: Mapping[str, float]) -> None:
+        """Without verdicts, the critic no longer knows this writer's drafts, and only ranks them."""
+        choice = self.config.choice.model_copy(update={"fitted_score": metrics.get("threshold", 0)})
+        self.config = self.config.model_copy(update={"choice": choice})
 
     def for_prediction(self) -> Self:
+        """The same answers, faster. The model is then no longer fit to train."""
         self.__dict__.pop("language", None)
         self._merges = True
         return self
 
-    def warm_up(self) -> None:
-        _ = self.language, self.common_tokens, self.vocabulary.ordinary
-
-    def draft(self, results: Sequence[Result], slots: int, seed: int) -> list[Drafted | None]:
-        assert self._merges, "call for_prediction first"
-        stories = [read_story(r.title, r.sentences or [], self.config) for r in results]
-        ready = [index for index, story in enumerate(stories) if _is_long_enough(story)]
-        written = slots * self.config.decoding.max_tokens
-        drafted = in_batches(
-            partial(draft_batch, self, slots=slots, seed=seed),
-            [stories[index] for index in ready],
-            lambda story: min(sum(story.sizes), self.config.shown_words) * 3 // 2 + written,
-            _BATCH_TOKENS,
-            self.device,
-        )
-        return list(map(dict(zip(ready, drafted, strict=True)).get, range(len(stories))))
-
-    @property
-    def room(self) -> int:
-        return self.config.shown_words
-
-    @property
-    def topic_model(self) -> TopicModel:
-        return self.network.topics
+    def cues(self, prompts: Sequence[Prompt]) -> Tensor | None:
+        """For each brief, if the layout has cued topics. Any other topic gets their mean."""
+        if not (places := {name: at for at, name in enumerate(self.config.layout.cued_topics)}):
+            return None
+        table = torch.cat([self.network.topic_cues, self.network.topic_cues.mean(0, keepdim=True)])
+        return table[[places.get(topic, -1) for each in prompts for topic in each.topics]]
 
     @cached_property
     def language(self) -> LanguageModel:
         """Loaded on first use, on the device that the network is then on."""
-        language, shapes = LanguageModel(self.config.backbone, self.device), self._shapes
-        if (language.linears(), len(language.layers)) != (shapes.linears, shapes.layers):
+        language = LanguageModel(self.config.backbone, self.device)
+        if language.shapes() != self.config.shapes:
             raise UsageError(f"{self.config.backbone.name} is not the model that was adapted.")
         if self._merges:
             self.network.adapter.merge_into(language.layers)
@@ -175,17 +134,31 @@ class Fluent(Drafter[Thread]):
         counts = self.network.token_counts
         return counts < counts.topk(min(_FRAME_TOKENS, len(counts))).values[-1]
 
+    def _loss(self, examples: Sequence[Thread]) -> tuple[dict[str, Term], Written, Tensor]:
+        with self.network.adapter.applied(self.language.layers):
+            written = read_comments(
+                self.language, examples, self.cues(examples), self.common_tokens
+            )
+        signs = written.mean.new_tensor([own for each in examples for own in each.signs])
+        merit, weight = self.network.merit(written, signs), self.config.critic_weight
+        verdicts = [verdict for each in examples for verdict in each.verdicts]
+        terms = judged_terms(written.likelihoods, written.lengths, merit, verdicts, weight)
+        return terms, written, merit
 
-def topics_folder(config: FluentConfig) -> Path:
-    """Of the commenter that lends its topics."""
-    folder = catalog.locate_for("commenter", hub.fetch(config.topics_from), config.lang)
-    if not catalog.read_config(folder, "commenter")["model"].get("topics"):
-        raise UsageError(
-            f"model.topics_from names {config.topics_from}, which has no topics to lend."
+    def _count_tokens(
+        self, language: LanguageModel, examples: Iterable[Thread], weight: int
+    ) -> None:
+        counts: Counter[int] = Counter()
+        for example in examples:
+            encoded = language.encode([f" {text}" for text in example.comments])
+            for ids, verdict in zip(encoded, example.verdicts, strict=True):
+                counts.update(ids if verdict is not False else ())
+        self.network.token_counts[list(counts)] += (
+            weight * torch.tensor(list(counts.values())).int()
         )
-    return folder
 
 
-def _is_long_enough(story: Story) -> bool:
-    words = split_words(" ".join(story.sentences[:MIN_BODY_WORDS]))
-    return sum(word[-1].isalnum() for word in words) >= MIN_BODY_WORDS
+def scores(written: Written, merit: Tensor) -> list[float]:
+    """The chance that each comment is usable; 0 for one that never ended."""
+    chances = sense_logits(merit, written.likelihoods / written.lengths.clamp(min=1)).sigmoid()
+    return (chances * (written.lengths > 0)).tolist()

@@ -1,91 +1,78 @@
-"""Stories as the language model reads them: the title, then each shown sentence by number."""
+"""Briefs as the language model reads them: an article's opening, then a sentence and a topic."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import chain
 
 import torch
 from torch import Tensor
-from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 
 from newsprism.models.fluent.backbone import LanguageModel
-from newsprism.models.fluent.branches import TRUNK, Tokens
-from newsprism.models.fluent.corpus import Story
-from newsprism.models.fluent.network import FluentNetwork
-from newsprism.models.layers import pad
+from newsprism.models.fluent.branches import Branches
+from newsprism.models.fluent.config import Layout
+from newsprism.models.planner.story import Story
+from newsprism.models.text.script import simplified
 
-_MOST_TOKENS = 96  # of one sentence, whatever its script
+CUE_VECTORS = 2
+# Of a title and of a sentence. A Chinese character counts as three.
+_TITLE_BYTES, _SENTENCE_BYTES = 160, 330
 
 
 @dataclass
-class Steered:
-    """Stories in tokens, and what saliency and the topic selector make of them."""
+class Prompt:
+    """One article's opening and briefs. Each brief has a topic, by its name."""
 
-    texts: list[list[list[int]]]  # for each story, its title and then its sentences
-    saliency: Tensor  # logits: [stories, sentences]
-    topics: Tensor  # logits: [stories, topics]
-
-
-def steer(network: FluentNetwork, language: LanguageModel, stories: Sequence[Story]) -> Steered:
-    device, sizes = language.inputs.device, [1 + len(story.sentences) for story in stories]
-    encoded = language.encode(
-        [f" {t}" for story in stories for t in (story.title, *story.sentences)]
-    )
-    texts = [ids[:_MOST_TOKENS] for ids in encoded]
-    means = functional.embedding_bag(
-        torch.tensor(list(chain.from_iterable(texts)), device=device),
-        language.inputs,
-        torch.tensor([0, *accumulate(map(len, texts[:-1]))], device=device),
-    )
-    logits = network.steer(
-        pad_sequence(list(means.split(sizes)), batch_first=True),
-        pad((story.roles for story in stories), device),
-        torch.tensor(sizes, device=device) - 1,
-    )
-    ends = accumulate(sizes)
-    return Steered(
-        [texts[end - size : end] for end, size in zip(ends, sizes, strict=True)], *logits
-    )
+    opening: str
+    briefs: list[str]
+    topics: list[str]
 
 
-def prompt(language: LanguageModel, texts: Sequence[list[int]], shown: Sequence[int]) -> list[int]:
-    ids = [language.start, *texts[0], language.line_break]
-    for digit, index in zip(language.digits, shown, strict=False):
-        ids += [digit, language.colon, *texts[1 + index], language.line_break]
-    return ids
+def prompt(story: Story, briefs: Iterable[tuple[int, str]], layout: Layout) -> Prompt:
+    """`briefs` has sentences and topics. It is in Simplified, which the writer learns from."""
+    title, lead = _cut(story.title, _TITLE_BYTES), _cut(story.told[story.answerable[0]])
+    made = Prompt(layout.opening.format(title=title, lead=lead), [], [])
+    for focus, topic in briefs:
+        made.briefs.append(layout.brief.format(focus=_cut(story.told[focus]), topic=topic))
+        made.topics.append(topic)
+    return made
 
 
-def markers(language: LanguageModel, numbers: Tensor) -> Tensor:
-    """As the prompt marks the sentences at these places: [comments] to [comments, 2, width]."""
-    pairs = numbers.new_tensor([[digit, language.colon] for digit in language.digits])
-    return language.inputs[pairs[numbers]]
+def _cut(text: str, size: int = _SENTENCE_BYTES) -> str:
+    return simplified(text[:size]).encode()[:size].decode(errors="ignore")
 
 
-def pack(
-    language: LanguageModel,
-    prompts: Sequence[list[int]],
-    owners: Tensor,
-    comments: Tensor,
-    real: Tensor,
-) -> tuple[Tokens, Tensor]:
-    """Prompts and their comments as one list, and where in it the comments' real steps are.
+class Reading:
+    """Prompts once they are read. Each brief is a trunk with `room` for its comments' tokens.
 
-    owners: [comments], rising; comments: [comments, steps, width]; real: [comments, steps].
+    cues: [briefs, CUE_VECTORS, width], added to each brief's last tokens.
     """
-    device = owners.device
-    lengths = torch.tensor([len(ids) for ids in prompts], device=device)
-    trunk = torch.tensor(list(chain.from_iterable(prompts)), device=device)
-    trunk_owners = torch.repeat_interleave(lengths)
-    trunk_steps = (
-        torch.arange(len(trunk), device=device) - (lengths.cumsum(0) - lengths)[trunk_owners]
-    )
-    rows, steps = real.nonzero(as_tuple=True)
-    articles, order = torch.cat([trunk_owners, owners[rows]]).sort(stable=True)
-    tokens = Tokens(
-        torch.cat([language.inputs[trunk], comments[real]])[order],
-        articles,
-        torch.cat([torch.full_like(trunk, TRUNK), rows])[order],
-        torch.cat([trunk_steps, lengths[owners[rows]] + steps])[order],
-    )
-    return tokens, (tokens.branches != TRUNK).nonzero()[:, 0]
+
+    def __init__(
+        self, language: LanguageModel, prompts: Sequence[Prompt], cues: Tensor | None, room: int
+    ) -> None:
+        device = language.device
+        openings = [[language.start, *ids] for ids in language.encode([p.opening for p in prompts])]
+        briefs = language.encode([brief for each in prompts for brief in each.briefs])
+        self.articles = owners([each.briefs for each in prompts], device)  # of each brief
+        self.tokens = [set(ids) for ids in openings]  # that each article's prompt holds
+        for article, ids in zip(self.articles.tolist(), briefs, strict=True):
+            self.tokens[article].update(ids)
+
+        longest = max(map(len, openings))
+        self.branches = Branches(language.model.base_model, len(prompts), longest, device)
+        self.branches.extend(language.embed(flat(openings, device)), owners(openings, device))
+        self.branches.fork(self.articles, max(map(len, briefs)) + room)
+        vectors, trunks = language.embed(flat(briefs, device)), owners(briefs, device)
+        last = trunks.bincount().cumsum(0) - 1
+        if cues is not None:
+            vectors[last[:, None] + torch.arange(1 - CUE_VECTORS, 1, device=device)] += cues
+        self.states = self.branches.extend(vectors, trunks)[last]  # [briefs, width]
+
+
+def flat(rows: Iterable[Iterable[int]], device: torch.device) -> Tensor:
+    return torch.tensor(list(chain.from_iterable(rows)), device=device)
+
+
+def owners(rows: Iterable[Sequence[object]], device: torch.device) -> Tensor:
+    """For each item of these rows, its row's number."""
+    return torch.repeat_interleave(torch.tensor([len(row) for row in rows], device=device))

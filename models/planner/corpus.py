@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from newsprism.models.article import ROLES
+from newsprism.models.commenter.rows import given_comments
 from newsprism.models.errors import InvalidArticle
 from newsprism.models.guard.rules import breaks_rules
 from newsprism.models.planner.config import PlannerConfig
@@ -61,12 +62,11 @@ def masked(comment: str, story: Story) -> list[str]:
 
 
 def example(story: Story, row: Mapping[str, Any], config: PlannerConfig) -> Outline:
-    """A comment is a text, or as in a result `{"text", "topic_name", "evidence"}`. With empty
-    evidence, it teaches the topics alone."""
+    """A comment with empty evidence teaches the topics alone."""
     made, names = outline(story), [topic.name for topic in config.topics]
     places = {index: place for place, index in enumerate(story.answerable)}
     for name in ("comments", "model_comments", "accepted"):
-        given = (_comment(each, name) for each in _listed(row, name))
+        given = given_comments(row, name)
         usable = (c for c in given if len(terms(c["text"])) in _COMMENT_TERMS)
         clean = (comment for comment in usable if not breaks_rules(comment["text"]))
         for comment in islice(clean, config.readers_per_article if name == "comments" else None):
@@ -79,18 +79,3 @@ def example(story: Story, row: Mapping[str, Any], config: PlannerConfig) -> Outl
             made.topics.append(UNKNOWN if topic is None else names.index(topic))
             made.by_readers.append(name == "comments" and not comment.get("machine_generated"))
     return made
-
-
-def _listed(row: Mapping[str, Any], name: str) -> list[Any]:
-    if not isinstance(given := row.get(name) or [], list):
-        raise InvalidArticle(name, "must be a list of comments")
-    return given
-
-
-def _comment(given: Any, name: str) -> Mapping[str, Any]:
-    match {"text": given} if isinstance(given, str) else given:
-        case {"text": str(), "evidence": None | [] | [int(), *_]} as comment:
-            return comment
-        case {"text": str()} as comment if "evidence" not in comment:
-            return comment
-    raise InvalidArticle(name, 'must hold texts, or objects with "text" and a list as "evidence"')

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from newsprism.models import bundle, catalog
-from newsprism.models.article import Article
+from newsprism.models.commenter.rows import row_article
 from newsprism.models.commenter.topics import Clustering
 from newsprism.models.commenter.vocabulary import END, Vocabulary
 from newsprism.models.guard.rules import breaks_rules
@@ -49,7 +49,7 @@ class Planner(Trainable[Outline]):
 
     @classmethod
     def settings_from_data(cls, row: Mapping[str, Any]) -> dict[str, Any]:
-        return {"lang": prepare(_article(row))[0].lang}
+        return {"lang": prepare(row_article(row))[0].lang}
 
     @classmethod
     def row_reader(cls, config: PlannerConfig, profiler: str) -> RowReader[Outline]:
@@ -57,7 +57,7 @@ class Planner(Trainable[Outline]):
         labeller.for_prediction()
 
         def read(row: Mapping[str, Any]) -> list[Outline]:
-            result, split = prepare(_article(row))
+            result, split = prepare(row_article(row))
             if result.lang != config.lang:
                 return []
             (result.sentences,) = label_articles(labeller, [split])
@@ -171,10 +171,3 @@ class Planner(Trainable[Outline]):
             self.cluster(comment for each in examples for comment in each.comments),
             self.cluster(anchors or [[]]).log_posterior[: len(anchors)],
         )
-
-
-def _article(row: Mapping[str, Any]) -> Article:
-    """A stored result, whose sentences are objects, is a row too."""
-    if isinstance(given := row.get("sentences"), list):
-        row = {**row, "sentences": [s.get("text") if isinstance(s, dict) else s for s in given]}
-    return Article.from_fields(row)

@@ -32,10 +32,7 @@ def model_card(
     backbone = config.get("backbone")
     encoder = backbone and f"It needs `{backbone['name']}`, at revision `{backbone['revision']}`."
     if encoder and kind == "commenter":
-        encoder += (
-            " This folder holds only an adapter for it, and the parts that steer it. Its topics "
-            f"are those that the commenter `{config['topics_from']}` learned from readers."
-        )
+        encoder += " This folder holds only an adapter for it, and a critic."
     checked = f"The checkpoint with the best `{best}`, on {examples[1]:,} examples."
     if kind == "profiler":
         checked += " `low` and `high` bound a 95% interval from resampling them."

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from newsprism.models.analyzer import Analyzer
 from newsprism.models.article import LANGUAGES, Article, Result
-from newsprism.models.commenter import corpus as commenter_corpus
+from newsprism.models.commenter import rows as commented
 from newsprism.models.commenter.assessment import assess_comments
 from newsprism.models.commenter.measures import Judge
 from newsprism.models.errors import NewsprismError, UsageError
@@ -61,7 +61,7 @@ def evaluate_comments(
 ) -> tuple[dict[str, float], list[tuple[Article, list[str], Result]]]:
     """The metrics, and each article with its readers' comments and its result."""
     rows = []
-    for batch in batches(data, split, commenter_corpus.parse_row, judged=True):
+    for batch in batches(data, split, commented.parse_row, judged=True):
         results = analyzer.analyze(article for article, _ in batch)
         rows += [(*given, result) for given, result in zip(batch, results, strict=True)]
     if rows and not any(result.comments for _, _, result in rows):

@@ -1,7 +1,6 @@
 """Checks a training request and settles everything about it, before Ray starts."""
 
 import json
-import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from newsprism.models import catalog, hub
+import torch
+
+from newsprism.models import catalog
 from newsprism.models.article import content_digest
 from newsprism.models.commenter.model import Commenter
 from newsprism.models.config import Config
 from newsprism.models.errors import UsageError
+from newsprism.models.fluent.backbone import LanguageModel
 from newsprism.models.fluent.config import FluentConfig
-from newsprism.models.fluent.model import Fluent, topics_folder
+from newsprism.models.fluent.model import Fluent
 from newsprism.models.guard.model import Guard
 from newsprism.models.planner.model import Planner
 from newsprism.models.profiler.model import Profiler
@@ -100,8 +102,7 @@ def make_plan(
         check_backbones(kind, [folder])
         changes = overrides.get("model", {})
         if kind == "commenter" and catalog.backbone(folder, kind):
-            # It says what one run trains, so the next run does not inherit it.
-            model_type, changes = Fluent, {"steering_only": False, **changes}
+            model_type = Fluent
         elif kind == "commenter" and "backbone" in settings:
             raise UsageError(f"the recipe {recipe} adapts a language model, and {init} is not one.")
         start = _load_changed(model_type, folder, changes)
@@ -111,9 +112,7 @@ def make_plan(
     config = start.config if start else validated(model_type.config_type, settings, "model.")
     reader_ids = []
     if isinstance(config, FluentConfig) and not start:
-        start_id = catalog.model_id(kind, str(topics_folder(config)))
-        backbone = config.backbone
-        hub.load_pretrained(backbone.name, backbone.revision, causal=True, num_hidden_layers=1)
+        LanguageModel(config.backbone, torch.device("cpu"))  # one that is unfit is refused now
     if kind in ("commenter", "planner"):
         labeller = catalog.locate_for(
             "profiler", local_folder(profiler), config.model_dump()["lang"]
@@ -147,8 +146,8 @@ def _load_changed(
         return model
     config = validated(model_type.config_type, merge(model.config.model_dump(), changes), "model.")
     with tempfile.TemporaryDirectory() as scratch:
-        copy = shutil.copytree(folder, Path(scratch, "model"), copy_function=shutil.copyfile)
-        header = catalog.read_config(folder, model_type.kind)
+        model.save(copy := Path(scratch), "")
+        header = catalog.read_config(copy, model_type.kind)
         (copy / catalog.CONFIG_FILE).write_text(json.dumps(header | {"model": config.model_dump()}))
         try:
             return model_type.load(copy)
