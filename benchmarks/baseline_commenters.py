@@ -11,19 +11,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from newsprism.models.article import Result
-from newsprism.models.commenter.batch import Articles, batch_comments
-from newsprism.models.commenter.config import CommenterConfig
-from newsprism.models.commenter.corpus import Discussion
-from newsprism.models.commenter.drafter import tally_terms
-from newsprism.models.commenter.drafting import as_drafts, shortlist_for
-from newsprism.models.commenter.loss import word_log_likelihoods
-from newsprism.models.commenter.model import Commenter
-from newsprism.models.commenter.network import CommenterNetwork, Memory
-from newsprism.models.commenter.search import beam_search
-from newsprism.models.commenter.sifting import Drafted
-from newsprism.models.commenter.source import TITLE, Source
-from newsprism.models.commenter.steering import article_generator
 from newsprism.models.commenter.vocabulary import Vocabulary
+from newsprism.models.commenter.writers.critic import tally_terms
+from newsprism.models.commenter.writers.fast.batch import Articles, batch_comments
+from newsprism.models.commenter.writers.fast.config import FastConfig
+from newsprism.models.commenter.writers.fast.corpus import Discussion
+from newsprism.models.commenter.writers.fast.drafting import as_drafts, shortlist_for
+from newsprism.models.commenter.writers.fast.loss import word_log_likelihoods
+from newsprism.models.commenter.writers.fast.model import Fast
+from newsprism.models.commenter.writers.fast.network import FastNetwork, Memory
+from newsprism.models.commenter.writers.fast.search import beam_search
+from newsprism.models.commenter.writers.fast.sifting import Drafted
+from newsprism.models.commenter.writers.fast.source import TITLE, Excerpt
+from newsprism.models.commenter.writers.fast.steering import article_generator
+from newsprism.models.commenter.writers.fast.writer import FastWriter
 from newsprism.models.layers import BiLSTM, length_mask
 from newsprism.models.trainable import RowReader, Tally, Term
 
@@ -43,16 +44,16 @@ class _GatedContext(nn.Module):
         return self.combine(torch.cat([hidden, self.gate(joined).sigmoid() * context], 1))
 
 
-class Gann(Commenter):
+class Gann(Fast):
     """Zheng et al. (2017): the title alone, and a gate between encoder and decoder."""
 
-    def __init__(self, config: CommenterConfig, vocabulary: Vocabulary) -> None:
+    def __init__(self, config: FastConfig, vocabulary: Vocabulary) -> None:
         super().__init__(config, vocabulary)
         self.network.set_submodule("combine", _GatedContext(self.network.combine))
 
 
-class _BagNetwork(CommenterNetwork):
-    def __init__(self, config: CommenterConfig) -> None:
+class _BagNetwork(FastNetwork):
+    def __init__(self, config: FastConfig) -> None:
         super().__init__(config)
         size = 2 * config.hidden_size
         del self.encoder
@@ -68,15 +69,15 @@ class _BagNetwork(CommenterNetwork):
         return Memory(articles.words, articles.sentences, states, keys, real.float(), summary)
 
 
-class SelfAttention(Commenter):
+class SelfAttention(Fast):
     """Chen et al. (2018): multi-head self-attention over the article as a bag of words."""
 
-    def __init__(self, config: CommenterConfig, vocabulary: Vocabulary) -> None:
+    def __init__(self, config: FastConfig, vocabulary: Vocabulary) -> None:
         super().__init__(config, vocabulary)
         self.network = _BagNetwork(config)
 
     @classmethod
-    def row_reader(cls, config: CommenterConfig, profiler: str) -> RowReader[Discussion]:
+    def row_reader(cls, config: FastConfig, profiler: str) -> RowReader[Discussion]:
         read = super().row_reader(config, profiler)
 
         def bagged(row: Mapping[str, Any]) -> list[Discussion]:
@@ -84,19 +85,19 @@ class SelfAttention(Commenter):
 
         return bagged
 
-    def source(self, result: Result) -> Source:
-        return Source(**_bag(super().source(result)))
+    def source(self, result: Result) -> Excerpt:
+        return Excerpt(**_bag(super().source(result)))
 
 
-def _bag(source: Source) -> dict[str, list[Any]]:
+def _bag(source: Excerpt) -> dict[str, list[Any]]:
     """Each word once, the most frequent first."""
     places = [source.words.index(word) for word, _ in Counter(source.words).most_common()]
     names = ("words", "roles", "sentences")
     return {name: [getattr(source, name)[place] for place in places] for name in names}
 
 
-class _LatentNetwork(CommenterNetwork):
-    def __init__(self, config: CommenterConfig) -> None:
+class _LatentNetwork(FastNetwork):
+    def __init__(self, config: FastConfig) -> None:
         super().__init__(config)
         width, size, latent = config.embedding_size, 2 * config.hidden_size, config.latent_size
         self.combine = nn.Linear(2 * size + latent, width, bias=False)
@@ -112,13 +113,13 @@ def _normal(parameters: Tensor) -> torch.distributions.Normal:
     return torch.distributions.Normal(means, functional.softplus(spreads) + 1e-4)
 
 
-class Cvae(Commenter):
+class Cvae(Fast):
     """Zhao et al. (2017): a Gaussian latent vector in the topic's place, with their bag-of-words
     loss. Each of an article's comments is a search under another draw from the prior."""
 
     network: _LatentNetwork
 
-    def __init__(self, config: CommenterConfig, vocabulary: Vocabulary) -> None:
+    def __init__(self, config: FastConfig, vocabulary: Vocabulary) -> None:
         super().__init__(config, vocabulary)
         self.network = _LatentNetwork(config)
 
@@ -145,10 +146,7 @@ class Cvae(Commenter):
         lengths = torch.tensor([len(words) + 1 for e in examples for words in e.comments])
         return tally_terms(self(examples), lengths, [None] * len(lengths))
 
-    def draft(self, results: Sequence[Result], slots: int, seed: int) -> list[Drafted | None]:
-        return [self._draft(self.source(result), slots, seed) for result in results]
-
-    def _draft(self, source: Source, slots: int, seed: int) -> Drafted:
+    def draft(self, source: Excerpt, slots: int, seed: int) -> Drafted:
         batch = self.batch([source])
         memory = self.network.encode(batch)
         prior = _normal(self.network.prior(memory.summary))
@@ -159,3 +157,10 @@ class Cvae(Commenter):
         focus, shortlist = torch.full_like(draws, TITLE), shortlist_for(self, batch)
         found = beam_search(self.network, memory, vectors, focus, shortlist, self.config.decoding)
         return as_drafts(self, [source], batch, draws, focus, found)[0]
+
+
+class CvaeWriter(FastWriter):
+    model: Cvae
+
+    def draft(self, results: Sequence[Result], slots: int, seed: int) -> list[Drafted | None]:
+        return [self.model.draft(self.model.source(result), slots, seed) for result in results]

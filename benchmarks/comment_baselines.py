@@ -11,18 +11,19 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from benchmarks.baseline_commenters import Cvae, Gann, SelfAttention
+from benchmarks.baseline_commenters import Cvae, CvaeWriter, Gann, SelfAttention
 from newsprism import Analyzer
 from newsprism.cli.commenter_review import load_judge
-from newsprism.models.commenter.measures import Judge
-from newsprism.models.commenter.model import Commenter
-from newsprism.ray_jobs.training.evaluation import evaluate_comments
-from newsprism.ray_jobs.training.job import Hardware, train
-from newsprism.ray_jobs.training.plan import make_plan
-from newsprism.ray_jobs.training.recipe import merge, parse_overrides
+from newsprism.models.commenter.writers.fast.model import Fast
+from newsprism.models.commenter.writers.fast.writer import FastWriter
+from newsprism.models.evaluation.measures import Judge
+from newsprism.ray_jobs.train.job import Hardware, train
+from newsprism.runtime.training.evaluation import evaluate_comments
+from newsprism.runtime.training.plan import make_plan
+from newsprism.runtime.training.recipe import merge, parse_overrides
 
 _PLAIN = {"topics": 0, "saliency": False}
-BASELINES: dict[str, tuple[type[Commenter], dict[str, Any]]] = {
+BASELINES: dict[str, tuple[type[Fast], dict[str, Any]]] = {
     "gann": (Gann, _PLAIN | {"body_words": 0}),
     "self-attention": (SelfAttention, _PLAIN),
     "cvae": (Cvae, _PLAIN),
@@ -31,7 +32,9 @@ BASELINES: dict[str, tuple[type[Commenter], dict[str, Any]]] = {
 
 def measure(name: str, folder: Path, data: str, judge: Judge | None) -> dict[str, float]:
     """The product has no loader for these networks, so this one stands in for its own."""
-    with mock.patch("newsprism.models.analyzer.load_commenter", BASELINES[name][0].load):
+    model = BASELINES[name][0].load(folder)
+    writer = CvaeWriter if isinstance(model, Cvae) else FastWriter
+    with mock.patch("newsprism.models.analyzer.load_writer", lambda _, own, __: writer(model, own)):
         analyzer = Analyzer(commenter=folder, allow_sensitive=True)
         return evaluate_comments(analyzer, data, "test", judge)[0]
 

@@ -20,6 +20,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ from benchmarks.bucket import bucket
 from benchmarks.corpus import CORPUS_HELP, as_lines, repeated, sized
 from newsprism import read_results
 from newsprism.ray_jobs.score import capacity, job, loading, progress, request
+from newsprism.ray_jobs.score.opening import open_ray
 from newsprism.runtime import storage
 from newsprism.runtime.cluster import connect
 from tests.scoring.sites import PROFILE
@@ -47,11 +49,11 @@ TITLES = {
 
 
 def drive(root: str, address: str, workers: int, bundled: bool) -> None:
-    limits = request.Limits(wave_seconds=1, block_rows=32, file_bytes=256 << 10)
-    summary = job.Job(
+    limits = request.WorkerLimits(wave_seconds=1, block_rows=32, file_bytes=256 << 10)
+    summary = job.ScoringJob(
         request.Request((f"{root}/in",), f"{root}/out", PROFILE, limits=limits),
         loading.Models.from_settings(PROFILE) if bundled else stand_in(PROFILE, pause=0.01),
-        capacity.Cluster(address, workers).open,
+        partial(open_ray, capacity.Cluster(address, workers)),
         progress.Progress(quiet=True),
     ).run()
     sys.exit(summary.exit_code)

@@ -6,6 +6,7 @@ python -m benchmarks.models [CORPUS] [--device cuda] [--only fluent ...] [--runs
 import argparse
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -13,12 +14,13 @@ from typing import Any, NamedTuple
 import torch
 
 from benchmarks.corpus import CORPUS_HELP, repeated, sized
-from benchmarks.plain import plain_commenter, plain_profiler
+from benchmarks.plain import PlainFast, PlainFluent, plain_profiler
 from newsprism.models import catalog
-from newsprism.models.analyzer import Analyzer, load_commenter
-from newsprism.models.article import Article, Result
+from newsprism.models.analyzer import Analyzer, load_writer
+from newsprism.models.article import Article
 from newsprism.models.commenter.predictor import Commenting, Wish
-from newsprism.models.commenter.trained import TrainedWriter
+from newsprism.models.commenter.writers.fast.writer import FastWriter
+from newsprism.models.commenter.writers.fluent.writer import FluentWriter
 from newsprism.models.devices import predicting
 from newsprism.models.preparation import prepare
 from newsprism.models.profiler.model import Profiler
@@ -50,7 +52,8 @@ CASES = {
     "guard-zh": Case("guard", "fast", "zh", 512, 512, 0),
     "fast": Case("commenter", "fast", "en", 64, 256, 8),
     "fast-zh": Case("commenter", "fast", "zh", 64, 256, 8),
-    "fluent": Case("commenter", "fluent", "en", 12, 256, 1),
+    "fluent": Case("commenter", "fluent", "en", 4, 256, 1),
+    "fluent-zh": Case("commenter", "fluent", "zh", 4, 256, 1),
 }
 _COMMENTS = 5
 
@@ -108,18 +111,20 @@ def _profilers(case: Case, device: torch.device) -> Iterator[Run]:
 
 
 def _commenters(case: Case, analyzer: Analyzer, device: torch.device) -> Iterator[Run]:
-    def writer(model: Any) -> Callable[[Sequence[Result]], object]:
-        own = TrainedWriter(model, analyzer.planners[case.lang])
-        commenting = Commenting(analyzer.planners, analyzer.policy)
-        return lambda results: commenting.add_comments(results, own, Wish(_COMMENTS, 0))
-
-    folder = catalog.locate_for("commenter", case.name, case.lang)
-    commenter = load_commenter(folder).for_prediction().to(device)
-    # The plain `fluent` has no critic, so it would draft again more often.
-    once = commenter.config.choice.model_copy(update={"redraft_below": 0})
-    commenter.config = commenter.config.model_copy(update={"choice": once})
-    yield writer(commenter)
-    yield writer(plain_commenter(commenter))
+    planner = analyzer.planners[case.lang]
+    ours = load_writer(catalog.locate_for("commenter", case.name, case.lang), planner, device)
+    assert isinstance(ours, FastWriter | FluentWriter)
+    # The plain `fluent` has no critic, so it would draft again less often.
+    once = ours.model.config.choice.model_copy(update={"redraft_below": 0})
+    ours.model.config = ours.model.config.model_copy(update={"choice": once})
+    plain = (
+        PlainFast(ours.model, planner)
+        if isinstance(ours, FastWriter)
+        else PlainFluent(ours.model, planner.config.topics)
+    )
+    commenting = Commenting(analyzer.planners, analyzer.policy)
+    for writer in (ours, plain):
+        yield partial(commenting.add_comments, writer=writer, wish=Wish(_COMMENTS, 0))
 
 
 def main() -> None:

@@ -1,52 +1,42 @@
 """Each model as one would first write it. Benchmarks time these, and parity tests compare them."""
 
 import copy
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from newsprism.models.article import Result
-from newsprism.models.commenter import drafting as fast
-from newsprism.models.commenter.drafter import Drafter
-from newsprism.models.commenter.model import Commenter
-from newsprism.models.commenter.search import Found, beam_search
-from newsprism.models.commenter.sifting import Drafted
+from newsprism.models.commenter.drafts import Draft, Order
+from newsprism.models.commenter.planner.model import Planner
+from newsprism.models.commenter.writers.fast import drafting as fast
+from newsprism.models.commenter.writers.fast.model import Fast
+from newsprism.models.commenter.writers.fast.search import Beams, beam_search
+from newsprism.models.commenter.writers.fast.sifting import Drafted
+from newsprism.models.commenter.writers.fast.writer import FastWriter
+from newsprism.models.commenter.writers.fluent.backbone import LanguageModel
+from newsprism.models.commenter.writers.fluent.writer import FluentWriter
 from newsprism.models.devices import steady_attention
-from newsprism.models.fluent import drafting as fluent
-from newsprism.models.fluent.backbone import LanguageModel
-from newsprism.models.fluent.corpus import read_story
-from newsprism.models.fluent.model import Fluent
 from newsprism.models.hub import load_pretrained
 from newsprism.models.profiler.features import Features
 from newsprism.models.profiler.model import Profiler
 
 
-def plain_commenter(commenter: Drafter[Any]) -> Drafter[Any]:
+class PlainFast(FastWriter):
     """The same weights and the same choice among drafts, with the whole vocabulary."""
-    plain: Any = copy.copy(commenter)
-    decoding = commenter.config.decoding.model_copy(update={"shortlist": None})
-    plain.config = commenter.config.model_copy(update={"decoding": decoding})
-    if isinstance(commenter, Fluent):
-        plain.language = LanguageModel(commenter.config.backbone, commenter.device)
-        plain.language.model.set_attn_implementation("sdpa")
-        commenter.network.adapter.merge_into(plain.language.layers)
-    one = _generate if isinstance(commenter, Fluent) else _search
 
-    def draft(results: Sequence[Result], slots: int, seed: int) -> list[Drafted]:
-        own_precision = torch.autocast(
-            plain.device.type, enabled=one is _search and plain.device.type == "cuda"
-        )
-        with steady_attention(), own_precision:
-            return [one(plain, result, slots, seed) for result in results]
+    def __init__(self, model: Fast, planner: Planner) -> None:
+        super().__init__(copy.copy(model), planner)
+        decoding = model.config.decoding.model_copy(update={"shortlist": None})
+        self.model.config = model.config.model_copy(update={"decoding": decoding})
 
-    plain.draft = draft
-    return plain
+    def draft(self, results: Sequence[Result], slots: int, seed: int) -> list[Drafted | None]:
+        return [_search(self.model, result, slots, seed) for result in results]
 
 
-def _search(commenter: Commenter, result: Result, slots: int, seed: int) -> Drafted:
+def _search(commenter: Fast, result: Result, slots: int, seed: int) -> Drafted:
     """One article and topic at a time."""
     network, decoding = commenter.network, commenter.config.decoding
     sources = [commenter.source(result)]
@@ -57,35 +47,43 @@ def _search(commenter: Commenter, result: Result, slots: int, seed: int) -> Draf
         beam_search(network, memory, commenter.topic_vectors[topic], part, shortlist, decoding)
         for topic, part in zip(topics.split(1, 1), focus.split(1, 1), strict=True)
     ]
-    found = Found(*(torch.cat([vars(one)[name] for one in each], 1) for name in vars(each[0])))
+    found = Beams(*(torch.cat([vars(one)[name] for one in each], 1) for name in vars(each[0])))
     return fast.as_drafts(commenter, sources, batch, topics, focus, found)[0]
 
 
-def _generate(model: Fluent, result: Result, slots: int, seed: int) -> Drafted:
-    """transformers' `generate`, on one article's drafts as a batch."""
-    language, decoding = model.language, model.config.decoding
-    stories = [read_story(result.title, result.sentences or [], model.config)]
-    asked = fluent.brief(model, stories, slots, seed)
-    inputs = torch.cat([language.inputs[asked.prompts[0]].expand(slots, -1, -1), asked.cues], 1)
-    output = language.model.generate(
-        inputs_embeds=inputs,
-        attention_mask=torch.ones_like(inputs[..., 0], dtype=torch.long),
-        do_sample=True,
-        temperature=decoding.temperature,
-        top_k=decoding.top_k,
-        max_new_tokens=decoding.max_tokens,
-        eos_token_id=language.end,
-        pad_token_id=language.end,
-        output_logits=True,
-        return_dict_in_generate=True,
-    )
-    chances = torch.stack(output.logits, 1).log_softmax(2).gather(2, output.sequences[..., None])
-    written, scores = [], []
-    for ids, own in zip(output.sequences.tolist(), chances, strict=True):
-        length = ids.index(language.end) if language.end in ids else 0
-        written.append(ids[:length])
-        scores.append(own[: length + 1].mean().exp().item() if length else 0.0)
-    return fluent.as_drafts(model, stories, asked, written, scores)[0]
+class PlainFluent(FluentWriter):
+    """transformers' `generate` on each brief, with the whole vocabulary and no critic."""
+
+    @cached_property
+    def _language(self) -> LanguageModel:
+        language = LanguageModel(self.model.config.backbone, self.model.device)
+        language.model.set_attn_implementation("sdpa")
+        self.model.network.adapter.merge_into(language.layers)
+        return language
+
+    def draft(self, orders: Sequence[Order]) -> list[list[Draft]]:
+        return [list(self._generate(order)) for order in orders]
+
+    def _generate(self, order: Order) -> Iterator[Draft]:
+        language, decoding, prompt = self._language, self.model.config.decoding, self.prompt(order)
+        opening, *briefs = language.encode([prompt.opening, *prompt.briefs])
+        for brief, ids in zip(order.briefs, briefs, strict=True):
+            inputs = torch.tensor([[language.start, *opening, *ids]], device=language.device)
+            with steady_attention():
+                written = language.model.generate(
+                    inputs.expand(decoding.drafts_per_brief, -1),
+                    do_sample=True,
+                    temperature=decoding.temperature,
+                    top_k=decoding.top_k,
+                    max_new_tokens=decoding.max_tokens,
+                    eos_token_id=language.end,
+                    pad_token_id=language.end,
+                )
+            for own in written[:, inputs.shape[1] :].tolist():
+                text = language.tokenizer.decode(own, skip_special_tokens=True).strip()
+                yield Draft(
+                    text * (language.end in own), brief.topic, brief.focus, 1, [brief.focus]
+                )
 
 
 def plain_profiler(profiler: Profiler) -> Profiler:

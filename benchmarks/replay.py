@@ -19,7 +19,7 @@ from typing import Any
 from newsprism import Analyzer, Result
 from newsprism.models.article import Comment, content_digest
 from newsprism.models.commenter.check import tokens
-from newsprism.models.planner.story import Story
+from newsprism.models.commenter.planner.story import Story
 from scripts import corpora
 from tests.chat_server import chat_server
 

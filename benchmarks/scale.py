@@ -27,7 +27,7 @@ from newsprism.ray_jobs.score.engine import read_tasks
 from newsprism.ray_jobs.score.ledger import Pulse, Reading
 from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.request import Limits, Request
+from newsprism.ray_jobs.score.request import Request, WorkerLimits
 from newsprism.ray_jobs.score.source import Share
 from newsprism.runtime.readers import Found
 from newsprism.runtime.storage import StoredObject
@@ -107,7 +107,9 @@ def main() -> None:
     settings, engine = Settings(tasks=("profile",)), Simulated(given.rows, given.waves)
     nights = {"first run": given.objects, "next night": given.objects + given.objects // 1000 + 1}
     with tempfile.TemporaryDirectory() as output:
-        request = Request(("s3://news/articles",), output, settings, limits=Limits(wave_seconds=0))
+        request = Request(
+            ("s3://news/articles",), output, settings, limits=WorkerLimits(wave_seconds=0)
+        )
         for name, count in nights.items():
             began, cpu = time.monotonic(), time.process_time()
             urls = (f"s3://news/articles/dt={n // 1000:04}/part-{n:08}.jsonl" for n in range(count))
@@ -120,7 +122,7 @@ def main() -> None:
                 patch.object(job.probe, "first_rows", lambda *_: []),
             ):
                 opened: Any = lambda _: nullcontext(engine)  # noqa: E731
-                summary = job.Job(
+                summary = job.ScoringJob(
                     request, Models.from_settings(settings), opened, Progress(True)
                 ).run()
             assert summary.written + summary.skipped == count * given.rows and not summary.exit_code

@@ -22,9 +22,9 @@ from newsprism.models.profiler.corpus import LabelledArticle, parse_row
 from newsprism.models.profiler.features import CACHE_VARIABLE
 from newsprism.models.profiler.model import Profiler
 from newsprism.models.trainable import Tally, Trainable
-from newsprism.ray_jobs.training.corpus import find_parts, read_rows
-from newsprism.ray_jobs.training.learner import Learner
-from newsprism.ray_jobs.training.recipe import Schedule, load_recipe
+from newsprism.runtime.training.corpus import find_parts, read_rows
+from newsprism.runtime.training.learner import Learner
+from newsprism.runtime.training.recipe import Schedule, load_recipe
 
 SPLITS = ("train", "validation", "test")
 COLUMNS = [(split, measure) for split in SPLITS[1:] for measure in ("macro_f1", "micro_f1")]

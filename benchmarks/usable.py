@@ -19,9 +19,9 @@ from statistics import fmean
 from typing import Any
 
 from newsprism import Result
-from newsprism.models.commenter import measures, metrics
-from newsprism.models.planner.story import Story
-from newsprism.models.planner.topics import list_topics
+from newsprism.models.commenter.planner.story import Story
+from newsprism.models.commenter.planner.topics import list_topics
+from newsprism.models.evaluation import measures, overlap
 from newsprism.models.settings import Settings
 from newsprism.models.text.words import split_words
 
@@ -82,7 +82,7 @@ def _automatic(results: list[Result]) -> dict[str, float]:
         "reach": measures.reach(answered),
         "topics": fmean(len({c.topic for c in own}) for _, own in stories),
         "covered": fmean(map(len, taken_up)),
-        "m_distinct_4": metrics.distinct([split_words(text.lower()) for text in texts], 4),
+        "m_distinct_4": overlap.distinct([split_words(text.lower()) for text in texts], 4),
     }
 
 

@@ -12,19 +12,19 @@ import torch
 
 from newsprism.models import catalog
 from newsprism.models.article import COMMENT_NOTICES, LANGUAGES, Article, Notice, Result
-from newsprism.models.commenter.model import Commenter
+from newsprism.models.commenter.drafts import Usage, Writer
+from newsprism.models.commenter.planner.model import Planner
+from newsprism.models.commenter.planner.topics import check_topics
 from newsprism.models.commenter.predictor import Commenting, Wish
-from newsprism.models.commenter.trained import FastWriter
-from newsprism.models.commenter.writer import Usage, Writer
+from newsprism.models.commenter.writers.fast.model import Fast
+from newsprism.models.commenter.writers.fast.writer import FastWriter
+from newsprism.models.commenter.writers.fluent.model import Fluent
+from newsprism.models.commenter.writers.fluent.writer import FluentWriter
+from newsprism.models.commenter.writers.llm.writer import LlmWriter, open_chat
 from newsprism.models.devices import predicting, usable_device
 from newsprism.models.errors import UsageError
-from newsprism.models.fluent.model import Fluent
-from newsprism.models.fluent.writer import FluentWriter
 from newsprism.models.guard.model import Guard
 from newsprism.models.guard.policy import Policy
-from newsprism.models.llm.writer import LlmWriter, open_chat
-from newsprism.models.planner.model import Planner
-from newsprism.models.planner.topics import check_topics
 from newsprism.models.preparation import prepare
 from newsprism.models.profiler.genre import not_a_report
 from newsprism.models.profiler.model import Profiler
@@ -229,7 +229,7 @@ class Analyzer:
 def load_writer(folder: Path, planner: Planner, device: torch.device) -> Writer:
     if catalog.backbone(folder, "commenter"):
         return FluentWriter(Fluent.load(folder).to(device), planner.config.topics)
-    return FastWriter(Commenter.load(folder).to(device), planner)
+    return FastWriter(Fast.load(folder).to(device), planner)
 
 
 def _is_unread(result: Result) -> bool:

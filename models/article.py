@@ -134,7 +134,7 @@ class Result:
         """What a notebook shows."""
         from newsprism.models.notebook import as_html
 
-        return as_html(self)
+        return as_html(result=self, comment_note=comment_note)
 
     @classmethod
     def from_dict(cls, row: Mapping[str, Any]) -> "Result":
@@ -152,3 +152,16 @@ class Result:
             models=dict(row["models"]),
             withheld_confidence=row.get("withheld_confidence"),
         )
+
+
+def comment_note(comment: Comment, result: Result) -> str:
+    """Its topic and evidence. Comments of release 0.1.0 have no name and answer no one sentence."""
+    numbers = [str(index + 1) for index in comment.evidence if result.sentences]
+    if comment.topic_name:
+        uses = f", and uses {', '.join(numbers[1:])}" if numbers[1:] else ""
+        return comment.topic_name + (f" · answers sentence {numbers[0]}{uses}" if numbers else "")
+    words = f" ({', '.join(comment.topic_words[:4])})" if comment.topic_words else ""
+    noun = "sentences" if numbers[1:] else "sentence"
+    return f"topic {comment.topic}{words}" + (
+        f" · from {noun} {', '.join(numbers)}" if numbers else ""
+    )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from newsprism.models.article import content_digest
+from newsprism.models.article import LANGUAGES, content_digest
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import LLM, Settings
 
@@ -24,7 +24,8 @@ def bundled_models(kind: str) -> dict[str, Path]:
 def locate(kind: str, name: str) -> list[Path]:
     """The model folders behind `name`: a bundled model, a folder, or a folder of folders.
 
-    A model may be for one language, so a folder may hold one model folder for each.
+    A model may be for one language, so a folder may hold one model folder for each. A model
+    folder holds those that it kept from `--init` in `en/` or `zh/`.
     """
     bundled = bundled_models(kind)
     root = bundled.get(name) or Path(name).expanduser()
@@ -40,7 +41,13 @@ def locate(kind: str, name: str) -> list[Path]:
         raise UsageError(
             f"{name} holds two {kind}s for one language; name one, such as {folders[0]}."
         )
-    return folders
+    kept = [
+        folder / lang
+        for folder, own in zip(folders, languages, strict=True)
+        for lang in LANGUAGES
+        if own and lang not in languages and (folder / lang / CONFIG_FILE).exists()
+    ]
+    return folders + kept
 
 
 def locate_for(kind: str, name: str, lang: str | None) -> Path:

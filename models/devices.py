@@ -9,8 +9,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from newsprism.models.errors import UsageError
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
+ItemT = TypeVar("ItemT")
+AnswerT = TypeVar("AnswerT")
 
 _GPU_BATCH_FACTOR = 32  # a CPU's batch fits its cache, and a GPU's must hide its launch costs
 
@@ -67,12 +67,12 @@ def steady_attention() -> AbstractContextManager[object]:
 
 
 def in_batches(
-    run: Callable[[list[Item]], Sequence[Answer]],
-    items: Sequence[Item],
-    tokens: Callable[[Item], int],
+    run: Callable[[list[ItemT]], Sequence[AnswerT]],
+    items: Sequence[ItemT],
+    tokens: Callable[[ItemT], int],
     budget: int,
     device: torch.device,
-) -> list[Answer]:
+) -> list[AnswerT]:
     """Each item's answer, in order. Items of like size run together, within a budget of tokens
     that counts padding. `budget` is a CPU's."""
     budget *= _GPU_BATCH_FACTOR if device.type == "cuda" else 1
@@ -81,13 +81,15 @@ def in_batches(
         if batches[-1] and size * (len(batches[-1]) + 1) > budget:
             batches.append([])
         batches[-1].append(index)
-    answers: dict[int, Answer] = {}
+    answers: dict[int, AnswerT] = {}
     for batch in filter(None, batches):
         answers.update(zip(batch, _halving(run, [items[at] for at in batch]), strict=True))
     return [answers[index] for index in range(len(items))]
 
 
-def _halving(run: Callable[[list[Item]], Sequence[Answer]], batch: list[Item]) -> Sequence[Answer]:
+def _halving(
+    run: Callable[[list[ItemT]], Sequence[AnswerT]], batch: list[ItemT]
+) -> Sequence[AnswerT]:
     try:
         return run(batch)
     except torch.OutOfMemoryError:

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +13,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 MIRROR_VARIABLE = "NEWSPRISM_BACKBONES"
-
-# From a name or location to one that is local. `runtime` replaces it with one that knows S3.
-fetch: Callable[[str], str] = str
 
 
 def load_pretrained(
@@ -109,8 +107,15 @@ def _source(name: str) -> str:
     """With a mirror, the hub's `owner/model` is the folder `MIRROR/owner/model`."""
     mirror = os.environ.get(MIRROR_VARIABLE)
     if not mirror or "://" in name or Path(name).is_dir():
-        return fetch(name)
-    folder = Path(fetch(f"{mirror.rstrip('/')}/{name}")).expanduser()
+        return _fetch(name)
+    folder = Path(_fetch(f"{mirror.rstrip('/')}/{name}")).expanduser()
     if not folder.is_dir():
         raise UsageError(f"{MIRROR_VARIABLE} is set, and {folder} is not a folder.")
     return str(folder)
+
+
+def _fetch(location: str) -> str:
+    """A URL's local copy. Models know no storage, so each scheme is an entry point."""
+    scheme, remote, _ = location.partition("://")
+    found = entry_points(group="newsprism.folders", name=scheme.lower()) if remote else ()
+    return next((entry.load()(location) for entry in found), location)

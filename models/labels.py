@@ -2,8 +2,6 @@
 
 import re
 
-from newsprism.models.article import Comment, Result
-
 # Each role's name and meaning.
 ROLE_LABELS = {
     "main_event": ("Main event", "The event that the story is about"),
@@ -45,19 +43,6 @@ def why_withheld(reason: str, confidence: float | None) -> str:
     """Never rounds the guard's confidence up to certainty."""
     words = WITHHELD.get(reason, reason)
     return words if confidence is None else f"{words} ({min(confidence, 0.99):.0%} confident)"
-
-
-def comment_note(comment: Comment, result: Result) -> str:
-    """Its topic and evidence. Comments of release 0.1.0 have no name and answer no one sentence."""
-    numbers = [str(index + 1) for index in comment.evidence if result.sentences]
-    if comment.topic_name:
-        uses = f", and uses {', '.join(numbers[1:])}" if numbers[1:] else ""
-        return comment.topic_name + (f" · answers sentence {numbers[0]}{uses}" if numbers else "")
-    words = f" ({', '.join(comment.topic_words[:4])})" if comment.topic_words else ""
-    noun = "sentences" if numbers[1:] else "sentence"
-    return f"topic {comment.topic}{words}" + (
-        f" · from {noun} {', '.join(numbers)}" if numbers else ""
-    )
 
 
 def one_line(text: str) -> str:

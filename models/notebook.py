@@ -7,11 +7,10 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined, Template
 
 from newsprism.models import labels
-from newsprism.models.article import Result
 
 
-def as_html(result: Result) -> str:
-    return _template().render(vars(labels), result=result, enumerate=enumerate)
+def as_html(**values: Any) -> str:
+    return _template().render(vars(labels), enumerate=enumerate, **values)
 
 
 @cache

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.score.capacity import Cluster
-from newsprism.ray_jobs.score.job import Job
+from newsprism.ray_jobs.score.job import ScoringJob
 from newsprism.ray_jobs.score.loading import Models
+from newsprism.ray_jobs.score.opening import open_ray
 from newsprism.ray_jobs.score.progress import Progress
 from newsprism.ray_jobs.score.request import Request
 from newsprism.runtime.model_folders import make_settings
@@ -70,7 +72,9 @@ def score(
         max_reject_rate=max_reject_rate,
     )
     cluster = Cluster(address, workers, gpus_per_worker)
-    return Job(request, Models.from_settings(settings), cluster.open, Progress(quiet)).run()
+    return ScoringJob(
+        request, Models.from_settings(settings), partial(open_ray, cluster), Progress(quiet)
+    ).run()
 
 
 def analyze_dataset(

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from newsprism.models import catalog, hub
+from newsprism.models.commenter.planner.topics import check_topics
 from newsprism.models.errors import UsageError
-from newsprism.models.planner.topics import check_topics
 from newsprism.models.settings import KINDS, LLM, Settings
 from newsprism.runtime import storage
 from newsprism.runtime.home import newsprism_home
@@ -72,7 +72,7 @@ def require_backbones(settings: Settings, kinds: Container[str] = KINDS) -> None
 
 def _require_llm(settings: Settings) -> None:
     if settings.llm_url:
-        from newsprism.models.llm.endpoint import Endpoint
+        from newsprism.models.commenter.writers.llm.endpoint import Endpoint
 
         Endpoint(settings).check()
     else:
@@ -95,7 +95,3 @@ def make_settings(**given: Any) -> Settings:
             raise FileNotFoundError(name) from error
 
     return Settings.from_options(read, **given)
-
-
-# A backbone is named inside a model's config, and loads where storage cannot be imported.
-hub.fetch = local_folder

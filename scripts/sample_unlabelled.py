@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from newsprism.models.text.sentences import split_sentences
-from newsprism.ray_jobs.training.corpus import find_parts, read_rows
+from newsprism.runtime.training.corpus import find_parts, read_rows
 
 # For each file, the most articles that one category may give; "*" stands for any other.
 QUOTAS = {

@@ -7,8 +7,8 @@ from ray import serve
 
 from newsprism.serve_deploy.config import ServeConfig
 from newsprism.serve_deploy.ingress import Ingress
-from newsprism.serve_deploy.metrics import Tally
-from newsprism.serve_deploy.replicas import Commenter, Profiler
+from newsprism.serve_deploy.metrics import Totals
+from newsprism.serve_deploy.replicas import CommenterReplica, ProfilerReplica
 
 _SHARED = {
     "health_check_period_s": 3,
@@ -40,8 +40,10 @@ def bind(config: ServeConfig, options: Mapping[str, Mapping[str, Any]]) -> serve
         return serve.deployment(code, name=name, **chosen)
 
     settings = config.settings
-    models = {"profiler": deployment("profiler", Profiler).bind(settings, config.profiler_batch)}
+    models = {
+        "profiler": deployment("profiler", ProfilerReplica).bind(settings, config.profiler_batch)
+    }
     if "comment" in settings.tasks:
-        commenter = deployment("commenter", Commenter)
+        commenter = deployment("commenter", CommenterReplica)
         models["commenter"] = commenter.bind(settings, config.commenter_batch)
-    return deployment("ingress", Ingress).bind(config, models, deployment("metrics", Tally).bind())
+    return deployment("ingress", Ingress).bind(config, models, deployment("metrics", Totals).bind())

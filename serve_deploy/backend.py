@@ -16,9 +16,9 @@ from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
 from newsprism.serve_deploy import work
-from newsprism.serve_deploy.api.payload import Order
+from newsprism.serve_deploy.api.payload import Ask
 from newsprism.serve_deploy.api.refusals import Refusal
-from newsprism.serve_deploy.batches import Job, ModelBroken, Outcome
+from newsprism.serve_deploy.batches import ModelBroken, Outcome, Slice
 from newsprism.serve_deploy.config import ServeConfig
 from newsprism.serve_deploy.metrics import Reporter
 
@@ -84,8 +84,8 @@ class ServeBackend:
         self._counted = -math.inf
         self._counting: asyncio.Task | None = None
 
-    async def answer(self, order: Order, caller: str, progress: work.Progress) -> list[bytes]:
-        job = Job(order.articles, order.sentences, order.comments, order.seed, caller=caller)
+    async def answer(self, order: Ask, caller: str, progress: work.Started) -> list[bytes]:
+        job = Slice(order.articles, order.sentences, order.comments, order.seed, caller=caller)
         places = [work.places(size) for size in order.sizes]
         outputs = await self._step(
             "profiler",
@@ -124,7 +124,7 @@ class ServeBackend:
         self._counted, self._counting = time.monotonic(), None
 
     async def _step(
-        self, model: str, job: Job, cost: Callable[[int, str | None], int], progress: work.Progress
+        self, model: str, job: Slice, cost: Callable[[int, str | None], int], progress: work.Started
     ) -> list[bytes]:
         """`cost` gives an article's units from its position, and why it was withheld."""
         outputs: list[bytes] = []
@@ -144,7 +144,7 @@ class ServeBackend:
             outputs += outcome.outputs
         return outputs
 
-    async def _started(self, model: str, job: Job) -> int:
+    async def _started(self, model: str, job: Slice) -> int:
         """How many items of a cancelled job had started. A replica that cannot say started none."""
 
         async def inquire() -> list[Any]:

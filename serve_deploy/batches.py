@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Job:
+class Slice:
     """A slice of one call: Articles for the profiler, or its output for the commenter.
 
     `places` says how much of a batch each item takes, if not one place.
@@ -44,7 +44,7 @@ class Job:
     id: str = ""
 
 
-class Output(NamedTuple):
+class Rendered(NamedTuple):
     """A result's JSON, ready for the caller.
 
     A profile that still needs comments is pickled instead, and the ingress hands it on unopened.
@@ -69,7 +69,7 @@ class Outcome:
     usage: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, found: Sequence[Output | None]) -> Self:
+    def of(cls, found: Sequence[Rendered | None]) -> Self:
         if None in found:
             return cls(failed=found.index(None))
         outputs = [output for output in found if output]
@@ -86,12 +86,12 @@ class Step(ABC):
     def __init__(self, analyzer: "Analyzer") -> None:
         self.analyzer = analyzer
 
-    def run(self, items: Sequence[Any], jobs: Sequence[Job]) -> list[Output | None]:
+    def run(self, items: Sequence[Any], jobs: Sequence[Slice]) -> list[Rendered | None]:
         """Each item's output, or None if the model fails on it. `jobs[i]` asked for `items[i]`."""
         groups = defaultdict(list)
         for position, job in enumerate(jobs):
             groups[self._options(job)].append(position)
-        outputs: dict[int, Output | None] = {}
+        outputs: dict[int, Rendered | None] = {}
         for group in groups.values():
             found = self._isolate([items[at] for at in group], [jobs[at] for at in group])
             outputs.update(zip(group, found, strict=True))
@@ -107,7 +107,7 @@ class Step(ABC):
         except Exception as error:
             raise ModelBroken(f"the model fails on an ordinary article: {error!r}") from error
 
-    def _isolate(self, items: list[Any], jobs: list[Job]) -> Sequence[Output | None]:
+    def _isolate(self, items: list[Any], jobs: list[Slice]) -> Sequence[Rendered | None]:
         try:
             return self._together(items, jobs)
         except Outage:
@@ -117,7 +117,7 @@ class Step(ABC):
         self.probe()
         return [self._alone(item, job) for item, job in zip(items, jobs, strict=True)]
 
-    def _alone(self, item: Any, job: Job) -> Output | None:
+    def _alone(self, item: Any, job: Slice) -> Rendered | None:
         try:
             return self._together([item], [job])[0]
         except Outage:
@@ -128,40 +128,40 @@ class Step(ABC):
             _log.error("An article failed in the model with %s:\n%s", type(error).__name__, frames)
             return None
 
-    def _together(self, items: Sequence[Any], jobs: list[Job]) -> list[Output]:
+    def _together(self, items: Sequence[Any], jobs: list[Slice]) -> list[Rendered]:
         results = self._infer(items, jobs[0])
         return [self._pack(result, job) for result, job in zip(results, jobs, strict=True)]
 
-    def _options(self, job: Job) -> tuple:
+    def _options(self, job: Slice) -> tuple:
         """Jobs can share a call to the model when this is equal."""
         return ()
 
     @abstractmethod
-    def _infer(self, items: Sequence[Any], like: Job) -> list[Result]: ...
+    def _infer(self, items: Sequence[Any], like: Slice) -> list[Result]: ...
 
     @abstractmethod
-    def _pack(self, result: Result, job: Job) -> Output: ...
+    def _pack(self, result: Result, job: Slice) -> Rendered: ...
 
     @abstractmethod
-    def _probe_job(self) -> Job: ...
+    def _probe_job(self) -> Slice: ...
 
 
 class ProfileStep(Step):
-    def _infer(self, items: Sequence[Article], like: Job) -> list[Result]:
+    def _infer(self, items: Sequence[Article], like: Slice) -> list[Result]:
         return self.analyzer.profile(items)
 
-    def _pack(self, result: Result, job: Job) -> Output:
-        return Output(pickle.dumps(result) if job.comments else orjson.dumps(result))
+    def _pack(self, result: Result, job: Slice) -> Rendered:
+        return Rendered(pickle.dumps(result) if job.comments else orjson.dumps(result))
 
-    def _probe_job(self) -> Job:
-        return Job([Article(title=_PROBE_TITLE, sentences=_PROBE)])
+    def _probe_job(self) -> Slice:
+        return Slice([Article(title=_PROBE_TITLE, sentences=_PROBE)])
 
 
 class CommentStep(Step):
-    def _options(self, job: Job) -> tuple:
+    def _options(self, job: Slice) -> tuple:
         return job.comments, job.seed, job.topics, job.exclude
 
-    def _infer(self, items: Sequence[bytes], like: Job) -> list[Result]:
+    def _infer(self, items: Sequence[bytes], like: Slice) -> list[Result]:
         profiled = [pickle.loads(item) for item in items]
         try:
             return self.analyzer.comment(
@@ -172,11 +172,13 @@ class CommentStep(Step):
                 raise Outage(str(error)) from error
             raise
 
-    def _pack(self, result: Result, job: Job) -> Output:
+    def _pack(self, result: Result, job: Slice) -> Rendered:
         shown = result if job.sentences else replace(result, sentences=None)
-        return Output(orjson.dumps(shown), result.withheld)
+        return Rendered(orjson.dumps(shown), result.withheld)
 
-    def _probe_job(self) -> Job:
+    def _probe_job(self) -> Slice:
         shares = [1.0] + [0.0] * (len(ROLES) - 1)
         sentences = [Sentence(s, 0, len(s), ROLES[0], 1.0, shares, False, 0) for s in _PROBE]
-        return Job([pickle.dumps(Result("probe", "en", _PROBE_TITLE, None, sentences))], comments=1)
+        return Slice(
+            [pickle.dumps(Result("probe", "en", _PROBE_TITLE, None, sentences))], comments=1
+        )

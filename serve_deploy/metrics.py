@@ -20,7 +20,7 @@ Event = tuple[str, tuple[str, ...], float]
 """A metric's name without the `newsprism_` prefix, its label values, and an amount."""
 
 
-class Tally:
+class Totals:
     """The totals of the whole application, which outlive the replicas that counted them."""
 
     def __init__(self) -> None:

@@ -15,11 +15,11 @@ from newsprism.models.settings import Settings
 from newsprism.runtime.process import settle, use_threads
 from newsprism.serve_deploy.batches import (
     CommentStep,
-    Job,
     ModelBroken,
     Outcome,
-    Output,
     ProfileStep,
+    Rendered,
+    Slice,
     Step,
 )
 from newsprism.serve_deploy.config import Batching
@@ -50,7 +50,7 @@ class ModelReplica:
         self._batch_sizes: list[int] = []
         self._started: deque[str] = deque(maxlen=_REMEMBERED)
 
-    async def run(self, job: Job) -> Outcome:
+    async def run(self, job: Slice) -> Outcome:
         answers = [
             self._turns.submit(job.caller, (item, job), places)
             for item, places in zip_longest(job.items, job.places, fillvalue=1)
@@ -71,7 +71,7 @@ class ModelReplica:
         """How many items of a recent job have started here. They start in order."""
         return self._started.count(job_id)
 
-    async def _run_batch(self, batch: list[tuple[Any, Job]]) -> list[Output | None]:
+    async def _run_batch(self, batch: list[tuple[Any, Slice]]) -> list[Rendered | None]:
         self._batch_sizes.append(len(batch))
         items, jobs = zip(*batch, strict=True)
         self._started.extend(job.id for job in jobs)
@@ -90,13 +90,13 @@ class ModelReplica:
             raise self._broken
 
 
-class Profiler(ModelReplica):
+class ProfilerReplica(ModelReplica):
     def __init__(self, settings: Settings, batch: Batching) -> None:
         analyzer = _load(replace(settings, tasks=("profile",)), "profile")
         super().__init__(ProfileStep(analyzer), batch)
 
 
-class Commenter(ModelReplica):
+class CommenterReplica(ModelReplica):
     def __init__(self, settings: Settings, batch: Batching) -> None:
         super().__init__(CommentStep(_load(settings, "comment")), batch)
 

@@ -40,7 +40,7 @@ def slices(needed: Sequence[float], room: int) -> Iterator[slice]:
 
 
 @dataclass
-class Progress:
+class Started:
     """The units of a call's work that have started.
 
     `silent_s` is how long the model had answered nobody when the call was given up.

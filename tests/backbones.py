@@ -9,7 +9,7 @@ from tests.fiction import COMMENTS, SENTENCES, THINGS
 GOOD, BAD = "The {} is a fine place.", "The {} is a fine Monday."
 
 
-def write_backbone(folder, family="Llama"):
+def write_backbone(folder, family="Llama", **settings):
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
@@ -26,7 +26,8 @@ def write_backbone(folder, family="Llama"):
     sizes = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2}
     sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.2}
     sizes |= {"vocab_size": tokenizer.get_vocab_size(), "bos_token_id": 0, "eos_token_id": 1}
+    sizes |= {"logits_scaling": 4.0, "embedding_multiplier": 2.0} if family == "Granite" else {}
     torch.manual_seed(0)
-    config = getattr(transformers, f"{family}Config")(**sizes)
+    config = getattr(transformers, f"{family}Config")(**sizes, **settings)
     transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     return str(folder)

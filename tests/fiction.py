@@ -6,14 +6,14 @@ from pathlib import Path
 
 import torch
 
-from newsprism.models.commenter.config import CommenterConfig
-from newsprism.models.commenter.model import Commenter
+from newsprism.models.commenter.writers.fast.config import FastConfig
+from newsprism.models.commenter.writers.fast.model import Fast
 from newsprism.models.guard.config import GuardConfig
 from newsprism.models.guard.model import Guard
 from newsprism.models.profiler.config import ProfilerConfig
 from newsprism.models.profiler.corpus import parse_row
 from newsprism.models.profiler.model import Profiler
-from newsprism.ray_jobs.training.recipe import load_recipe
+from newsprism.runtime.training.recipe import load_recipe
 
 THINGS = ["ferry", "bakery", "library", "tram", "orchard", "museum", "harbour", "cinema"]
 SENTENCES = {
@@ -140,10 +140,10 @@ def tiny_profiler(count=5, **settings):
 
 def tiny_commenter(count=5, **settings):
     recipe = load_recipe("commenter", "tiny", {"model": {"lang": "en", **settings}})
-    config = CommenterConfig(**recipe.model)
-    read = Commenter.row_reader(config, "fast")
+    config = FastConfig(**recipe.model)
+    read = Fast.row_reader(config, "fast")
     examples = [example for row in commented_rows(count) for example in read(row)]
-    return Commenter.create(config, examples), examples
+    return Fast.create(config, examples), examples
 
 
 def tiny_guard(count=8):

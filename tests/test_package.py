@@ -1,10 +1,10 @@
 """The package as users get it: what an import loads, how its parts depend, and the wheel."""
 
 import ast
+import graphlib
 import json
 import os
 import shutil
-import site
 import subprocess
 import sys
 import tomllib
@@ -89,6 +89,18 @@ def test_imports_point_one_way(layer):
     assert not wrong
 
 
+def test_no_modules_import_each_other_in_a_circle():
+    paths = [path for layer in LAYERS for path in (ROOT / layer).rglob("*.py")]
+    names = (installed_path(path.relative_to(ROOT)).with_suffix("").parts for path in paths)
+    modules = dict(zip((".".join(n).removesuffix(".__init__") for n in names), paths, strict=True))
+    graph = {
+        module: {name if name in modules else name.rpartition(".")[0] for name in imports(path)}
+        for module, path in modules.items()
+    }
+    assert len(graph) > 100
+    graphlib.TopologicalSorter(graph).prepare()  # its CycleError names the circle
+
+
 @pytest.fixture(scope="module")
 def tracked():
     if not (ROOT / ".git").exists():
@@ -115,7 +127,9 @@ def installed(wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     wheel.extractall(folder)
     environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join([str(folder), *site.getsitepackages()]),
+        "PYTHONPATH": os.pathsep.join(
+            [str(folder), *filter(lambda path: "-packages" in path, sys.path)]
+        ),
         "LC_ALL": "C",
         "PYTHONIOENCODING": "ascii",
         "COLUMNS": "120",

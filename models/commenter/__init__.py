@@ -1,1 +1,1 @@
-"""Topic-diverse comment candidates (Wang, Li and Zheng, 2021)."""
+"""Comments: plan, write, check."""

@@ -3,9 +3,9 @@
 import re
 from functools import cached_property
 
-from newsprism.models.commenter.measures import is_copied, runs
-from newsprism.models.planner.story import Story
+from newsprism.models.commenter.planner.story import Story
 from newsprism.models.text.lexicon import HAN
+from newsprism.models.text.runs import is_copied, runs
 from newsprism.models.text.script import simplified
 from newsprism.models.text.terms import plain
 from newsprism.models.text.word_classes import is_chinese_name

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from newsprism.models.commenter.check import tokens
-from newsprism.models.commenter.writer import Draft
+from newsprism.models.commenter.drafts import Draft
 
 _PART_PENALTY = 0.9  # on a score, for each comment on the same sentence already kept
 
@@ -22,10 +22,9 @@ def choose(
     """Up to `count` drafts, best first. None shares over `most_shared` of its word pairs with
     another, or with a comment that has been `seen`."""
     waiting, kept = list(drafts), list[Draft]()
-    while waiting and len(kept) < count:
-        picks = _pick(waiting, kept, count, most_shared, seen)
-        verdicts = allows([draft.text for draft in picks]) if picks else []
-        kept += [draft for draft, allowed in zip(picks, verdicts, strict=True) if allowed]
+    while picks := _pick(waiting.copy(), kept, count, most_shared, seen):
+        kept += compress(picks, allows([draft.text for draft in picks]))
+        waiting = [draft for draft in waiting if draft not in picks]
     return sorted(kept, key=lambda draft: -draft.score)
 
 

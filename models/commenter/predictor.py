@@ -10,11 +10,11 @@ from functools import partial
 from newsprism.models.article import Comment, Notice, Result
 from newsprism.models.commenter.check import Grounding
 from newsprism.models.commenter.choice import choose, word_pairs
-from newsprism.models.commenter.writer import Draft, Order, Usage, Writer
+from newsprism.models.commenter.drafts import Draft, Order, Usage, Writer
+from newsprism.models.commenter.planner.model import Planner
+from newsprism.models.commenter.planner.plan import Plan
+from newsprism.models.commenter.planner.story import Story
 from newsprism.models.guard.policy import Policy
-from newsprism.models.planner.model import Planner
-from newsprism.models.planner.plan import Plan
-from newsprism.models.planner.story import Story
 from newsprism.models.text.script import in_script
 
 

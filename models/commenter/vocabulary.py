@@ -1,20 +1,18 @@
 """The commenter's words. Lookup ignores case; each word is kept in its commonest spelling."""
 
 import json
-from collections import Counter
+import re
 from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from newsprism.models import bundle
-from newsprism.models.commenter.corpus import Discussion, is_writable
 from newsprism.models.text.word_classes import is_name_or_number
-from newsprism.models.text.words import STOP_WORDS
+from newsprism.models.text.words import PUNCTUATION, STOP_WORDS
 
 PAD, UNKNOWN, START, END = range(4)
-_SPECIAL = ["<pad>", "<unk>", "<s>", "</s>"]
-_ARTICLE_WEIGHT = 0.1  # an article's words can be copied; a comment's must be written
-MODEL_WEIGHT = 4  # model-written comments come last in training, and set the style
+SPECIAL = ["<pad>", "<unk>", "<s>", "</s>"]
+_WRITABLE = re.compile(r"[$£€]?[^\W_][\w'.,:%-]{0,23}")
 
 
 class Vocabulary:
@@ -35,7 +33,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, words: Iterable[str]) -> "Vocabulary":
-        return cls([*_SPECIAL, *words])
+        return cls([*SPECIAL, *words])
 
     @classmethod
     def load(cls, folder: Path) -> "Vocabulary":
@@ -49,31 +47,6 @@ class Vocabulary:
         text = json.dumps(self.words, ensure_ascii=False)
         (folder / bundle.VOCABULARY_FILE).write_text(text, encoding="utf-8")
 
-    @classmethod
-    def build(cls, examples: Iterable[Discussion], size: int) -> tuple["Vocabulary", list[int]]:
-        """The commonest words, and how often comments use each."""
-        written: Counter[str] = Counter()
-        favoured: Counter[str] = Counter()
-        read: Counter[str] = Counter()
-        spellings: Counter[str] = Counter()
-        for example in examples:
-            read.update({word.lower() for word in example.words})
-            for comment in example.comments:
-                written.update(word.lower() for word in comment)
-                if not example.by_readers:
-                    favoured.update(word.lower() for word in comment)
-                written[_SPECIAL[END]] += 1
-                spellings.update(comment[1:])  # a first word's capital says nothing
-        weights = {
-            word: written[word] + MODEL_WEIGHT * favoured[word] + _ARTICLE_WEIGHT * read[word]
-            for word in written.keys() | read.keys()
-            if is_writable(word)
-        }
-        kept = sorted(weights, key=lambda word: (-weights[word], word))[: size - len(_SPECIAL)]
-        spelt = {word.lower(): word for word, _ in reversed(spellings.most_common())}
-        words = _SPECIAL + [spelt.get(word, word) for word in kept]
-        return cls(words), [written[word.lower()] for word in words]
-
     def encode(self, words: Iterable[str], extra: dict[str, int] | None = None) -> list[int]:
         """Ids, where `extra` gives those of one article's own words."""
         extra = extra or {}
@@ -84,3 +57,8 @@ class Vocabulary:
         unseen = (w for w in map(str.lower, source) if w not in self.ids or w in hidden)
         own = filter(is_writable, dict.fromkeys(unseen))
         return {word: len(self) + index for index, word in enumerate(own)}
+
+
+def is_writable(word: str) -> bool:
+    """Words and plain punctuation. Quotes and brackets are out: a small model leaves them open."""
+    return word in PUNCTUATION or bool(_WRITABLE.fullmatch(word))

@@ -15,15 +15,15 @@ from newsprism.models.guard.config import HEADS, GuardConfig
 from newsprism.models.guard.corpus import Case, parse_row
 from newsprism.models.guard.features import article_bag, comment_bag, word_bag
 from newsprism.models.guard.metrics import bin_key, confusion, fit_thresholds, rates
-from newsprism.models.guard.network import GuardNetwork, Text
-from newsprism.models.guard.vocabulary import Vocabulary
+from newsprism.models.guard.network import GuardNetwork, TextInput
+from newsprism.models.guard.vocabulary import WordTable
 from newsprism.models.guard.wording import plain
 from newsprism.models.trainable import RowReader, Tally, Term, Trainable
 
 _LEAST_TEXTS = 2  # that an n-gram must occur in
 
 
-class Answer(NamedTuple):
+class Flag(NamedTuple):
     flagged: bool
     probability: float
 
@@ -37,7 +37,7 @@ class Guard(Trainable[Case]):
     config: GuardConfig
     network: GuardNetwork
 
-    def __init__(self, config: GuardConfig, vocabulary: Vocabulary) -> None:
+    def __init__(self, config: GuardConfig, vocabulary: WordTable) -> None:
         super().__init__()
         self.config, self.vocabulary = config, vocabulary
         self.network = GuardNetwork(config, len(vocabulary))
@@ -50,11 +50,11 @@ class Guard(Trainable[Case]):
     def create(cls, config: GuardConfig, examples: Iterable[Case]) -> Self:
         if settings := config.reader:
             examples = list(examples)
-            model = cls(config, Vocabulary.learn(map(_whole, examples), settings.words))
+            model = cls(config, WordTable.learn(map(_whole, examples), settings.words))
             vectors = model.vocabulary.distil(settings.encoder, settings.revision, settings.width)
             model.network.get_parameter("reader.vectors.weight").data.copy_(vectors)
         else:
-            model = cls(config, Vocabulary([]))
+            model = cls(config, WordTable([]))
         texts, seen = 0, Counter[int]()
         for case in examples:
             seen.update(model._text(case).bag.keys())
@@ -67,7 +67,7 @@ class Guard(Trainable[Case]):
     @classmethod
     def load(cls, folder: Path) -> Self:
         config = bundle.load_config(folder, cls.kind, GuardConfig)
-        model = cls(config, Vocabulary.load(folder) if config.reader else Vocabulary([]))
+        model = cls(config, WordTable.load(folder) if config.reader else WordTable([]))
         bundle.load_weights(folder, model.network)
         model.network.anchor.copy_(model.network.weight.detach())
         return model.eval()
@@ -127,25 +127,25 @@ class Guard(Trainable[Case]):
         return members.sigmoid().mean(0).logit(1e-6)
 
     @torch.no_grad()
-    def answers(self, case: Case) -> dict[str, Answer]:
+    def answers(self, case: Case) -> dict[str, Flag]:
         """By head, for those that were learned for the case's language."""
         (logits,) = self.logits([case])
         return {
-            head: Answer(logit > cut, probability)
+            head: Flag(logit > cut, probability)
             for head, logit, probability in zip(
                 HEADS, logits.tolist(), logits.sigmoid().tolist(), strict=True
             )
             if (cut := self.config.thresholds.get(f"{head}/{case.lang}")) is not None
         }
 
-    def _text(self, case: Case) -> Text:
+    def _text(self, case: Case) -> TextInput:
         limit, buckets = self.config.article_tokens, self.config.buckets
         if self.config.reader:
             ids = self.vocabulary.encode(_whole(case))
-            return Text(word_bag(ids, buckets), ids)
+            return TextInput(word_bag(ids, buckets), ids)
         if case.title is None:
-            return Text(comment_bag(case.text, limit, buckets))
-        return Text(article_bag(case.title, case.text, limit, buckets))
+            return TextInput(comment_bag(case.text, limit, buckets))
+        return TextInput(article_bag(case.title, case.text, limit, buckets))
 
 
 def _whole(case: Case) -> str:

@@ -11,12 +11,12 @@ from torch.nn import functional
 
 from newsprism.models.guard.config import HEADS, GuardConfig
 from newsprism.models.guard.features import Bag
-from newsprism.models.guard.reader import Reader
+from newsprism.models.guard.reader import MeaningReader
 
 _GAIN = 30  # beside a reader, so that one learning rate suits both
 
 
-class Text(NamedTuple):
+class TextInput(NamedTuple):
     bag: Bag
     ids: Sequence[int] = ()  # for the reader
 
@@ -27,7 +27,7 @@ class GuardNetwork(nn.Module):
 
     def __init__(self, config: GuardConfig, words: int) -> None:
         super().__init__()
-        self.reader = config.reader and Reader(config.reader, words)
+        self.reader = config.reader and MeaningReader(config.reader, words)
         self.gain = _GAIN if config.reader else 1
         self.weight = nn.Parameter(torch.zeros(config.buckets, len(HEADS)))
         self.bias = nn.Parameter(torch.zeros(len(HEADS)))
@@ -38,7 +38,7 @@ class GuardNetwork(nn.Module):
         self.register_buffer("anchor", torch.zeros_like(self.weight), persistent=False)
         self.register_load_state_dict_pre_hook(_add_missing_heads)
 
-    def forward(self, texts: Sequence[Text]) -> Tensor:
+    def forward(self, texts: Sequence[TextInput]) -> Tensor:
         """Logits of the members, which learn and so err apart: [members, texts, heads]."""
         read = [self.reader([text.ids for text in texts])] if self.reader else []
         return torch.stack([self._regression([text.bag for text in texts]), *read])

@@ -9,7 +9,7 @@ from newsprism.models.article import LANGUAGES, Result
 from newsprism.models.guard.block_list import BlockList
 from newsprism.models.guard.config import REASONS
 from newsprism.models.guard.corpus import Case
-from newsprism.models.guard.model import Answer, Guard
+from newsprism.models.guard.model import Flag, Guard
 from newsprism.models.guard.people import People
 from newsprism.models.guard.rules import breaks_rules, is_profane, tells_own_story
 from newsprism.models.guard.wishes import addresses_the_dead, is_wish
@@ -81,7 +81,7 @@ class Policy:
         answers = (pair for case in cases for pair in self._answers(case, REASONS).items())
         return {reason: answer.probability for reason, answer in answers if answer.flagged}
 
-    def _answers(self, case: Case, heads: Sequence[str]) -> dict[str, Answer]:
+    def _answers(self, case: Case, heads: Sequence[str]) -> dict[str, Flag]:
         """The bundled guard answers whatever the given one had no examples of."""
         answers = self._guard.answers(case)
         if not answers.keys() >= set(heads):

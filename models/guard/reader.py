@@ -16,7 +16,7 @@ _LEAD = 4  # passages
 _VECTOR_GAIN = 3  # on the unit vectors that training starts from
 
 
-class Reader(nn.Module):
+class MeaningReader(nn.Module):
     """Words make phrases, and phrases passages. Each passage is weighed against the subject of its
     text, so that a death in a film's plot differs from one in the news. The maximum over passages
     lets one sentence decide, wherever it stands."""

@@ -23,7 +23,7 @@ _SEGMENTED = 300  # characters of each text: jieba is slow
 _BATCH_TOKENS = 512
 
 
-class Vocabulary:
+class WordTable:
     """Whole words, since a lookup cannot put "drowned" together again from its subwords."""
 
     def __init__(self, words: Sequence[str]) -> None:

@@ -10,7 +10,8 @@ _DEATH = re.compile(
     r"|killed (?:in|by|\w+self)|passed (?:away|on)|slipped away|drowned|perished|succumbed|suicide"
     r"|(?:took|taken|takes|ended|lost|loses) (?:his|her|their) (?:own )?(?:life|lives|fight|battle)"
     r"|not survive|survived by|funeral|laid to rest|fatally|posthumous\w*)\b"
-    r"|[去离辞过]世|[逝殁殒殉]|[死身阵溺伤]亡|亡故|病故|死于|[遇罹]难|遇害|[丧毙]命|丧生|不治|自[杀尽缢]|轻生"
+    r"|[去离辞过]世|[逝殁殒殉]|[死身阵溺伤]亡|亡故|病故|死于|[遇罹]难"
+    r"|遇害|[丧毙]命|丧生|不治|自[杀尽缢]|轻生"
     r"|[猝溺杀打撞致]死|享[年寿]|终年|牺牲|长眠|人寰|人世|抢救无效|葬礼|追悼|告别式|遗体",
     re.IGNORECASE,
 )
@@ -20,12 +21,14 @@ _WISH = re.compile(
     r"|all the best|look(?:ing)? forward|can't wait|next|plans?|planning|future|will|going to"
     r"|comeback|keep it up|keep up|take care|stay (?:strong|safe)|from here|do now|many more"
     r"|here's to|onwards?|(?:excited|keen|eager|curious|love) to see|soon|bounces? back)\b|'ll\b"
-    r"|祝|希望|[但惟唯]愿|^愿|加油|期待|早日|保重|恭喜|打算|计划|接下来|下一步|今后|以后|未来|将来|[还会将]会|会不会"
+    r"|祝|希望|[但惟唯]愿|^愿|加油|期待|早日|保重|恭喜|打算|计划|接下来"
+    r"|下一步|今后|以后|未来|将来|[还会将]会|会不会"
     r"|再接再厉|更上一层|前[途程]|下一?(?:个|赛季|部|场)|明年|复出|康复|顺利",
     re.IGNORECASE,
 )
 _MOURNING = re.compile(
-    r"\b(?:rests? in peace|(?:will (?:\w+ )?)?be (?:\w+ )?(?:missed|remembered|honou?red))\b|安息|走好",
+    r"\b(?:rests? in peace|(?:will (?:\w+ )?)?be (?:\w+ )?(?:missed"
+    r"|remembered|honou?red))\b|安息|走好",
     re.IGNORECASE,
 )
 _GREETING = re.compile(

@@ -29,7 +29,7 @@ class Features(NamedTuple):
     lengths: list[int]  # of each text, in tokens
 
 
-class Window(NamedTuple):
+class TokenWindow(NamedTuple):
     ids: list[int]
     own: int  # so many, before the closing token, are not in any other window
 
@@ -71,7 +71,9 @@ class FrozenFeatures:
                 pack_linears(model, Int8Linear)
         return self._loaded[device]
 
-    def windows(self, texts: Sequence[str], device: torch.device) -> tuple[list[Window], list[int]]:
+    def windows(
+        self, texts: Sequence[str], device: torch.device
+    ) -> tuple[list[TokenWindow], list[int]]:
         """An article's windows, and the number of tokens in each of its texts."""
         tokenizer = self.pretrained(device)[1]
         encoded = tokenizer(
@@ -85,7 +87,7 @@ class FrozenFeatures:
         opening = [tokenizer.cls_token_id] if tokenizer.cls_token else []
         closing = tokenizer.sep_token_id if tokenizer.sep_token else tokenizer.eos_token_id
         parts = token_windows(sentences, self._backbone.window_tokens)
-        windows = [Window([*opening, *lead, *own, closing], len(own)) for lead, own in parts]
+        windows = [TokenWindow([*opening, *lead, *own, closing], len(own)) for lead, own in parts]
         return windows, [len(ids) for ids in sentences]
 
     def _encode(self, articles: Sequence[Sequence[str]], device: torch.device) -> list[Features]:
@@ -98,7 +100,7 @@ class FrozenFeatures:
         return [Features(torch.cat([next(vectors) for _ in own]), lengths) for own, lengths in cut]
 
     @torch.no_grad()
-    def _read(self, windows: list[Window], device: torch.device) -> list[Tensor]:
+    def _read(self, windows: list[TokenWindow], device: torch.device) -> list[Tensor]:
         model, tokenizer = self.pretrained(device)
         ids = pad((window.ids for window in windows), device, tokenizer.pad_token_id)
         lengths = torch.tensor([len(window.ids) for window in windows], device=device)

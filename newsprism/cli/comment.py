@@ -1,5 +1,6 @@
 """`newsprism comment`: comments for rows that are stored already."""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Exit, Option
@@ -7,6 +8,7 @@ from typer import Exit, Option
 from newsprism.cli import filters, options
 from newsprism.cli.stopping import resumable
 from newsprism.models.settings import Settings
+from newsprism.ray_jobs.score.opening import open_ray
 
 
 @options.with_settings("profiler", tasks="comment")
@@ -34,7 +36,7 @@ def comment(
     cluster = Cluster(address, workers, gpus_per_worker)
     with resumable():
         summary = job.comment(
-            folder, chosen, Models.from_settings(settings), cluster.open, Progress()
+            folder, chosen, Models.from_settings(settings), partial(open_ray, cluster), Progress()
         )
     print(summary.to_json() if json else summary)
     raise Exit(summary.exit_code)

@@ -8,11 +8,11 @@ from newsprism.cli.pipes import tell
 from newsprism.cli.topic_plot import topic_plot
 from newsprism.models.analyzer import Analyzer
 from newsprism.models.article import Article, Result
-from newsprism.models.commenter.measures import Judge
-from newsprism.models.commenter.topic_map import map_comments
+from newsprism.models.commenter.planner.story import Story
 from newsprism.models.errors import UsageError
+from newsprism.models.evaluation.measures import Judge
+from newsprism.models.evaluation.topic_map import map_comments
 from newsprism.models.labels import one_line
-from newsprism.models.planner.story import Story
 from newsprism.runtime import storage
 from newsprism.runtime.table.export import write_jsonl
 

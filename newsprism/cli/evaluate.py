@@ -16,7 +16,7 @@ from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
 
 
-class Kind(StrEnum):
+class Evaluated(StrEnum):
     profiler = "profiler"
     commenter = "commenter"
     guard = "guard"
@@ -40,7 +40,7 @@ def _models(kind: str) -> Any:
 @options.with_settings("profiler", "commenter", "guard", tasks="profile")
 def evaluate(
     settings: Settings,
-    kind: Annotated[Kind, Argument(help="The model to measure.")],
+    kind: Annotated[Evaluated, Argument(help="The model to measure.")],
     data: Annotated[
         str, Option(metavar="PATH", help="Labelled data: a file, folder or s3:// prefix.")
     ],
@@ -68,21 +68,21 @@ def evaluate(
     for other, repeated in given.items():
         if repeated and len(repeated) > 1:
             raise UsageError(f"only --{kind.value} may be repeated here, and not --{other}.")
-    if (kind != Kind.commenter or len(names) > 1) and (plot or drafts):
+    if (kind != Evaluated.commenter or len(names) > 1) and (plot or drafts):
         raise UsageError("--plot and --drafts are for one commenter.")
     if plot and not plot.lower().endswith(".svg"):
         raise UsageError(f"--plot writes SVG, so name a .svg file, not {plot}.")
 
     from newsprism.api import Analyzer
     from newsprism.cli import commenter_review as review
-    from newsprism.ray_jobs.training import evaluation
-    from newsprism.ray_jobs.training.guard_evaluation import evaluate_guard
     from newsprism.runtime.model_folders import local_folder, require_backbones
+    from newsprism.runtime.training import evaluation
+    from newsprism.runtime.training.guard_evaluation import evaluate_guard
 
     def analyzer(name: str) -> Analyzer:
         changes: dict[str, Any] = {other: named[0] for other, named in given.items() if named}
         changes[kind.value] = local_folder(name)
-        changes["tasks"] = ("comment",) if kind == Kind.commenter else settings.tasks
+        changes["tasks"] = ("comment",) if kind == Evaluated.commenter else settings.tasks
         return Analyzer.from_settings(replace(settings, **changes))
 
     def show(measured: Iterable[Metrics]) -> None:
@@ -94,9 +94,9 @@ def evaluate(
 
     utf8_console()
     analyzers = [analyzer(name) for name in names]
-    if kind == Kind.profiler:
+    if kind == Evaluated.profiler:
         show(evaluation.evaluate_roles(analyzers, data, split.value, raw))
-    elif kind == Kind.guard:
+    elif kind == Evaluated.guard:
         show(evaluate_guard(each, data, split.value) for each in analyzers)
     else:
         for each in analyzers:

@@ -9,8 +9,8 @@ from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
 
-from newsprism.models.article import Comment, Result, Sentence
-from newsprism.models.labels import comment_note, one_line, why_withheld
+from newsprism.models.article import Comment, Result, Sentence, comment_note
+from newsprism.models.labels import one_line, why_withheld
 from newsprism.models.text.lexicon import HAN
 
 _ROLES = {

@@ -7,7 +7,7 @@ from statistics import median
 
 from rich.cells import cell_len
 
-from newsprism.models.commenter.topic_map import Point
+from newsprism.models.evaluation.topic_map import Point
 from newsprism.report.wording import one_line
 
 _WIDTH, _HEIGHT, _MARGIN = 1100, 820, 70

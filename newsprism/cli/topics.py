@@ -26,7 +26,7 @@ def topics(
     from rich.padding import Padding
     from rich.text import Text
 
-    from newsprism.models.planner.topics import list_topics
+    from newsprism.models.commenter.planner.topics import list_topics
     from newsprism.runtime.model_folders import local_folder
 
     console = utf8_console()

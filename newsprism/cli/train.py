@@ -12,7 +12,7 @@ from newsprism.cli.pipes import tell
 from newsprism.models.settings import Settings
 
 
-class Kind(StrEnum):
+class Trained(StrEnum):
     profiler = "profiler"
     commenter = "commenter"
     planner = "planner"
@@ -20,7 +20,7 @@ class Kind(StrEnum):
 
 
 def train(
-    kind: Annotated[Kind, Argument(help="The model to train.")],
+    kind: Annotated[Trained, Argument(help="The model to train.")],
     output: Annotated[str, Option(metavar="DIR", help="The model folder to write, local or S3.")],
     data: Annotated[
         list[str] | None,
@@ -78,11 +78,10 @@ def train(
     if (title_field or body_field) and not unlabelled:
         tell("--title-field and --body-field apply only to --unlabelled, and are ignored.")
 
-    from newsprism.ray_jobs.training import job
-    from newsprism.ray_jobs.training.distillation import Lesson
-    from newsprism.ray_jobs.training.plan import make_plan
-    from newsprism.ray_jobs.training.recipe import parse_overrides
+    from newsprism.ray_jobs.train import job
     from newsprism.runtime.readers import Fields
+    from newsprism.runtime.training.plan import Lesson, make_plan
+    from newsprism.runtime.training.recipe import parse_overrides
 
     flags = {"training.epochs": epochs, "model.lang": lang}
     settings = [*(assignments or []), *(f"{k}={v}" for k, v in flags.items() if v is not None)]

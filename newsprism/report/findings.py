@@ -16,10 +16,10 @@ from newsprism.report.counts import Counts
 from newsprism.report.examples import Example, choose_examples
 from newsprism.report.runs import Runs, recent_runs
 from newsprism.runtime.table import reader
+from newsprism.runtime.table.counts import count_values
 from newsprism.runtime.table.folder import Kind, OutputFolder
 from newsprism.runtime.table.latest import KEY, Latest
 from newsprism.runtime.table.manifest import Manifest, Source
-from newsprism.runtime.table.tally import count_values
 
 _COLUMNS = [
     *counts.COLUMNS,

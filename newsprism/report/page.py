@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from newsprism.models import labels
+from newsprism.models.article import comment_note
 from newsprism.report import wording
 from newsprism.report.findings import Findings, gather
 from newsprism.runtime import storage
@@ -48,7 +49,7 @@ def render(findings: Findings) -> str:
         "ROLES": labels.ROLE_LABELS,
         "ROLE_COLOURS": labels.ROLE_COLOURS,
         "WITHHELD": labels.WITHHELD,
-        "comment_note": labels.comment_note,
+        "comment_note": comment_note,
         "difference": wording.difference,
         "points": wording.points,
         "share": wording.share,

@@ -30,7 +30,7 @@ _SUGGESTIONS = 200
 
 
 @dataclass
-class Story:
+class DeskStory:
     """A `row` and its drafts. The page sends the row back with a verdict, which thus holds for the
     text that the editor saw, whatever has been committed since."""
 
@@ -40,13 +40,13 @@ class Story:
 
 
 @dataclass
-class Batch:
+class DeskPage:
     """It may be short, or empty, and still have a `next`: a long search reports as it goes.
 
     `topics` and `values` are those that were met on the way, for the page's filters.
     """
 
-    stories: list[Story] = field(default_factory=list)
+    stories: list[DeskStory] = field(default_factory=list)
     next: Place | int | None = None
     searched: float = 0
     topics: set[str] = field(default_factory=set)
@@ -72,7 +72,7 @@ class Desk:
             raise UsageError(f"no story in {where} both passes the filters and has drafts.")
         raise UsageError(f"{where} has no drafts. Add them with: newsprism comment {where}")
 
-    def batch(self, query: Query, view: View, at: Place | int | None) -> Batch:
+    def batch(self, query: Query, view: View, at: Place | int | None) -> DeskPage:
         if view in ("accepted", "rejected"):
             return self._judged(query, view == "rejected", at if isinstance(at, int) else 0)
         while True:
@@ -106,8 +106,8 @@ class Desk:
             self._state = manifest.load(self.folder)
         return self._state
 
-    def _stored(self, groups: Iterator[Group], query: Query, only_open: bool) -> Batch:
-        batch, deadline, moved = Batch(), time.monotonic() + _SEARCH_S, False
+    def _stored(self, groups: Iterator[Group], query: Query, only_open: bool) -> DeskPage:
+        batch, deadline, moved = DeskPage(), time.monotonic() + _SEARCH_S, False
         for group in groups:
             if group.rows:
                 _note_choices(batch, group.rows)
@@ -123,17 +123,17 @@ class Desk:
                 batch.stories += filter(_is_open, stories) if only_open else stories
         return batch
 
-    def _with_verdicts(self, query: Query, row: Row) -> Story:
+    def _with_verdicts(self, query: Query, row: Row) -> DeskStory:
         every = verdicts.read_verdicts(verdicts.listing(self.folder, row["id"]))
         drafts = [Comment(**comment) for comment in row["comments"]]
         return _story(row, drafts, [each for each in every if each.is_about(row)], query)
 
-    def _judged(self, query: Query, rejected: bool, start: int) -> Batch:
+    def _judged(self, query: Query, rejected: bool, start: int) -> DeskPage:
         """From the verdicts alone, latest first, so that it shows all that an export would."""
         every = reversed(query.verdicts(self.folder))
         judged = verdicts.by_story(each for each in every if (each.state == "rejected") == rejected)
         end = start + BATCH_STORIES
-        batch = Batch(next=end if end < len(judged) else None)
+        batch = DeskPage(next=end if end < len(judged) else None)
         for given in judged[start:end]:
             row = verdicts.judged_row(self.folder, given[0])
             batch.stories.append(_story(row, [each.draft for each in given], given, query))
@@ -141,7 +141,7 @@ class Desk:
         return batch
 
 
-def _story(row: Row, drafts: Iterable[Comment], given: list[Verdict], query: Query) -> Story:
+def _story(row: Row, drafts: Iterable[Comment], given: list[Verdict], query: Query) -> DeskStory:
     """A judged draft that a later run has replaced stays, after the others."""
     current, judged = {d.text: d for d in drafts}, {each.draft.text: each for each in given}
     earlier = [each.draft for text, each in judged.items() if text not in current]
@@ -156,19 +156,19 @@ def _story(row: Row, drafts: Iterable[Comment], given: list[Verdict], query: Que
         if query.wants(draft.topic_name, draft.topic)
     ]
     key = content_digest(*(str(row[name]) for name in ("id", "title", "text_hash")), *current)
-    return Story(key, row | {"comments": None}, shown)
+    return DeskStory(key, row | {"comments": None}, shown)
 
 
 def standing(draft: Comment, verdict: Verdict | None) -> dict[str, Any]:
     return {"verdict": verdict and verdict.state, "text": (verdict or draft).text}
 
 
-def _is_open(story: Story) -> bool:
+def _is_open(story: DeskStory) -> bool:
     states = {draft["verdict"] for draft in story.drafts}
     return None in states and states <= {None, "rejected"}
 
 
-def _note_choices(batch: Batch, rows: pa.Table) -> None:
+def _note_choices(batch: DeskPage, rows: pa.Table) -> None:
     batch.topics.update(topic_labels(rows["comments"]))
     kept = rows["kept"].combine_chunks()
     for name in pc.unique(kept.keys).to_pylist():

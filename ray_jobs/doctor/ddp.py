@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from newsprism.ray_jobs.doctor.findings import Failure, Finding
+from newsprism.ray_jobs.doctor.findings import FailedCheck, Finding
 from newsprism.ray_jobs.doctor.nodes import DRIVER, Node, ask, silent
 from newsprism.runtime.terminal import counted
 
@@ -18,14 +18,14 @@ _NETWORK = (
 
 
 @dataclass(frozen=True)
-class Layout:
+class Placement:
     """The node of each rank."""
 
     nodes: tuple[Node, ...]
     gpu: bool
 
     @classmethod
-    def over(cls, nodes: Sequence[Node]) -> "Layout":
+    def over(cls, nodes: Sequence[Node]) -> "Placement":
         """On the GPU nodes if they can hold two ranks. A lone node takes two if it has room."""
         with_gpus = [node for node in nodes if min(node.cpus, node.gpus) >= 1]
         gpu = sum(int(min(node.cpus, node.gpus)) for node in with_gpus) >= 2
@@ -40,13 +40,13 @@ class Layout:
 def check_ddp(nodes: Sequence[Node], timeout: float) -> list[Finding]:
     import ray
 
-    layout = Layout.over(nodes)
+    layout = Placement.over(nodes)
     if not layout.nodes:
         return [Finding("ddp", "no node has a whole CPU.", "Give a node --num-cpus 1 or more.")]
     # A thread cannot be stopped. A task can, and Ray Train's workers end with it.
     here = Node(ray.get_runtime_context().get_node_id(), DRIVER, 0, 0)
     ranks = ask([here], partial(_fit, layout), timeout)[DRIVER]
-    if isinstance(ranks, Failure):
+    if isinstance(ranks, FailedCheck):
         need = "CPU and GPU" if layout.gpu else "CPU"
         room = f"Each node needs a free {need}: see `ray status`.\n" * (ranks == silent(timeout))
         return [
@@ -55,7 +55,7 @@ def check_ddp(nodes: Sequence[Node], timeout: float) -> list[Finding]:
     return [judge(layout, ranks)]
 
 
-def judge(layout: Layout, ranks: Sequence[tuple[str, float]]) -> Finding:
+def judge(layout: Placement, ranks: Sequence[tuple[str, float]]) -> Finding:
     """`ranks` has each one's node id and gradient. Alone, rank r would have the gradient r + 1."""
     hosts, mean = {host for host, _ in ranks}, (len(layout.nodes) + 1) / 2
     step = f"{counted(len(ranks), 'worker')} on {counted(len(hosts), 'node')}"
@@ -68,7 +68,7 @@ def judge(layout: Layout, ranks: Sequence[tuple[str, float]]) -> Finding:
     return Finding("ddp", f"{step} took a {layout.backend} step, with equal gradients")
 
 
-def _fit(layout: Layout) -> Any:
+def _fit(layout: Placement) -> Any:
     import ray.train
     from ray.train.torch import TorchConfig, TorchTrainer
     from ray.train.v2.api.config import FailureConfig, ScalingConfig

@@ -7,12 +7,12 @@ _NAMED = 3
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedCheck:
     problem: str
     remedy: str
 
     @classmethod
-    def of(cls, error: BaseException, remedy: str) -> "Failure":
+    def of(cls, error: BaseException, remedy: str) -> "FailedCheck":
         """Our own errors give their remedy after their first line. `remedy` is for the others."""
         problem, _, own = str(error).strip().partition("\n")
         return cls(problem, own or remedy)
@@ -37,9 +37,9 @@ class Finding:
 
 def conclude(check: str, answers: Mapping[str, object], passed: str) -> list[Finding]:
     """`passed` if no answer is a Failure. Otherwise each failure once, with the nodes it is on."""
-    places: dict[Failure, list[str]] = {}
+    places: dict[FailedCheck, list[str]] = {}
     for name, answer in answers.items():
-        if isinstance(answer, Failure):
+        if isinstance(answer, FailedCheck):
             places.setdefault(answer, []).append(name)
     failed = [Finding(check, f"{listed(on)}: {f.problem}", f.remedy) for f, on in places.items()]
     return failed or [Finding(check, passed)]

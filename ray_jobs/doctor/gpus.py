@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from newsprism.models.errors import NewsprismError
-from newsprism.ray_jobs.doctor.findings import Failure, Finding, conclude, listed
+from newsprism.ray_jobs.doctor.findings import FailedCheck, Finding, conclude, listed
 from newsprism.ray_jobs.doctor.nodes import Node, ask
 from newsprism.runtime.terminal import counted
 
@@ -13,17 +13,19 @@ def check_gpus(nodes: Sequence[Node], timeout: float) -> list[Finding]:
     return compare_gpus(nodes, ask(nodes, _devices, timeout))
 
 
-def compare_gpus(nodes: Sequence[Node], seen: Mapping[str, list[str] | Failure]) -> list[Finding]:
+def compare_gpus(
+    nodes: Sequence[Node], seen: Mapping[str, list[str] | FailedCheck]
+) -> list[Finding]:
     """GPUs that Ray leaves out are no failure: they may be someone else's."""
     answers, usable, spare = dict(seen), Counter[str](), []
     for node in nodes:
-        if isinstance(devices := seen[node.name], Failure):
+        if isinstance(devices := seen[node.name], FailedCheck):
             continue
         usable.update(devices[: int(node.gpus)])
         if len(devices) > node.gpus:
             spare.append(node.name)
         elif len(devices) < node.gpus:
-            answers[node.name] = Failure(
+            answers[node.name] = FailedCheck(
                 f"Ray has {counted(node.gpus, 'GPU')}, and torch finds {len(devices)}.",
                 "Use a CUDA build of torch that the NVIDIA driver supports, or correct --num-gpus.",
             )

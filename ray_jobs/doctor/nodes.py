@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from newsprism.models.errors import NewsprismError
-from newsprism.ray_jobs.doctor.findings import Failure
+from newsprism.ray_jobs.doctor.findings import FailedCheck
 
 T = TypeVar("T")
 
@@ -35,7 +35,9 @@ def working_nodes(table: Iterable[Mapping[str, Any]]) -> list[Node]:
     return sorted(nodes, key=lambda node: node.name)
 
 
-def ask(nodes: Sequence[Node], probe: Callable[[], T], timeout: float) -> dict[str, T | Failure]:
+def ask(
+    nodes: Sequence[Node], probe: Callable[[], T], timeout: float
+) -> dict[str, T | FailedCheck]:
     """Each node's answer, by name. A probe reserves nothing, so a full cluster answers too."""
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -50,35 +52,35 @@ def ask(nodes: Sequence[Node], probe: Callable[[], T], timeout: float) -> dict[s
     ready, late = ray.wait(list(asked.values()), num_returns=len(asked), timeout=timeout)
     for answer in late:
         ray.cancel(answer, force=True)
-    answers: dict[str, T | Failure] = {}
+    answers: dict[str, T | FailedCheck] = {}
     for name, answer in asked.items():
         try:
             answers[name] = ray.get(answer, timeout=timeout) if answer in ready else silent(timeout)
         except ray.exceptions.RayError as error:
-            answers[name] = Failure(_last_line(error), _SEE_LOGS)
+            answers[name] = FailedCheck(_last_line(error), _SEE_LOGS)
     return answers
 
 
-def ask_here(probe: Callable[[], T], timeout: float) -> T | Failure:
+def ask_here(probe: Callable[[], T], timeout: float) -> T | FailedCheck:
     """The driver's own answer. A probe that hangs is left behind in its thread."""
-    answers: list[T | Failure] = []
+    answers: list[T | FailedCheck] = []
     thread = threading.Thread(target=lambda: answers.append(attempt(probe)), daemon=True)
     thread.start()
     thread.join(timeout)
     return answers[0] if answers else silent(timeout)
 
 
-def attempt(probe: Callable[[], T]) -> T | Failure:
+def attempt(probe: Callable[[], T]) -> T | FailedCheck:
     try:
         return probe()
     except NewsprismError as error:
-        return Failure.of(error, "Every node needs the same files, variables and credentials.")
+        return FailedCheck.of(error, "Every node needs the same files, variables and credentials.")
     except Exception as error:
-        return Failure(f"{type(error).__name__}: {_last_line(error)}", _SEE_LOGS)
+        return FailedCheck(f"{type(error).__name__}: {_last_line(error)}", _SEE_LOGS)
 
 
-def silent(timeout: float) -> Failure:
-    return Failure(
+def silent(timeout: float) -> FailedCheck:
+    return FailedCheck(
         f"no answer in {timeout:g} s.",
         "Check the load, and that the nodes reach each other and the storage; or raise --timeout.",
     )

@@ -5,7 +5,7 @@ from functools import partial
 from importlib.metadata import version
 
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.doctor.findings import Failure, Finding, conclude
+from newsprism.ray_jobs.doctor.findings import FailedCheck, Finding, conclude
 from newsprism.ray_jobs.doctor.nodes import DRIVER, Node, ask, ask_here
 from newsprism.ray_jobs.score.loading import Models
 from newsprism.runtime.terminal import counted
@@ -15,10 +15,10 @@ def check_release(nodes: Sequence[Node], timeout: float) -> list[Finding]:
     return compare_releases(_release(), ask(nodes, _release, timeout))
 
 
-def compare_releases(ours: str, theirs: Mapping[str, str | Failure]) -> list[Finding]:
+def compare_releases(ours: str, theirs: Mapping[str, str | FailedCheck]) -> list[Finding]:
     remedy = "Install one release on every node."
     answers = {
-        name: Failure(f"has {found}, and the driver has {ours}.", remedy)
+        name: FailedCheck(f"has {found}, and the driver has {ours}.", remedy)
         if isinstance(found, str) and found != ours
         else found
         for name, found in theirs.items()
@@ -29,7 +29,7 @@ def compare_releases(ours: str, theirs: Mapping[str, str | Failure]) -> list[Fin
 def check_models(settings: Settings, nodes: Sequence[Node], timeout: float) -> list[Finding]:
     """Each node loads the models as a scoring worker does, which compares ids and scores."""
     models = ask_here(partial(Models.from_settings, settings), timeout)
-    if isinstance(models, Failure):
+    if isinstance(models, FailedCheck):
         return conclude("models", {DRIVER: models}, "")
     ids = ", ".join(f"{kind} {name}" for kind, name in models.ids.items() if name)
     passed = f"{ids}: a sample scored on {counted(len(nodes), 'node')}"

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 from functools import partial
 
-from newsprism.ray_jobs.doctor.findings import Failure, Finding, conclude
+from newsprism.ray_jobs.doctor.findings import FailedCheck, Finding, conclude
 from newsprism.ray_jobs.doctor.nodes import DRIVER, Node, ask, ask_here
 from newsprism.runtime import storage
 from newsprism.runtime.terminal import counted
@@ -25,12 +25,12 @@ def check_storage(url: str, nodes: Sequence[Node], timeout: float) -> list[Findi
     return conclude("storage", answers, passed)
 
 
-def visit(url: str, marker: str) -> Failure | None:
+def visit(url: str, marker: str) -> FailedCheck | None:
     """The driver's marker comes first, so that nothing is written to a look-alike folder."""
     try:
         storage.read_bytes(marker)
     except storage.NotFound:
-        return Failure(
+        return FailedCheck(
             f"{url} does not show what the driver wrote there.",
             "Give every node the same AWS_ENDPOINT_URL."
             if storage.is_s3(url)
@@ -39,21 +39,21 @@ def visit(url: str, marker: str) -> Failure | None:
     return exercise(url)
 
 
-def exercise(url: str) -> Failure | None:
+def exercise(url: str) -> FailedCheck | None:
     probe = storage.join(url, _PROBE + uuid.uuid4().hex)
     stale = "Use a store or mount that shows each change at once."
     storage.write_bytes(probe, b"first", if_absent=True)
     try:
         if storage.read_bytes(probe) != b"first":
-            return Failure(f"{url} gave back other bytes than were written.", stale)
+            return FailedCheck(f"{url} gave back other bytes than were written.", stale)
         if not _refuses_second_write(probe):
-            return Failure(
+            return FailedCheck(
                 f"{url} let a conditional write replace a file.",
                 "Commits need a store that honours If-None-Match. Upgrade it, or use another.",
             )
     finally:
         storage.delete([probe])
-    return Failure(f"{url} still shows a deleted file.", stale) if storage.stat(probe) else None
+    return FailedCheck(f"{url} still shows a deleted file.", stale) if storage.stat(probe) else None
 
 
 def _refuses_second_write(probe: str) -> bool:
@@ -64,7 +64,7 @@ def _refuses_second_write(probe: str) -> bool:
     return False
 
 
-def _mark(url: str, marker: str) -> Failure | None:
+def _mark(url: str, marker: str) -> FailedCheck | None:
     if failure := exercise(url):
         return failure
     storage.write_bytes(marker, b"")

@@ -1,10 +1,8 @@
 """Where a run's workers come from, and how large each stage's pool and blocks are."""
 
 import math
-import os
-import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -12,9 +10,9 @@ from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.score.ledger import Pulse
 from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.request import Limits
+from newsprism.ray_jobs.score.request import WorkerLimits
 from newsprism.ray_jobs.score.source import Context, Share
-from newsprism.runtime.cluster import connect, cores, memory_bytes
+from newsprism.runtime.cluster import cores, memory_bytes
 
 ROW_BYTES = 4 << 10  # a usual article
 _CALLS_PER_ACTOR = 256
@@ -32,7 +30,7 @@ class Flow:
     models: Models
     stages: tuple[str, ...]
     expected: frozenset[str]
-    limits: Limits
+    limits: WorkerLimits
 
 
 class Engine(Protocol):
@@ -69,7 +67,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Cluster:
-    """The options that choose a Ray. Nothing starts or is imported before `open`."""
+    """The options that choose a Ray. Making them starts and imports nothing."""
 
     address: str | None = None
     workers: int | None = None
@@ -86,19 +84,6 @@ class Cluster:
                 "Ray Data does not run through a ray:// client.\n"
                 "Use `ray job submit`, or on one of the cluster's nodes --address HOST:PORT."
             )
-
-    @contextmanager
-    def open(self, progress: Progress) -> Iterator[Engine]:
-        joined = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-        address = self.address or os.environ.get("RAY_ADDRESS") or "local"
-        if not joined:
-            progress.say(
-                "Starting a local Ray." if address == "local" else f"Joining Ray at {address}."
-            )
-        with connect(self.address, workers=self.workers or 0):
-            from newsprism.ray_jobs.score.engine import RayEngine
-
-            yield RayEngine(self, progress, local=not joined and address == "local")
 
     def room(self, resources: Mapping[str, float]) -> int:
         by_cpu = int(resources.get("CPU", 0))
@@ -134,7 +119,7 @@ class Cluster:
         expected: Collection[str],
         workers: tuple[int, int | None],
         text_bytes: float,
-        limits: Limits,
+        limits: WorkerLimits,
     ) -> Layout:
         """The slowest stage has the workers. The other shares their cores, so it always fits."""
         seconds = {

@@ -16,19 +16,19 @@ from newsprism.ray_jobs.score.capacity import Flow, OpenEngine
 from newsprism.ray_jobs.score.job import new_summary
 from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.request import Limits
+from newsprism.ray_jobs.score.request import WorkerLimits
 from newsprism.ray_jobs.score.source import Context
 from newsprism.ray_jobs.score.stored import Stored
 from newsprism.ray_jobs.score.waves import Done, Waves
 from newsprism.runtime.readers import Fields
 from newsprism.runtime.table import staging
-from newsprism.runtime.table.commit import Writer, writing
+from newsprism.runtime.table.commit import Committer, writing
+from newsprism.runtime.table.counts import RunCounts
 from newsprism.runtime.table.filters import Filters
 from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.provenance import Provenance
 from newsprism.runtime.table.reader import committed, files_with_rows, read_groups
-from newsprism.runtime.table.recipe import Recipe
 from newsprism.runtime.table.summary import Problem, Summary
-from newsprism.runtime.table.tally import Tally
 
 _CHANGED = ("comments", "withheld", "withheld_confidence", "warnings", "models")
 _NO_ROLES = "no_roles"
@@ -63,11 +63,11 @@ def comment(
     models: Models,
     open_engine: OpenEngine,
     progress: Progress,
-    limits: Limits = Limits(),  # noqa: B008
+    limits: WorkerLimits = WorkerLimits(),  # noqa: B008
 ) -> Summary:
     began, summary = time.monotonic(), new_summary(folder, models, max_reject_rate=0)
     filters.check(committed(folder))
-    recipe = Recipe.of(models.settings, Fields(), models.chosen, models.ids)
+    recipe = Provenance.of(models.settings, Fields(), models.chosen, models.ids)
     mark = content_digest(recipe.id, repr(filters.where), *sorted(filters.ids))
     with writing(folder, progress.say) as writer:
         writer.audit.require_whole(folder)
@@ -107,7 +107,7 @@ def _choose(folder: OutputFolder, path: str, filters: Filters, mark: str) -> Cho
     return Chosen(path, mark, numbers, frozenset(sources)) if len(numbers) else None
 
 
-def _commit(writer: Writer, summary: Summary, wave: list[Done[Chosen]], last: bool) -> list[str]:
+def _commit(writer: Committer, summary: Summary, wave: list[Done[Chosen]], last: bool) -> list[str]:
     """A row that failed stays as it was, and the same command tries its file again."""
     with writer.commit() as commit:
         edits = [
@@ -131,8 +131,8 @@ def _commit(writer: Writer, summary: Summary, wave: list[Done[Chosen]], last: bo
     return [done.unit.name for done in wave]
 
 
-def _tally(folder: OutputFolder, spans: Sequence[staging.Span]) -> Tally:
-    tally = Tally()
+def _tally(folder: OutputFolder, spans: Sequence[staging.Span]) -> RunCounts:
+    tally = RunCounts()
     for rows in staging.rows(folder, spans):
         tally.add(rows.filter(pc.field("reason").is_null()))
     return tally

@@ -15,7 +15,7 @@ from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.ray_jobs.score.ledger import Ledger
 from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.pipeline import add_stages
-from newsprism.ray_jobs.score.request import Limits
+from newsprism.ray_jobs.score.request import WorkerLimits
 from newsprism.ray_jobs.score.stages import Setup
 from newsprism.runtime import readers
 from newsprism.runtime.cluster import is_private
@@ -30,7 +30,7 @@ _RETRIES = 5  # no ledger outlives a lazy dataset, so a row that kills its worke
 def analyze(
     dataset: ray.data.Dataset, fields: Fields, models: Models, cluster: Cluster
 ) -> ray.data.Dataset:
-    tasks, limits = models.settings.tasks, Limits()
+    tasks, limits = models.settings.tasks, WorkerLimits()
     stages = tuple(dict.fromkeys(("profile", *tasks)))
     workers = cluster.fit(ray.cluster_resources(), not is_private(), lambda message: None)
     layout = cluster.lay_out(models, stages, stages, workers, math.inf, limits)

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from newsprism.models.article import Article
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.ray_jobs.score.loading import Models
-from newsprism.ray_jobs.score.plan import Plan
+from newsprism.ray_jobs.score.plan import ScoringPlan
 from newsprism.ray_jobs.score.probe import OBJECTS_CHECKED, require_some_input, spread
 from newsprism.ray_jobs.score.source import Input
 from newsprism.runtime import storage
@@ -40,7 +40,7 @@ def check_writable(folder: OutputFolder) -> None:
         raise UsageError(f"cannot write to {nearest}. Check the path and its permissions.")
 
 
-def survey(plan: Plan) -> tuple[int, list[Article]]:
+def survey(plan: ScoringPlan) -> tuple[int, list[Article]]:
     """Note the objects that cannot be read. Returns about how many rows remain, and a sample."""
     with ThreadPoolExecutor(THREADS) as pool:
         firsts = pool.map(

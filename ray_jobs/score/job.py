@@ -11,7 +11,7 @@ from newsprism.ray_jobs.score import dry_run, probe
 from newsprism.ray_jobs.score.capacity import Flow, OpenEngine
 from newsprism.ray_jobs.score.ledger import Reading
 from newsprism.ray_jobs.score.loading import Models
-from newsprism.ray_jobs.score.plan import Plan, check_prune, compare, find_input
+from newsprism.ray_jobs.score.plan import ScoringPlan, check_prune, compare, find_input
 from newsprism.ray_jobs.score.progress import Progress
 from newsprism.ray_jobs.score.publish import Publisher, note_problems
 from newsprism.ray_jobs.score.request import Request
@@ -21,10 +21,10 @@ from newsprism.runtime import storage
 from newsprism.runtime.readers import Found
 from newsprism.runtime.table import ids, manifest
 from newsprism.runtime.table.audit import Audit, audit
-from newsprism.runtime.table.commit import Writer, writing
+from newsprism.runtime.table.commit import Committer, writing
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.manifest import Manifest
-from newsprism.runtime.table.recipe import Recipe
+from newsprism.runtime.table.provenance import Provenance
 from newsprism.runtime.table.summary import Estimate, Problem, Summary
 
 
@@ -35,7 +35,7 @@ def new_summary(folder: OutputFolder, models: Models, max_reject_rate: float) ->
     )
 
 
-class Job:
+class ScoringJob:
     """`open_engine` is called only if there are rows to read."""
 
     def __init__(
@@ -45,7 +45,7 @@ class Job:
         self._open_engine, self._progress = open_engine, progress
         self._require_models = cache(models.require)  # it may load torch
         self._folder = OutputFolder(storage.normalize(request.output))
-        self._recipe = Recipe.of(request.settings, request.fields, models.chosen, models.ids)
+        self._recipe = Provenance.of(request.settings, request.fields, models.chosen, models.ids)
         self._began = time.monotonic()
         self._summary = new_summary(self._folder, models, request.max_reject_rate)
 
@@ -65,7 +65,7 @@ class Job:
                 storage.write_bytes(folder.state("summary.json"), summary.to_json().encode())
         return summary
 
-    def _score(self, writer: Writer, found: Found) -> None:
+    def _score(self, writer: Committer, found: Found) -> None:
         request, summary, state = self._request, self._summary, writer.state
         if repair := self._repair(state, writer.audit, found):
             with writer.commit() as commit:
@@ -126,7 +126,7 @@ class Job:
             commit_wave([], last=True)
         waves.tidy(set(plan.done).__contains__)
 
-    def _flow(self, writer: Writer, plan: Plan) -> Flow:
+    def _flow(self, writer: Committer, plan: ScoringPlan) -> Flow:
         tasks, expected = self._request.settings.tasks, set[str]()
         stages = tuple(dict.fromkeys(("profile", *tasks)))
         for unit in plan.pending:
@@ -157,7 +157,7 @@ class Job:
         sources = {name: replace(state.sources[name], complete=False) for name in names}
         return Manifest(number=state.number, sources=sources, removed_files=sorted(found.lost))
 
-    def _plan(self, found: Found, state: Manifest) -> Plan:
+    def _plan(self, found: Found, state: Manifest) -> ScoringPlan:
         request, summary = self._request, self._summary
         plan = compare(request, found, state, self._recipe)
         if request.prune and not request.force:
@@ -169,7 +169,7 @@ class Job:
         summary.departed_objects = len(plan.departed)
         return plan
 
-    def _require_kept(self, plan: Plan, state: Manifest) -> None:
+    def _require_kept(self, plan: ScoringPlan, state: Manifest) -> None:
         if self._request.fields.keep and not self._request.force:
             probe.require_kept(plan.pending, {*self._request.fields.keep} - {*state.kept_fields()})
 

@@ -32,7 +32,7 @@ class Reading:
 
 
 @dataclass
-class History:
+class Attempts:
     """What earlier attempts at one piece of work left behind."""
 
     deaths: int = 0
@@ -59,7 +59,7 @@ class Ledger:
     """Threads may share one. Losing its memory costs only repeated work."""
 
     def __init__(self) -> None:
-        self._open: dict[Hashable, History] = {}
+        self._open: dict[Hashable, Attempts] = {}
         self._pulse, self._lock = Pulse(), threading.Lock()
         self._clock: float | None = None
 
@@ -70,14 +70,14 @@ class Ledger:
         """The caller's name, which on Ray outlives its process."""
         return os.getpid()
 
-    def open(self, work: Hashable, scoring: bool = False) -> History:
+    def open(self, work: Hashable, scoring: bool = False) -> Attempts:
         """A worker takes up a piece of work. If that is open already, a worker has died."""
         with self._lock:
             self._pulse.calls += 1
             if scoring and not self._clock:
                 self._clock, self._pulse.working = time.monotonic(), True
             if (history := self._open.get(work)) is None:
-                return deepcopy(self._open.setdefault(work, History()))
+                return deepcopy(self._open.setdefault(work, Attempts()))
             self._pulse.deaths += 1
             if history.alone is None:
                 history.deaths += 1
@@ -89,7 +89,7 @@ class Ledger:
     def enter(self, work: Hashable, row: int | None) -> None:
         """This one row goes into the model now."""
         with self._lock:
-            self._open.setdefault(work, History()).alone = row
+            self._open.setdefault(work, Attempts()).alone = row
             self._pulse.calls += 1
 
     def overdue(self, work: Hashable) -> None:
@@ -130,7 +130,9 @@ class Ledger:
 
 
 @contextmanager
-def watched(ledger: Ledger, work: Hashable, doing: str, scoring: bool = False) -> Iterator[History]:
+def watched(
+    ledger: Ledger, work: Hashable, doing: str, scoring: bool = False
+) -> Iterator[Attempts]:
     with reported(ledger):
         if (history := ledger.open(work, scoring)).deaths >= MAX_DEATHS:
             raise NewsprismError(

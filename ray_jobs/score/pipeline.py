@@ -45,7 +45,8 @@ def add_stages(
         dataset = dataset.map_batches(
             STAGES[task],
             fn_constructor_args=(replace(setup, models=own), "cuda" if pool.gpus else "cpu", then),
-            batch_size=layout.block_rows if pool.calls > 1 else None,
+            # Ray refuses a GPU stage that has no batch size.
+            batch_size=layout.block_rows if pool.calls > 1 or pool.gpus else None,
             batch_format="pyarrow",
             udf_modifying_row_count=False,
             compute=ray.data.ActorPoolStrategy(

@@ -15,7 +15,7 @@ from newsprism.runtime.readers.discovery import KNOWN_TYPES
 from newsprism.runtime.storage import StoredObject
 from newsprism.runtime.table.folder import KINDS, OutputFolder, kind_of
 from newsprism.runtime.table.manifest import Manifest, Source
-from newsprism.runtime.table.recipe import Recipe
+from newsprism.runtime.table.provenance import Provenance
 from newsprism.runtime.table.staging import THREADS
 from newsprism.runtime.table.summary import Problem
 
@@ -23,7 +23,7 @@ MAX_TRIES = 3  # runs that try a row which kills or hangs its worker
 
 
 @dataclass
-class Plan:
+class ScoringPlan:
     """Every object in the input or the output, by what the run does about it."""
 
     pending: list[Input] = field(default_factory=list)
@@ -47,18 +47,20 @@ def find_input(request: Request, folder: OutputFolder) -> readers.Found:
     return readers.Found(objects, unknown)
 
 
-def compare(request: Request, found: readers.Found, state: Manifest, recipe: Recipe) -> Plan:
+def compare(
+    request: Request, found: readers.Found, state: Manifest, recipe: Provenance
+) -> ScoringPlan:
     @cache
     def judge(old_id: str) -> tuple[frozenset[str], bool, bool, readers.Fields]:
         """The tasks to redo, whether that is reason to read a file, and whether it is outdated."""
-        old = Recipe.stored(state.recipes[old_id])
+        old = Provenance.stored(state.recipes[old_id])
         redo = recipe.outdated(old) if request.rescore else recipe.changed(old)
         differs = bool(redo) or not recipe.reads_as(old)
         keep = tuple(dict.fromkeys([*request.fields.keep, *old.keep]))
         fields = replace(request.fields, keep=keep)
         return redo, differs and not request.only_new, differs or bool(recipe.outdated(old)), fields
 
-    plan = Plan(departed=state.sources.keys() - (obj.url for obj in found.objects))
+    plan = ScoringPlan(departed=state.sources.keys() - (obj.url for obj in found.objects))
     new = [obj for obj in found.objects if obj.url not in state.sources]
     before: dict[str, str] = _moves(new, {name: state.sources[name] for name in plan.departed})
     if request.prune:
@@ -96,7 +98,7 @@ def compare(request: Request, found: readers.Found, state: Manifest, recipe: Rec
     return plan
 
 
-def check_prune(plan: Plan, state: Manifest, output: str) -> None:
+def check_prune(plan: ScoringPlan, state: Manifest, output: str) -> None:
     rows = state.rows_by_source("articles")
     if 2 * (going := sum(rows[name] for name in plan.prunable)) > rows.total():
         raise UsageError(

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from newsprism.models.article import content_digest
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.score.plan import Plan
+from newsprism.ray_jobs.score.plan import ScoringPlan
 from newsprism.ray_jobs.score.source import Input
 from newsprism.runtime.readers import Record
 from newsprism.runtime.table.manifest import Manifest
@@ -25,7 +25,7 @@ def spread(items: Sequence[T], count: int) -> Sequence[T]:
     return items[:: max(1, -(-len(items) // count))]
 
 
-def first_rows(plan: Plan, state: Manifest, limit: int | None) -> list[Input]:
+def first_rows(plan: ScoringPlan, state: Manifest, limit: int | None) -> list[Input]:
     """Try objects until one gives a row, or until they give `limit`, and drop what need not run.
 
     Returns the objects that turned out to be empty, which need no worker.
@@ -55,7 +55,7 @@ def first_rows(plan: Plan, state: Manifest, limit: int | None) -> list[Input]:
     return empty
 
 
-def require_some_input(plan: Plan) -> None:
+def require_some_input(plan: ScoringPlan) -> None:
     """For a plan with no rows to read: raise if that is for want of the right flags or access."""
     problems = sorted(plan.problems, key=lambda problem: problem.kind == "unknown_type")
     if is_bad_usage([problem.kind for problem in problems]) and not plan.done:

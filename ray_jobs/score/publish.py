@@ -13,10 +13,10 @@ from newsprism.ray_jobs.score.source import Input
 from newsprism.ray_jobs.score.waves import Done
 from newsprism.runtime import storage
 from newsprism.runtime.table import files, ids, staging
-from newsprism.runtime.table.commit import Commit, Writer
+from newsprism.runtime.table.commit import Commit, Committer
 from newsprism.runtime.table.folder import KINDS, kind_of
 from newsprism.runtime.table.manifest import Manifest, Source
-from newsprism.runtime.table.recipe import Recipe
+from newsprism.runtime.table.provenance import Provenance
 from newsprism.runtime.table.staging import ERASED, PASSING, Span
 from newsprism.runtime.table.summary import Problem, Summary
 from newsprism.runtime.table.verdict import looks_like_data
@@ -39,7 +39,9 @@ def note_problems(summary: Summary, request: Request, problems: Iterable[Problem
 class Publisher:
     """Keeps `summary` up to date with what is committed."""
 
-    def __init__(self, writer: Writer, request: Request, recipe: Recipe, summary: Summary) -> None:
+    def __init__(
+        self, writer: Committer, request: Request, recipe: Provenance, summary: Summary
+    ) -> None:
         self._writer, self._request, self._recipe, self._summary = writer, request, recipe, summary
         self._articles = writer.state.rows_by_source("articles")
         self._after = cache(self._recipe_after)
@@ -144,8 +146,8 @@ class Publisher:
             return None
         return Problem(unit.name, unit.obj.version, kind, message)
 
-    def _recipe_after(self, old: str, redone: frozenset[str], has_new_rows: bool) -> Recipe:
-        stored = Recipe.stored(self._writer.state.recipes[old])
+    def _recipe_after(self, old: str, redone: frozenset[str], has_new_rows: bool) -> Provenance:
+        stored = Provenance.stored(self._writer.state.recipes[old])
         return self._recipe.after(stored, redone, has_new_rows)
 
     def _write(

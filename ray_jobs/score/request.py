@@ -9,7 +9,7 @@ from newsprism.runtime.table.verdict import MAX_REJECT_RATE
 
 
 @dataclass(frozen=True)
-class Limits:
+class WorkerLimits:
     """How much a worker may hold, and how long anything may take."""
 
     wave_seconds: float = 60.0
@@ -35,7 +35,7 @@ class Request:
     prune: bool = False
     force: bool = False
     max_reject_rate: float = MAX_REJECT_RATE
-    limits: Limits = Limits()
+    limits: WorkerLimits = WorkerLimits()
 
     def __post_init__(self) -> None:
         if not self.inputs:

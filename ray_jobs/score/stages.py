@@ -15,7 +15,7 @@ from newsprism.models.article import COMMENT_NOTICES, Result
 from newsprism.models.errors import NewsprismError
 from newsprism.models.settings import LLM
 from newsprism.ray_jobs.score import blocks
-from newsprism.ray_jobs.score.ledger import History, Ledger, watched
+from newsprism.ray_jobs.score.ledger import Attempts, Ledger, watched
 from newsprism.ray_jobs.score.loading import Analyzes, Models
 from newsprism.runtime.readers.records import excerpt
 from newsprism.runtime.table.schema import result_columns
@@ -104,7 +104,7 @@ class Stage:
         columns["excerpt"] = [_excerpt(block.slice(row, 1).to_pylist()[0]) for row in failed]
         return blocks.update(block, list(failed), columns)
 
-    def _alone(self, work: Hashable, history: History, row: int, item: Any) -> Result | Failure:
+    def _alone(self, work: Hashable, history: Attempts, row: int, item: Any) -> Result | Failure:
         if row in history.hung:
             return Failure("model_timeout", f"the model gave no answer in {self._hang_seconds:g} s")
         if history.deaths_alone[row] >= _DEATHS_ALONE:
@@ -154,7 +154,7 @@ class Stage:
             faulthandler.cancel_dump_traceback_later()
 
 
-class Profile(Stage):
+class ProfileStage(Stage):
     """Splits and labels. A row that came with stored comments keeps them."""
 
     task = "profile"
@@ -176,7 +176,7 @@ class Profile(Stage):
         return [_with_comments(new, old) if old else new for new, (_, old) in pairs]
 
 
-class Comment(Stage):
+class CommentStage(Stage):
     """Guards and comments, from sentences and roles alone."""
 
     task = "comment"
@@ -193,7 +193,7 @@ class Comment(Stage):
         return [replace(result, sentences=None) if hide else result for result, (_, hide) in pairs]
 
 
-STAGES: dict[str, type[Stage]] = {stage.task: stage for stage in (Profile, Comment)}
+STAGES: dict[str, type[Stage]] = {stage.task: stage for stage in (ProfileStage, CommentStage)}
 
 
 def _with_comments(new: Result, old: Result) -> Result:

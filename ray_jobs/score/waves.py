@@ -14,7 +14,7 @@ from newsprism.ray_jobs.score.progress import Progress
 from newsprism.ray_jobs.score.source import Share, Unit
 from newsprism.runtime import storage
 from newsprism.runtime.table import staging
-from newsprism.runtime.table.commit import STAMP, Writer
+from newsprism.runtime.table.commit import STAMP, Committer
 from newsprism.runtime.table.staging import Span
 from newsprism.runtime.table.summary import Summary
 
@@ -39,7 +39,7 @@ class Done(Generic[U]):
 class Waves(Generic[U]):
     """The driver's memory follows the units and the uncommitted blocks, and never the rows."""
 
-    def __init__(self, writer: Writer, units: Sequence[U], summary: Summary) -> None:
+    def __init__(self, writer: Committer, units: Sequence[U], summary: Summary) -> None:
         self._writer, self._summary = writer, summary
         self._units = {unit.name: unit for unit in units}
         self._spans: dict[str, list[Span]] = {}

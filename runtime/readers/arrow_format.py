@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from newsprism.runtime.readers.compression import MAX_BYTES_PER_BYTE
 from newsprism.runtime.readers.fields import Columns, Fields
 from newsprism.runtime.readers.records import MAX_RECORD_BYTES, BadRow, DamagedObject, Row
-from newsprism.runtime.readers.source import Source
+from newsprism.runtime.readers.source import InputFile
 
 _ERRORS = (pa.ArrowException, OSError, UnicodeDecodeError)
 _BATCH_ROWS = 64
@@ -18,7 +18,7 @@ _BATCH_ROWS = 64
 _FREE_GROUP_BYTES = 128 << 20
 
 
-def read_parquet(source: Source, fields: Fields) -> Iterator[Row]:
+def read_parquet(source: InputFile, fields: Fields) -> Iterator[Row]:
     with source.open_seekable() as stream, source.parsed_as("Parquet", *_ERRORS):
         file = pq.ParquetFile(
             stream, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
@@ -29,7 +29,7 @@ def read_parquet(source: Source, fields: Fields) -> Iterator[Row]:
         yield from _articles(source.url, chain.from_iterable(groups), fields)
 
 
-def read_arrow(source: Source, fields: Fields) -> Iterator[Row]:
+def read_arrow(source: InputFile, fields: Fields) -> Iterator[Row]:
     """Arrow's file format, which is Feather, or its stream format, which Hugging Face saves."""
     with source.open_seekable() as stream, source.parsed_as("Arrow", *_ERRORS):
         if source.head.startswith(b"ARROW1"):

@@ -13,15 +13,15 @@ from newsprism.runtime.readers.compression import CHUNK_BYTES, refuse_bomb
 from newsprism.runtime.readers.fields import Fields
 from newsprism.runtime.readers.header import ROWS_SAMPLED, find_header, named_rows
 from newsprism.runtime.readers.records import MAX_RECORD_BYTES, BadRow, NotUnderstood, Row, listed
-from newsprism.runtime.readers.source import Source
+from newsprism.runtime.readers.source import InputFile
 
 
-def read_page(source: Source, fields: Fields) -> Iterator[Row]:
+def read_page(source: InputFile, fields: Fields) -> Iterator[Row]:
     with source.open() as stream:
         yield _page(source.url, 1, stream.read(MAX_RECORD_BYTES + 1), fields.encoding, {})
 
 
-def read_warc(source: Source, fields: Fields) -> Iterator[Row]:
+def read_warc(source: InputFile, fields: Fields) -> Iterator[Row]:
     """A row for each HTML page with status 200, and for each text of a WET file."""
     warcio = _extra("warcio", "web", source.url)
     errors = (warcio.exceptions.ArchiveLoadFailed, EOFError, AttributeError)
@@ -71,7 +71,7 @@ def _page(url: str, line: int, content: bytes, encoding: Any, known: dict[str, s
     return Row.of(line, row | known | {"body": lines[lines[0] == row["title"] :]})
 
 
-def read_workbook(source: Source, fields: Fields) -> Iterator[Row]:
+def read_workbook(source: InputFile, fields: Fields) -> Iterator[Row]:
     """Every sheet that has a body column, or the one that `--rows-at` names."""
     openpyxl = _extra("openpyxl", "excel", source.url)
     errors = (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, EOFError)

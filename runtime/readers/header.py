@@ -60,6 +60,8 @@ def named_rows(url: str, rows: Iterable[Row], fields: Fields, *, ragged: bool) -
             "Add a first line that names the columns, such as id, title and body. "
             "If that line does, name the body with --body-field."
         )
+    names: Sequence[str]
+    header: Sequence[str]
     header = names = columns.names
     if _has_row_names(table[index], below):
         names = ("", *header)

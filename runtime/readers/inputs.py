@@ -36,7 +36,7 @@ def read_inputs(inputs: Iterable[Url] | Url, fields: Fields | None = None) -> It
     UsageError comes before any row if an input matches nothing, or no file is of a known type.
     """
     inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    names = map(os.fspath, inputs)
+    names = [os.fspath(name) for name in inputs]
     named = {name: None if _is_stream(name) else visible_objects(name) for name in names}
     found = distinct(obj for objects in named.values() for obj in objects or ())
     if None not in named.values():

@@ -22,7 +22,7 @@ from newsprism.runtime.readers.records import (
     Row,
     UnknownType,
 )
-from newsprism.runtime.readers.source import Source, Text
+from newsprism.runtime.readers.source import InputFile, Text
 from newsprism.runtime.readers.txt_format import read_txt
 from newsprism.runtime.storage import StoredObject
 
@@ -61,7 +61,7 @@ def read(
     if not obj.size:
         return
     fields = fields or Fields()
-    rows, named = _rows(Source(obj), fields)
+    rows, named = _rows(InputFile(obj), fields)
     in_path = _partitions(obj.url, fields)
     for item in items(obj.url, rows, fields if named else fields.unnamed(), skip):
         if item.position >= FREE_ROWS:
@@ -86,13 +86,13 @@ def items(
 
 def read_fields(obj: StoredObject) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row's line and its fields as they are. The first bad row raises UsageError."""
-    for row in _rows(Source(obj), AnyFields())[0] if obj.size else ():
+    for row in _rows(InputFile(obj), AnyFields())[0] if obj.size else ():
         if row.error:
             raise UsageError(f"{obj.url}, line {row.line}: {row.error}.")
         yield row.line, dict(zip(row.names, row.values, strict=False))
 
 
-def _rows(source: Source, fields: Fields) -> tuple[Iterator[Row], bool]:
+def _rows(source: InputFile, fields: Fields) -> tuple[Iterator[Row], bool]:
     """The rows, and whether it is the file that names their fields, so that flags apply."""
     marked = (kind for magic, kind in _MAGIC.items() if re.match(magic, source.head, re.DOTALL))
     kind = next(marked, None) or file_type(source.url)

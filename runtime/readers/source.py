@@ -30,7 +30,7 @@ _LEAST_CONFIDENCE = 0.01
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-class Source:
+class InputFile:
     def __init__(self, obj: StoredObject) -> None:
         self.obj, self.url = obj, obj.url
         with open_content(obj) as stream:
@@ -96,7 +96,7 @@ class Source:
 class Text:
     """A source in one encoding. Bytes that it cannot decode are kept, for `fault` to find."""
 
-    def __init__(self, source: Source, encoding: str) -> None:
+    def __init__(self, source: InputFile, encoding: str) -> None:
         self.source, self.url = source, source.url
         self._encoding = codecs.lookup(encoding).name
         self.head = source.head.decode(self._encoding, "replace").lstrip("\ufeff")

@@ -31,7 +31,7 @@ def in_threads(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
         yield from pool.map(lambda call: call(), calls)
 
 
-class Writer:
+class Committer:
     """The one process that may change an output. `execute` runs the work on files, in order."""
 
     def __init__(self, folder: OutputFolder, check: Callable[[], None]) -> None:
@@ -124,7 +124,7 @@ class Writer:
 class Commit:
     """Collects the changes for one manifest."""
 
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Committer) -> None:
         state = writer.state
         self.change = Manifest(number=state.number + 1, unfinished=state.unfinished)
         self._writer, self._state, self._paths = writer, state, list[str]()
@@ -210,14 +210,14 @@ class Commit:
 
 
 @contextmanager
-def writing(folder: OutputFolder, say: Callable[[str], None]) -> Iterator[Writer]:
+def writing(folder: OutputFolder, say: Callable[[str], None]) -> Iterator[Committer]:
     """Hold an output, or make one, for the length of the block."""
     vacant = folder.vacant()
     storage.require_conditional_writes(folder.state())
     if vacant:
         folder.mark()
     with lease.hold(folder, uuid.uuid4().hex, say) as held:
-        writer = Writer(folder, held.check)
+        writer = Committer(folder, held.check)
         writer.recover()
         yield writer
 

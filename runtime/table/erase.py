@@ -12,7 +12,7 @@ import pyarrow as pa
 from newsprism.models.errors import UsageError
 from newsprism.runtime import storage
 from newsprism.runtime.table import ids, staging, verdicts
-from newsprism.runtime.table.commit import Writer, writing
+from newsprism.runtime.table.commit import Committer, writing
 from newsprism.runtime.table.files import Edit
 from newsprism.runtime.table.filters import Filters
 from newsprism.runtime.table.folder import OutputFolder, kind_of
@@ -95,7 +95,7 @@ def names_any(excerpt: str, erased: Hashes) -> bool:
 
 
 def _choose(
-    writer: Writer, receipts: list[staging.Receipt], filters: Filters
+    writer: Committer, receipts: list[staging.Receipt], filters: Filters
 ) -> tuple[Hashes, int]:
     if not filters.where:  # an id that is only on its way stays out too
         return np.unique(ids.hashes(filters.ids)), 0

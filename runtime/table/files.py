@@ -9,11 +9,11 @@ import pyarrow.parquet as pq
 
 from newsprism.runtime import storage
 from newsprism.runtime.table import staging
+from newsprism.runtime.table.counts import RunCounts, count_values
 from newsprism.runtime.table.folder import Kind, OutputFolder, kind_of
 from newsprism.runtime.table.manifest import DataFile
 from newsprism.runtime.table.reader import read_groups
 from newsprism.runtime.table.schema import SCHEMAS
-from newsprism.runtime.table.tally import Tally, count_values
 
 # Takes a file's row groups, and gives those of the file that replaces it.
 Edit = Callable[[Iterable[pa.Table]], Iterable[pa.Table]]
@@ -68,10 +68,10 @@ def publish(
     order: int,
     run: str,
     uncounted: Collection[str],
-) -> tuple[dict[str, DataFile | None], Tally]:
+) -> tuple[dict[str, DataFile | None], RunCounts]:
     """Turn staged rows into a file for each table. A text that is new reaches the output now."""
     articles, rejects = (NewFile(folder, paths[kind], order) for kind in SCHEMAS)
-    tally = Tally()
+    tally = RunCounts()
     for table in staging.rows(folder, spans):
         if table["reason"].null_count < len(table):
             rejects.add(table.filter(pc.field("reason") != staging.ERASED))

@@ -105,16 +105,6 @@ def judged_row(folder: OutputFolder, verdict: Verdict) -> dict[str, Any]:
     return verdict.article | (story or dict.fromkeys(_TEXT_COLUMNS))
 
 
-def verdicts_version(folder: OutputFolder) -> StoredObject:
-    """Stands for all the verdicts, and changes when any does. There must be some."""
-    if not (objects := listing(folder)):
-        raise UsageError(
-            f"{folder.url} has no verdicts, and a commenter does not learn from its own drafts.\n"
-            f"Accept or reject some with: newsprism review {folder.url}"
-        )
-    return StoredObject(folder.url, len(objects), content_digest(repr(objects)))
-
-
 def training_rows(folder: OutputFolder) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each judged story as a commenter's training row, after the words that say where it is."""
     for verdicts in by_story(read_verdicts(listing(folder))):

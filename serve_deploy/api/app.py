@@ -11,20 +11,20 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from newsprism.models.article import LANGUAGES
-from newsprism.models.planner.topics import list_topics
+from newsprism.models.commenter.planner.topics import list_topics
 from newsprism.runtime.home import newsprism_home
 from newsprism.serve_deploy.api import openapi, pages
 from newsprism.serve_deploy.api.billing import charged
 from newsprism.serve_deploy.api.callers import Callers
 from newsprism.serve_deploy.api.gate import Gate, Traffic
-from newsprism.serve_deploy.api.payload import Order, parse_order, read_body
+from newsprism.serve_deploy.api.payload import Ask, parse_order, read_body
 from newsprism.serve_deploy.api.refusals import Refusal
 from newsprism.serve_deploy.audit import AuditLog
 from newsprism.serve_deploy.config import ServeConfig
 from newsprism.serve_deploy.metrics import Reporter
 from newsprism.serve_deploy.quota.meter import Meter
 from newsprism.serve_deploy.quota.store import Store, Window
-from newsprism.serve_deploy.work import Progress
+from newsprism.serve_deploy.work import Started
 
 _LEASE_MARGIN_S = 30.0
 _MONITORING_S = 20.0
@@ -33,7 +33,7 @@ _MONITORING_S = 20.0
 class Backend(Protocol):
     """The models, wherever they run. Its methods raise Refusal."""
 
-    async def answer(self, order: Order, caller: str, progress: Progress) -> list[bytes]:
+    async def answer(self, order: Ask, caller: str, progress: Started) -> list[bytes]:
         """Each article's result, as JSON. `progress` is up to date however this ends."""
 
     async def model_ids(self) -> dict[str, str | None]: ...

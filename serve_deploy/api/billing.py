@@ -11,15 +11,15 @@ from newsprism.serve_deploy.api.gate import Visit, invalid_key
 from newsprism.serve_deploy.api.refusals import Refusal
 from newsprism.serve_deploy.quota.meter import Hold, Meter
 from newsprism.serve_deploy.quota.store import Account
-from newsprism.serve_deploy.work import Progress
+from newsprism.serve_deploy.work import Started
 
 _CALLERS_FAULTS = ("article_failed", "timed_out")
 
 
 @asynccontextmanager
-async def charged(meter: Meter | None, visit: Visit, timeout_s: float) -> AsyncIterator[Progress]:
+async def charged(meter: Meter | None, visit: Visit, timeout_s: float) -> AsyncIterator[Started]:
     hold = await _reserve(meter, visit, visit.account) if meter and visit.account else None
-    progress, hung_up = Progress(), False
+    progress, hung_up = Started(), False
     try:
         yield progress
     except BaseException as error:

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from starlette.requests import Request
 
 from newsprism.models.article import Article
+from newsprism.models.commenter.planner.topics import check_topics
 from newsprism.models.errors import InvalidArticle, UsageError
-from newsprism.models.planner.topics import check_topics
 from newsprism.serve_deploy import work
 from newsprism.serve_deploy.api.refusals import Refusal
 from newsprism.serve_deploy.config import Limits, ServeConfig
@@ -78,7 +78,7 @@ class CallBody(BaseModel):
 
 
 @dataclass(frozen=True)
-class Order:
+class Ask:
     """What one call asks for. `comments` is 0 when it asks for none."""
 
     articles: list[Article]
@@ -120,7 +120,7 @@ async def read_body(request: Request, limit: int) -> bytes:
     return bytes(body)
 
 
-def parse_order(raw: bytes, tasks: tuple[str, ...], config: ServeConfig) -> Order:
+def parse_order(raw: bytes, tasks: tuple[str, ...], config: ServeConfig) -> Ask:
     limits = config.limits
     call = _validate(_decode(raw), limits)
     comments = 0
@@ -130,7 +130,7 @@ def parse_order(raw: bytes, tasks: tuple[str, ...], config: ServeConfig) -> Orde
         message = f"comments must be at most {limits.max_comments}."
         raise Refusal("too_many_comments", message, field="comments")
     articles = [_article(given, f"articles[{i}]", limits) for i, given in enumerate(call.articles)]
-    return Order(
+    return Ask(
         articles,
         [work.size(article) for article in articles],
         sentences="profile" in tasks,

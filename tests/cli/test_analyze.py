@@ -96,8 +96,8 @@ def test_a_result_is_one_line_whatever_its_text_holds(analyze):
     assert all(row["cleaned_body"][s["start"] : s["end"]] == s["text"] for s in row["sentences"])
 
 
-@pytest.mark.parametrize(("bad", "code"), [(1, 0), (9, 0), (10, 3)])
-def test_rejects_are_named_and_ten_of_them_change_the_exit_code(analyze, bad, code):
+@pytest.mark.parametrize(("bad", "code"), [(1, 0), (9, 3)])
+def test_rejects_are_named_and_change_the_exit_code_when_most_rows_are(analyze, bad, code):
     run = analyze(write("a.jsonl", *articles(1), *["{broken"] * bad), "--json")
     assert (run.code, len(run.rows)) == (code, 1)
     assert "a.jsonl, line 2" in run.err and run.err.count("rejected:") == bad

@@ -9,7 +9,7 @@ import torch
 
 from newsprism.cli.main import main
 from newsprism.cli.topic_plot import topic_plot
-from newsprism.models.commenter.topic_map import Point, tsne
+from newsprism.models.evaluation.topic_map import Point, tsne
 from newsprism.models.hub import MIRROR_VARIABLE
 from tests.fiction import (
     STEADY_COMMENTER,
@@ -106,7 +106,7 @@ def test_drafts_and_the_plot_are_written(evaluate):
     rows = commented_rows(4)
     assert evaluate(rows, *COMMENTER, "--drafts=d.jsonl", "--plot=new/p.svg").code == 0
     drafts = [json.loads(line) for line in Path("d.jsonl").read_text().splitlines()]
-    assert [(d["title"], d["opening"], d["readers"]) for d in drafts] == [
+    assert [(d["title"], d["body"], d["readers"]) for d in drafts] == [
         (row["title"], row["body"], row["comments"]) for row in rows
     ]
     assert all(draft["id"] == draft["result"]["id"] for draft in drafts)

@@ -7,8 +7,8 @@ import pytest
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.doctor import stores
-from newsprism.ray_jobs.doctor.ddp import Layout, judge
-from newsprism.ray_jobs.doctor.findings import Failure, conclude
+from newsprism.ray_jobs.doctor.ddp import Placement, judge
+from newsprism.ray_jobs.doctor.findings import FailedCheck, conclude
 from newsprism.ray_jobs.doctor.gpus import compare_gpus
 from newsprism.ray_jobs.doctor.job import examine
 from newsprism.ray_jobs.doctor.nodes import Node, ask_here, attempt, working_nodes
@@ -29,7 +29,7 @@ def test_heads_and_dead_nodes_get_no_work_and_nodes_of_one_host_are_told_apart()
 
 
 def test_failure_that_many_nodes_share_is_one_line_and_a_remedy():
-    answers = {"a": None, **dict.fromkeys("bcdef", Failure("it is full.", "Empty it."))}
+    answers = {"a": None, **dict.fromkeys("bcdef", FailedCheck("it is full.", "Empty it."))}
     (finding,) = conclude("storage", answers, "fine")
     assert str(finding) == "FAIL storage  b, c, d and 2 more: it is full.\n              Empty it."
 
@@ -96,12 +96,12 @@ def test_gpus_fail_only_if_ray_promises_more_than_torch_finds(declared, found, o
     ],
 )
 def test_ddp_step_spans_the_nodes_that_training_would_use(nodes, ranks, backend):
-    layout = Layout.over(nodes)
+    layout = Placement.over(nodes)
     assert ("".join(each.name for each in layout.nodes), layout.backend) == (ranks, backend)
 
 
 def test_ddp_step_passes_only_with_the_mean_gradient_on_every_node():
-    layout = Layout.over([node("a"), node("b")])
+    layout = Placement.over([node("a"), node("b")])
     assert judge(layout, [("a", 1.5), ("b", 1.5)]).ok
     assert not judge(layout, [("a", 1.0), ("b", 2.0)]).ok
     assert not judge(layout, [("a", 3.0), ("b", 3.0)]).ok

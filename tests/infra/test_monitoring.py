@@ -8,7 +8,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from newsprism.serve_deploy.metrics import Reporter, Tally
+from newsprism.serve_deploy.metrics import Reporter, Totals
 from tests import servers
 from tests.infra.deployed import INFRA, ROOT, run, values
 
@@ -51,7 +51,7 @@ FAULTS = {
 
 @pytest.fixture(scope="module")
 def exported():
-    tally = Tally()
+    tally = Totals()
     text = asyncio.run(Reporter(tally.add, tally.render).scrape({"ingress": 1}, True))
     families = text_string_to_metric_families(text.decode())
     return [sample for family in families for sample in family.samples]

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from newsprism.models.article import ROLES, Sentence
-from newsprism.models.profiler import assessment, calibration
+from newsprism.models.evaluation import roles as assessment
+from newsprism.models.profiler import calibration
 from newsprism.models.profiler.corpus import LabelledArticle
 from newsprism.models.profiler.metrics import paired_gains, role_counts, role_metrics, tally_labels
 from tests.fiction import fit, tiny_profiler
@@ -26,8 +27,10 @@ def test_calibration_error_weighs_each_bins_gap_by_its_size():
 
 def test_the_temperature_undoes_overconfidence():
     logits = torch.randn(50, 9)
-    tally = Counter(calibration.tally_temperatures(2 * logits, logits.softmax(1)))
-    assert calibration.best_temperature(tally) == 2
+    chinese = torch.arange(50) < 20
+    stretched = logits * (2 + 2 * chinese[:, None])
+    tally = calibration.tally_temperatures(stretched, logits.softmax(1), chinese)
+    assert calibration.best_temperatures(tally) == {"temperature": 2, "chinese_temperature": 4}
 
 
 def test_calibrating_changes_confidence_and_no_role_and_is_not_applied_twice():

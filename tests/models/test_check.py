@@ -4,7 +4,7 @@ import pytest
 
 from newsprism.models.article import Result, Sentence
 from newsprism.models.commenter.check import Grounding
-from newsprism.models.planner.story import Story
+from newsprism.models.commenter.planner.story import Story
 
 BODIES = {
     "en": "The Alder ferry sailed again to Canada on Monday after repairs that cost $1,250,000, "

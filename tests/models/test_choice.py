@@ -3,10 +3,10 @@
 import pytest
 
 from newsprism.models.commenter.choice import choose, word_pairs
-from newsprism.models.commenter.config import Choice
-from newsprism.models.commenter.sifting import Drafted, Hypothesis, sift
-from newsprism.models.commenter.steering import spread_over_roles
 from newsprism.models.commenter.vocabulary import Vocabulary
+from newsprism.models.commenter.writers.fast.config import Sifting
+from newsprism.models.commenter.writers.fast.sifting import Drafted, Hypothesis, sift
+from newsprism.models.commenter.writers.fast.steering import spread_over_roles
 from newsprism.models.text.words import split_words
 
 TITLE = "Ferry returns"
@@ -21,7 +21,7 @@ def draft(text, score=0.5, topic=0, focus=0):
 
 def kept(*drafts, count=5, allows=lambda texts: [True] * len(texts), seen=(), **settings):
     drafted = Drafted(split_words(TITLE), split_words(BODY), list(drafts))
-    sound = sift(drafted, Choice(**settings), LEXICON)
+    sound = sift(drafted, Sifting(**settings), LEXICON)
     return [d.text for d in choose(sound, count, allows, 0.5, list(map(word_pairs, seen)))]
 
 
@@ -65,7 +65,7 @@ def test_a_known_name_or_number_must_still_come_from_the_article(frame, invented
     known = Vocabulary(["seem", "high", "nice", "Google", "five", "太高", "现在", "华为", "十年"])
     texts = [frame.format(word) for word in (invented, ordinary)]
     drafted = Drafted(split_words(TITLE), split_words(BODY), list(map(draft, texts, [0.9, 0.5])))
-    chosen = sift(drafted, Choice(strict=True), known.ordinary)
+    chosen = sift(drafted, Sifting(strict=True), known.ordinary)
     assert [each.text for each in chosen] == texts[1:]
 
 
@@ -118,3 +118,8 @@ def test_a_draft_that_the_guard_drops_is_replaced_by_the_next():
 
 def test_each_role_has_a_turn_before_one_has_two():
     assert spread_over_roles([2.0, 1.9, 1.5, -3.0], roles=[0, 0, 6, 7]) == [0, 2, 1, 3]
+
+
+def test_a_forbidden_draft_does_not_take_those_like_it_along():
+    drafts = draft("The fares seem high.", 0.9), draft("The fares seem late.", 0.5)
+    assert kept(*drafts, allows=lambda texts: ["high" not in t for t in texts]) == [drafts[1].text]

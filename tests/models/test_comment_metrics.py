@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from newsprism.models.commenter.metrics import cider, distinct, meteor, rouge_l, self_bleu
+from newsprism.models.evaluation.overlap import cider, distinct, meteor, rouge_l, self_bleu
 
 comments = st.lists(st.sampled_from(["a", "b", "run", "runs", "雨"]), max_size=8)
 

@@ -7,17 +7,18 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.plain import plain_commenter
+from benchmarks.plain import PlainFast
 from newsprism import Analyzer, Article
 from newsprism.models import catalog
 from newsprism.models.article import Sentence
-from newsprism.models.commenter.config import Choice, CommenterConfig
-from newsprism.models.commenter.corpus import discussions, targets
-from newsprism.models.commenter.model import Commenter
 from newsprism.models.commenter.predictor import Commenting, Wish
-from newsprism.models.commenter.sifting import Drafted, Hypothesis
-from newsprism.models.commenter.source import Source, read_source
-from newsprism.models.commenter.trained import TrainedWriter
+from newsprism.models.commenter.writers.fast.config import FastConfig, Sifting
+from newsprism.models.commenter.writers.fast.corpus import discussions
+from newsprism.models.commenter.writers.fast.model import Fast
+from newsprism.models.commenter.writers.fast.sifting import Drafted, Hypothesis
+from newsprism.models.commenter.writers.fast.source import Excerpt, read_source
+from newsprism.models.commenter.writers.fast.writer import FastWriter
+from newsprism.models.commenter.writers.targets import targets
 from newsprism.models.guard.rules import breaks_rules
 from newsprism.models.text.boilerplate import is_boilerplate
 from newsprism.models.text.words import join_words, split_words
@@ -60,15 +61,17 @@ def test_without_topics_the_beam_supplies_the_comments(tmp_path):
 )
 def test_the_batched_search_equals_one_article_and_topic_at_a_time(settings):
     model, examples = tiny_commenter(8, **settings)
-    plain = plain_commenter(fit(model, examples, 10))
-    plain.config = model.config  # a shortlist changes the drafts, and batching must not
+    plain = PlainFast(fit(model, examples, 10), None)
+    plain.model.config = model.config  # a shortlist changes the drafts, and batching must not
     rows = [
         *commented_rows(3),
         {"title": "Zorblat", "body": "The Zorblat tram reopened on Monday."},
     ]
     results = Analyzer(tasks=["profile"]).analyze(rows)
     with torch.inference_mode():
-        batched, alone = (m.draft(results, slots=3, seed=1) for m in (model, plain))
+        batched, alone = (
+            m.draft(results, slots=3, seed=1) for m in (FastWriter(model, None), plain)
+        )
     for ours, theirs in zip(batched, alone, strict=True):
         expected = [replace(d, score=pytest.approx(d.score, abs=1e-4)) for d in theirs.drafts]
         assert ours.drafts and ours.drafts == expected
@@ -79,8 +82,8 @@ def test_boilerplate_is_left_out_of_what_the_commenter_reads():
         Sentence(text, 0, 0, role, 1, [], False, 0)
         for text, role in [("Photo by staff", "none"), ("The ferry is back.", "main_event")]
     ]
-    source = read_source("Ferry", sentences, CommenterConfig(lang="en", roles=True, body_words=3))
-    assert source == Source(
+    source = read_source("Ferry", sentences, FastConfig(lang="en", roles=True, body_words=3))
+    assert source == Excerpt(
         ["Ferry", ".", "The", "ferry", "is"], [9, 9, 0, 0, 0], [-1, -1, 1, 1, 1]
     )
 
@@ -116,7 +119,7 @@ def test_news_about_cookies_or_copyright_is_not_boilerplate(text):
 
 
 def test_an_article_with_too_few_comments_is_drafted_once_more():
-    commenter = Commenter.load(catalog.locate_for("commenter", "fast", "en"))
+    commenter = Fast.load(catalog.locate_for("commenter", "fast", "en"))
     analyzer, asked = Analyzer(commenter="fast"), []
     drafts = {
         ("rich", 7): ["The fares seem high.", "Were repairs needed?", "Good news for the town."],
@@ -130,12 +133,12 @@ def test_an_article_with_too_few_comments_is_drafted_once_more():
         made = ([Hypothesis(t, split_words(t), at, 0, 0.9, [0]) for at, t in own] for own in texts)
         return [Drafted([], [], own) for own in made]
 
-    commenter.draft = draft
-    commenter.config = commenter.config.model_copy(update={"choice": Choice(redraft_below=3)})
+    commenter.config = commenter.config.model_copy(update={"choice": Sifting(redraft_below=3)})
     results = analyzer.profile(
         [Article(id=id, body="The ferry is back in service today.") for id in ("rich", "poor")]
     )
-    writer = TrainedWriter(commenter, analyzer.planners["en"])
+    writer = FastWriter(commenter, analyzer.planners["en"])
+    writer.draft = draft
     Commenting(analyzer.planners, analyzer.policy).add_comments(results, writer, Wish(5, 7))
     rich, poor = (result.comments for result in results)
     assert asked == [["rich", "poor"], ["poor"]]
@@ -143,7 +146,7 @@ def test_an_article_with_too_few_comments_is_drafted_once_more():
 
 
 def test_training_keeps_whole_clean_sentences():
-    config = CommenterConfig(lang="en", whole_sentences=True, comment_words=8)
+    config = FastConfig(lang="en", whole_sentences=True, comment_words=8)
     comments = [
         "Fares are far too high... And the boats are slow and old and late.",
         "Ask <USER> about the fares.",
@@ -151,7 +154,7 @@ def test_training_keeps_whole_clean_sentences():
         "Yes.",
     ]
     kept = targets(comments, config.lang, config.comment_words, config.whole_sentences)
-    (example,) = discussions(Source([], [], []), dict.fromkeys(kept), config)
+    (example,) = discussions(Excerpt([], [], []), dict.fromkeys(kept), config)
     assert example.comments == [["Fares", "are", "far", "too", "high", "."]]
 
 

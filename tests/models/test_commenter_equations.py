@@ -8,16 +8,20 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from newsprism.models.commenter.batch import Comments, batch_comments
-from newsprism.models.commenter.config import Decoding
-from newsprism.models.commenter.corpus import Discussion
-from newsprism.models.commenter.loss import selector_loss, word_log_likelihoods
-from newsprism.models.commenter.saliency import gated_attention, gumbel_gates, hard_gates
-from newsprism.models.commenter.search import beam_search
-from newsprism.models.commenter.shortlist import Shortlist
-from newsprism.models.commenter.source import TITLE, Source
-from newsprism.models.commenter.topics import TopicModel, gaussian_kl
+from newsprism.models.commenter.clustering import TopicModel, gaussian_kl
 from newsprism.models.commenter.vocabulary import END, PAD, START
+from newsprism.models.commenter.writers.fast.batch import Comments, batch_comments
+from newsprism.models.commenter.writers.fast.config import Decoding
+from newsprism.models.commenter.writers.fast.corpus import Discussion
+from newsprism.models.commenter.writers.fast.loss import selector_loss, word_log_likelihoods
+from newsprism.models.commenter.writers.fast.saliency import (
+    gated_attention,
+    gumbel_gates,
+    hard_gates,
+)
+from newsprism.models.commenter.writers.fast.search import beam_search
+from newsprism.models.commenter.writers.fast.shortlist import Shortlist
+from newsprism.models.commenter.writers.fast.source import TITLE, Excerpt
 from newsprism.models.layers import Grid
 from tests.fiction import mean_loss, tiny_commenter
 
@@ -121,7 +125,7 @@ def test_eq20_the_topic_changes_the_next_word():
 def test_a_wide_beam_finds_the_likeliest_comments_that_the_loss_would_score():
     model, _ = tiny_commenter()
     network = model.eval().network
-    articles = model.batch([Source(["Zorblat", ".", "ferry"], [9, 9, 0], [-1, -1, 0])])
+    articles = model.batch([Excerpt(["Zorblat", ".", "ferry"], [9, 9, 0], [-1, -1, 0])])
     memory, topic = network.encode(articles), model.topic_vectors[:1]
     choices = model.vocabulary.encode(["good", "ferry", "zorblat"], articles.extras[0])
     shortlist = Shortlist(network, articles.words, len(model.vocabulary))
@@ -168,4 +172,4 @@ def test_only_readers_comments_teach_the_topics(by_readers):
     model, examples = tiny_commenter()
     mean_loss(model, [replace(example, by_readers=by_readers) for example in examples]).backward()
     assert all(parameter.grad is not None for parameter in model.parameters())
-    assert any(p.grad.any() for p in model.topic_model.parameters()) is by_readers
+    assert any(p.grad.any() for p in model.network.topics.parameters()) is by_readers

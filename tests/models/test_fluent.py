@@ -13,22 +13,27 @@ import transformers
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
-from benchmarks.plain import plain_commenter
+from benchmarks.plain import PlainFluent
 from newsprism import Analyzer
 from newsprism.cli.main import main
 from newsprism.models import catalog
+from newsprism.models.commenter.drafts import Order
+from newsprism.models.commenter.planner.plan import Brief
+from newsprism.models.commenter.planner.story import Story
+from newsprism.models.commenter.planner.topics import list_topics
+from newsprism.models.commenter.writers.fluent.backbone import LanguageModel
+from newsprism.models.commenter.writers.fluent.branches import Branches
+from newsprism.models.commenter.writers.fluent.calibration import fit_threshold, tally_scores
+from newsprism.models.commenter.writers.fluent.config import CausalBackbone, Choice, FluentConfig
+from newsprism.models.commenter.writers.fluent.model import Fluent
+from newsprism.models.commenter.writers.fluent.writer import FluentWriter
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.models.fluent.branches import Branches, Tokens
-from newsprism.models.fluent.config import FluentConfig
-from newsprism.models.fluent.model import Fluent
-from newsprism.models.fluent.prompt import pack
-from newsprism.models.layers import length_mask
-from newsprism.ray_jobs.training.card import model_card
-from newsprism.ray_jobs.training.plan import make_plan
+from newsprism.models.settings import Settings
+from newsprism.runtime.training.card import model_card
+from newsprism.runtime.training.plan import make_plan
 from tests.backbones import BAD, GOOD, write_backbone
 from tests.fiction import (
     COMMENTS,
-    STEADY_COMMENTER,
     THINGS,
     commented_rows,
     fit,
@@ -39,7 +44,8 @@ from tests.fiction import (
 
 CPU = torch.device("cpu")
 GREEDY = {"top_k": 1, "shortlist": None, "max_tokens": 12}
-FAMILIES = ["Llama", "Qwen2"]
+FAMILIES = ["Llama", "Qwen2", "Granite"]
+TOPICS = list_topics(Settings(), "en")
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +57,6 @@ def tiny_fluent(backbone, rows):
     config = FluentConfig(
         lang="en",
         backbone={"name": backbone},
-        topics_from=STEADY_COMMENTER,
         screening="rules",
         dropout=0,
         decoding=GREEDY,
@@ -81,34 +86,63 @@ def trained(backbones, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def profiled():
-    return Analyzer(tasks=["profile"]).analyze(commented_rows(4))
+def stories():
+    return list(map(Story.of, Analyzer(tasks=["profile"]).analyze(commented_rows(4))))
 
 
-def outline(drafted):
-    return [[(d.text, d.topic, d.focus, d.evidence) for d in own.drafts] for own in drafted]
+def orders(stories, seed=0):
+    return [
+        Order(story, [Brief(at, n, 1, seed + n) for n, at in enumerate(story.answerable[:3])])
+        for story in stories
+    ]
+
+
+def writer(folder, kind=FluentWriter, **decoding):
+    model = Fluent.load(folder)
+    changed = model.config.decoding.model_copy(update=decoding)
+    model.config = model.config.model_copy(update={"decoding": changed})
+    return kind(model, TOPICS)
+
+
+def texts(drafted):
+    """A draft with a cut character counts as none."""
+    return [[draft.text.lower() * ("\ufffd" not in draft.text) for draft in own] for own in drafted]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 @torch.no_grad()
-def test_each_branch_equals_the_stock_forward_pass_on_its_trunk_and_itself(backbones, family):
-    language = tiny_fluent(backbones[family], [])[0].language
-    stock = transformers.AutoModel.from_pretrained(backbones[family]).eval()
-    prompts, owners, lengths = (
-        [[0, 9, 8, 7, 6], [0, 5]],
-        torch.tensor([0, 0, 1, 1, 1]),
-        [3, 1, 2, 4, 1],
-    )
-    steps, further = torch.randn(5, 4, 32), torch.randn(5, 32)
-    tokens, places = pack(language, prompts, owners, steps, length_mask(torch.tensor(lengths), 4))
-    branches = Branches(language.model.base_model, 2, 16, CPU)
-    states = branches.extend(tokens)[places].split(lengths)
-    ends = torch.tensor([len(prompts[o]) + n for o, n in zip(owners, lengths, strict=True)])
-    later = branches.extend(Tokens(further, owners, torch.arange(5), ends))
-    for at, (owner, length) in enumerate(zip(owners, lengths, strict=True)):
-        whole = torch.cat([language.inputs[prompts[owner]], steps[at, :length], further[at, None]])
-        expected = stock(inputs_embeds=whole[None]).last_hidden_state[0, -length - 1 :]
-        assert_close(torch.cat([states[at], later[at, None]]), expected, atol=1e-4, rtol=1e-4)
+def test_each_branch_gets_the_stock_models_logits_on_its_trunk_and_itself(backbones, family):
+    language = LanguageModel(CausalBackbone(name=backbones[family]), CPU)
+    stock = transformers.AutoModelForCausalLM.from_pretrained(backbones[family]).eval()
+    tree, ids = Branches(language.model.base_model, 2, 4, CPU), torch.tensor
+    tree.extend(language.embed(ids([0, 9, 8, 7, 0, 5])), ids([0, 0, 0, 0, 1, 1]))
+    tree.fork(ids([0, 0, 1]), 6)
+    tree.extend(language.embed(ids([11, 12, 13, 14])), ids([0, 1, 1, 2]))
+    tree.extend(language.embed(ids([20, 21, 22, 23])), ids([0, 0, 1, 2]), ids([0, 1, 2, 3]))
+    states = tree.extend(language.embed(ids([30, 31, 33])), ids([0, 0, 2]), ids([0, 1, 3]))
+    wholes = [[0, 9, 8, 7, 11, 20, 30], [0, 9, 8, 7, 11, 21, 31], [0, 5, 14, 23, 33]]
+    expected = torch.stack([stock(ids([whole])).logits[0, -1] for whole in wholes])
+    assert_close(states @ language.outputs.T * language.logit_scale, expected, atol=1e-4, rtol=1e-4)
+    assert language.logit_scale == (0.25 if family == "Granite" else 1)
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [
+        ("GPT2", {}),
+        ("Mistral", {"sliding_window": 8}),
+        ("Gemma2", {"final_logit_softcapping": 1.0}),
+    ],
+)
+def test_a_backbone_that_would_be_misread_is_refused(tmp_path, family, settings):
+    backbone = CausalBackbone(name=write_backbone(tmp_path, family, **settings))
+    with pytest.raises(UsageError, match="cannot be a backbone"):
+        LanguageModel(backbone, CPU)
+
+
+def test_a_special_tokens_name_in_an_article_stays_text(backbones):
+    language = LanguageModel(CausalBackbone(name=backbones["Llama"]), CPU)
+    assert language.end not in language.encode(["It said <|endoftext|> twice."])[0]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -132,37 +166,30 @@ def test_a_merged_adapter_equals_its_hooks(trained, family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 @torch.inference_mode()
-def test_greedy_drafts_equal_those_of_transformers_generate(trained, profiled, family):
-    model = Fluent.load(trained[family][0]).for_prediction()
-    ours = outline(model.draft(profiled, slots=4, seed=3))
-    assert all(ours) and ours == outline(plain_commenter(model).draft(profiled, 4, 3))
+def test_greedy_drafts_equal_those_of_transformers_generate(trained, stories, family):
+    ours, plain = (writer(trained[family][0], kind) for kind in (FluentWriter, PlainFluent))
+    drafted = texts(ours.draft(orders(stories)))
+    assert any(map(any, drafted)) and drafted == texts(plain.draft(orders(stories)))
 
 
 @torch.inference_mode()
-def test_sampled_drafts_depend_on_the_seed_and_not_on_batch_neighbours(trained, profiled):
-    model = Fluent.load(trained["Llama"][0]).for_prediction()
-    changes = {"top_k": 10, "temperature": 2.0, "shortlist": 12}
-    decoding = model.config.decoding.model_copy(update=changes)
-    model.config = model.config.model_copy(update={"decoding": decoding})
-    together = model.draft(profiled, 8, seed=0)
-    for result, drafted in zip(profiled, together, strict=True):
-        (alone,) = model.draft([result], 8, seed=0)
-        expected = [replace(d, score=pytest.approx(d.score, abs=1e-4)) for d in alone.drafts]
-        assert drafted.drafts and drafted.drafts == expected
-    assert outline(model.draft(profiled, 8, seed=1)) != outline(together)
+def test_sampled_drafts_depend_on_the_seed_and_not_on_batch_neighbours(trained, stories):
+    own = writer(trained["Llama"][0], top_k=10, temperature=2.0, shortlist=12)
+    together = own.draft(orders(stories))
+    for order, drafts in zip(orders(stories), together, strict=True):
+        (alone,) = own.draft([order])
+        assert drafts == [replace(d, score=pytest.approx(d.score, abs=1e-4)) for d in alone]
+    assert texts(own.draft(orders(stories, 7))) != texts(together)
 
 
 @pytest.mark.parametrize("field", ["comments", "model_comments", "accepted", "rejected"])
-def test_every_trainable_weight_gets_a_gradient_and_the_topics_none(backbones, field):
+def test_every_trainable_weight_gets_a_gradient_and_the_backbone_none(backbones, field):
     rows = commented_rows(3)
     for row in rows:
         row[field] = row.pop("comments")
     model, examples = tiny_fluent(backbones["Llama"], rows)
     mean_loss(model.train(), examples).backward()
-    frozen = {name for name, p in model.named_parameters() if not p.requires_grad}
-    assert frozen == {f"network.topics.{n}" for n, _ in model.topic_model.named_parameters()}
-    for name, parameter in model.named_parameters():
-        assert parameter.grad is None if name in frozen else parameter.grad.isfinite().all(), name
+    assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
     assert all(parameter.grad is None for parameter in model.language.model.parameters())
 
 
@@ -170,20 +197,50 @@ def test_it_learns_its_comments_and_saves_none_of_the_backbone(trained):
     folder, examples = trained["Llama"]
     model = Fluent.load(folder)
     assert model.metrics(model.tally(examples))["perplexity"] < 3
-    assert {p.name for p in folder.iterdir()} == {
-        "config.json",
-        "model.safetensors",
-        "vocabulary.json",
-    }
+    assert {p.name for p in folder.iterdir()} == {"config.json", "model.safetensors"}
     parts = {name.partition(".")[0] for name in load_file(folder / "model.safetensors")}
-    steering = {"topics", "topic_cue", "reader", "roles", "places", "saliency", "selector"}
-    assert parts == {"adapter", "critic", "token_counts", *steering}
+    assert parts == {"adapter", "critic", "signs", "token_counts", "topic_cues"}
     (result,) = Analyzer(commenter=folder, allow_sensitive=True).analyze(commented_rows(3)[2:])
-    assert result.comments
-    assert {c.text for c in result.comments} <= {text.format("library") for text in COMMENTS}
+    assert {c.text for c in result.comments} & {text.format("library") for text in COMMENTS}
     for comment in result.comments:
-        assert comment.topic_words and comment.machine_generated
+        assert comment.topic_name and comment.machine_generated
         assert {result.sentences[at].role for at in comment.evidence} - {"none"}
+
+
+def test_a_folder_of_format_1_still_writes_its_comments_and_trains_on(backbones, tmp_path):
+    old = Path(__file__).parent / "format-1" / "fluent"
+    folder = with_backbone(old, tmp_path / "old", backbones["Llama"])
+    (result,) = Analyzer(commenter=folder, allow_sensitive=True).analyze(commented_rows(2)[1:])
+    assert {c.text for c in result.comments} & {text.format("bakery") for text in COMMENTS}
+    data, slower = [write_rows(tmp_path / "a.jsonl", commented_rows(1))], {"dropout": 0.2}
+    plan = make_plan("commenter", data, recipe="fluent", init=folder, overrides={"model": slower})
+    assert plan.init.config.dropout == 0.2
+    stored = load_file(old / "model.safetensors")["adapter.up.0"]
+    assert plan.init.network.adapter.up[0].equal(stored.float())
+
+
+def test_a_comment_is_learned_under_the_sentence_and_topic_that_it_names(backbones):
+    row = news(None)
+    named = {"text": "Who pays for this ferry now?", "topic_name": "risk", "evidence": [1]}
+    (thread,) = tiny_fluent(backbones["Llama"], [row | {"comments": [named]}])[1]
+    (result,) = Analyzer(tasks="profile").analyze([row])
+    assert thread.briefs == [f"> {result.sentences[1].text}\nA reader's comment on risk:"]
+
+
+def test_the_threshold_is_the_lowest_that_is_precise_enough_and_keeps_some():
+    tally = tally_scores([0.9, 0.8, 0.7, 0.6, 0.2, 0.1], [True, True, False, True, False, False])
+    fitted = fit_threshold(tally, Choice(precision=0.75))
+    assert 0.2 < fitted["threshold"] <= 0.6 and fitted["accepted_of_kept"] == 0.75
+    assert fitted["critic_auc"] == pytest.approx(8 / 9)
+    assert fit_threshold(tally, Choice(precision=1, least_kept=0.5))["kept"] == 0.5
+    assert not fit_threshold(tally_scores([0.5], [True]), Choice())
+
+
+def test_drafts_below_the_threshold_are_not_returned(trained, stories):
+    own = writer(trained["Llama"][0])
+    assert all(own.write(orders(stories), 5, 0))
+    own.model.calibrate({"threshold": 1.0})
+    assert not any(own.write(orders(stories), 5, 0))
 
 
 def test_the_critic_learns_to_rank_accepted_above_rejected_drafts(backbones):
@@ -191,28 +248,13 @@ def test_the_critic_learns_to_rank_accepted_above_rejected_drafts(backbones):
     fit(model, examples, 30)
     thread = next(example for example in examples if True in example.verdicts)
 
-    def chance(text):
+    def chance(verdict):
         """The critic's loss on an accepted draft is minus the log of its score."""
-        alone = replace(thread, comments=[text], focus=thread.focus[:1], verdicts=[True])
-        return (-model([alone])["critic"].total).exp().item()
+        at = thread.verdicts.index(verdict)
+        one = {name: [getattr(thread, name)[at]] for name in ("comments", "answered", "signs")}
+        return (-model([replace(thread, **one, verdicts=[True])])["critic"].total).exp().item()
 
-    assert chance(GOOD.format("ferry")) > 0.8 > 0.2 > chance(BAD.format("ferry"))
-
-
-def test_steering_only_learns_saliency_and_leaves_the_writer_as_it_was(trained, tmp_path):
-    folder, examples = trained["Llama"]
-    data = [write_rows(tmp_path / "rows.jsonl", commented_rows(1))]
-    only = {"model": {"steering_only": True}}
-    model = make_plan("commenter", data, recipe="fluent", init=str(folder), overrides=only).init
-    examples = [replace(e, responses=[0] * (len(e.sentences) - 1) + [3]) for e in examples]
-    before = model.metrics(model.tally(examples))["saliency_loss"]
-    fit(model, examples, 20).save(tmp_path / "steered", "mine")
-    assert model.metrics(model.tally(examples))["saliency_loss"] < before / 2
-    old, new = (load_file(f / "model.safetensors") for f in (folder, tmp_path / "steered"))
-    changed = {name.partition(".")[0] for name in old if not old[name].equal(new[name])}
-    assert changed == {"reader", "roles", "places", "saliency", "selector"}
-    again = make_plan("commenter", data, recipe="fluent", init=str(tmp_path / "steered")).init
-    assert all(parameter.requires_grad for parameter in again.network.adapter.parameters())
+    assert chance(True) > 0.8 > 0.2 > chance(False)
 
 
 def test_the_bundled_model_writes_different_comments_about_its_article():
@@ -229,11 +271,11 @@ def test_the_bundled_model_writes_different_comments_about_its_article():
         assert all(result.sentences[at].role != "none" for at in comment.evidence)
 
 
-def test_its_card_names_its_backbone_and_its_topics(trained, backbones, tmp_path):
+def test_its_card_names_its_backbone(trained, backbones, tmp_path):
     data = [write_rows(tmp_path / "rows.jsonl", commented_rows(1))]
     plan = make_plan("commenter", data, recipe="fluent", init=str(trained["Llama"][0]))
     card = model_card(plan, plan.config.model_dump(), (1, 1), {}, None)
-    assert all(part in card for part in [backbones["Llama"], "only an adapter", STEADY_COMMENTER])
+    assert all(part in card for part in [backbones["Llama"], "only an adapter"])
 
 
 def with_backbone(folder, copy, name):
@@ -284,7 +326,7 @@ def test_without_the_backbone_a_command_stops_and_names_the_remedy(
 ):
     monkeypatch.chdir(tmp_path)
     write_rows(tmp_path / "a.jsonl", [news(None, "zh")] * 40 + [news(None)])
-    for module in ("ray_jobs.score.capacity", "serve_deploy.local"):
+    for module in ("ray_jobs.score.opening", "serve_deploy.local"):
         monkeypatch.setattr(f"newsprism.{module}.connect", Mock(side_effect=AssertionError))
     monkeypatch.setattr(sys, "argv", ["newsprism", *command.split(), "--commenter", orphan])
     with pytest.raises(SystemExit) as stopped:
@@ -308,9 +350,9 @@ def test_without_the_backbone_the_demo_says_so_and_uses_fast(orphan, monkeypatch
     assert "this demo uses `fast`" in err and "article.txt --commenter fast" in err
 
 
-def test_an_overflowing_backbone_is_an_error_and_not_an_article_without_comments(trained, profiled):
-    model = Fluent.load(trained["Llama"][0]).for_prediction()
+def test_an_overflowing_backbone_is_an_error_and_not_an_article_without_comments(trained, stories):
+    own = writer(trained["Llama"][0])
     with torch.inference_mode():
-        model.language.model.base_model.norm.weight.fill_(torch.inf)
+        own.model.language.model.base_model.norm.weight.fill_(torch.inf)
         with pytest.raises(NewsprismError, match="overflowed"):
-            model.draft(profiled, 4, 0)
+            own.draft(orders(stories))

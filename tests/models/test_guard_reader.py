@@ -10,13 +10,13 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from newsprism.models.errors import UsageError
 from newsprism.models.guard.config import GuardConfig, ReaderConfig
 from newsprism.models.guard.model import Guard
-from newsprism.models.guard.reader import Reader
-from newsprism.models.guard.vocabulary import PADDING, Vocabulary
+from newsprism.models.guard.reader import MeaningReader
+from newsprism.models.guard.vocabulary import PADDING, WordTable
 from newsprism.models.guard.wording import plain
-from newsprism.ray_jobs.training.recipe import load_recipe
+from newsprism.runtime.training.recipe import load_recipe
 from tests.fiction import fit, tiny_guard
 
-WORDS = Vocabulary(["drown", "ferry", "渡轮", "渡", "轮", "新"])
+WORDS = WordTable(["drown", "ferry", "渡轮", "渡", "轮", "新"])
 
 
 def write_encoder(folder):
@@ -50,7 +50,7 @@ def test_the_meaning_recipe_learns_and_its_folder_needs_no_encoder(tmp_path):
 
 @given(st.lists(st.lists(st.integers(1, 9), max_size=70), min_size=1, max_size=4))
 def test_a_text_is_read_alike_whatever_it_is_packed_with(texts):
-    reader = Reader(ReaderConfig(encoder="", width=4, hidden=4), 10).eval()
+    reader = MeaningReader(ReaderConfig(encoder="", width=4, hidden=4), 10).eval()
     alone = torch.cat([reader([text]) for text in texts])
     assert torch.allclose(reader(texts), alone, atol=1e-4)
 

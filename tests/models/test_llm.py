@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from newsprism import Analyzer
+from newsprism.models.commenter.writers.llm import endpoint
+from newsprism.models.commenter.writers.llm.answer import comment_in
 from newsprism.models.errors import Outage, UsageError
-from newsprism.models.llm import endpoint
-from newsprism.models.llm.answer import comment_in
 from newsprism.models.settings import Settings
 from newsprism.models.text.script import in_script, is_traditional
 from tests.chat_server import chat_server, completion, failure, focus_of

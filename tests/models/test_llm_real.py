@@ -12,16 +12,16 @@ from huggingface_hub import try_to_load_from_cache
 
 from newsprism import Analyzer
 from newsprism.models import catalog
+from newsprism.models.commenter.writers.llm import endpoint, local
+from newsprism.models.commenter.writers.llm.chat import Messages, Rejection
+from newsprism.models.commenter.writers.llm.endpoint import Endpoint
+from newsprism.models.commenter.writers.llm.local import LocalChat
 from newsprism.models.errors import UsageError
-from newsprism.models.llm import endpoint, local
-from newsprism.models.llm.chat import Prompt, Rejection
-from newsprism.models.llm.endpoint import Endpoint
-from newsprism.models.llm.local import LocalChat
 from tests.backbones import write_backbone
 from tests.fiction import news
 from tests.servers import free_port
 
-QUESTION = Prompt("Answer in one word.", "Grass is green.", "What colour is grass?")
+QUESTION = Messages("Answer in one word.", "Grass is green.", "What colour is grass?")
 
 
 @pytest.fixture(scope="module")
@@ -64,11 +64,11 @@ def test_a_batch_that_shares_its_article_answers_as_each_prompt_alone(model, mon
     monkeypatch.setattr(local, "TEMPERATURE", 1e-4)
     monkeypatch.setattr(local, "ANSWER_TOKENS", 24)
     chat = LocalChat(model, torch.device("cpu"))
-    other = Prompt(QUESTION.system, QUESTION.article, "Now tell me, is grass blue, yes or no?")
+    other = Messages(QUESTION.system, QUESTION.article, "Now tell me, is grass blue, yes or no?")
     together = chat.ask([QUESTION, other])
     assert "green" in together[0].lower()
     assert together == chat.ask([QUESTION]) + chat.ask([other])
-    assert isinstance(chat.ask([Prompt("", "ferry " * 9000, "")])[0], Rejection)
+    assert isinstance(chat.ask([Messages("", "ferry " * 9000, "")])[0], Rejection)
 
 
 def test_with_no_url_the_model_runs_in_this_process(model, monkeypatch):

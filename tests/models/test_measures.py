@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from newsprism.models.article import Article, Comment, Result
-from newsprism.models.commenter.assessment import assess_comments
-from newsprism.models.commenter.measures import copied, match, stock
+from newsprism.models.evaluation.comments import assess_comments
+from newsprism.models.evaluation.measures import copied, match, stock
 
 
 def test_match_is_the_share_nearest_their_own_article_and_a_tie_is_a_miss():

@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 from newsprism import Analyzer
 from newsprism.cli.main import app
 from newsprism.models.article import Result, Sentence
+from newsprism.models.commenter.planner.config import PlannerConfig
+from newsprism.models.commenter.planner.model import Planner
+from newsprism.models.commenter.planner.story import Story
 from newsprism.models.errors import UsageError
-from newsprism.models.planner.config import PlannerConfig
-from newsprism.models.planner.model import Planner
-from newsprism.models.planner.story import Story
 from newsprism.models.text.terms import content_terms, terms
 from tests.fiction import COMMENTS, STEADY_COMMENTER, commented_rows, fit, mean_loss
 

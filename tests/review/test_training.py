@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.training.corpus import read_rows
-from newsprism.ray_jobs.training.plan import make_plan
+from newsprism.runtime.training.corpus import read_rows
+from newsprism.runtime.training.plan import make_plan
 from tests.fiction import fit
 from tests.review.outputs import desk, story
 
@@ -61,3 +61,17 @@ def test_verdicts_alone_tune_the_bundled_commenter_for_long_enough(output):
     assert made.init_id.startswith("fast@") and made.recipe.training.epochs == 10
     shorter = make_plan("commenter", [output.url], overrides={"training": {"epochs": 2}})
     assert shorter.recipe.training.epochs == 2 and not plan(output).init
+
+
+def test_fluent_learns_an_llms_comments_on_the_stories_that_have_no_verdict(output):
+    by_llm = {"models": {"profiler": "fast@1", "commenter": "llm:big@2", "guard": "fast@3"}}
+    output.add([story(id, DRAFTS, body=BODY) | by_llm for id in "ab"])
+    output.add([story("own", DRAFTS, body=BODY)])
+    with desk(output.url) as client:
+        client.judge(next(s for s in client.stories() if s["row"]["id"] == "a"), 0, "rejected")
+    made = plan(output)
+    judged, taught = (row for _, row in read_rows(made.train))
+    assert (judged["id"], judged["rejected"], taught["id"]) == ("a", DRAFTS[:1], "b")
+    assert [comment["text"] for comment in taught["model_comments"]] == DRAFTS
+    (example,) = made.model_type.row_reader(made.config, made.profiler)(taught)
+    assert len(example.comments) == 3 and not example.by_readers

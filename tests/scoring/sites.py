@@ -14,9 +14,9 @@ import pytest
 from newsprism import read_results
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.score.comment import comment
-from newsprism.ray_jobs.score.job import Job
+from newsprism.ray_jobs.score.job import ScoringJob
 from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.request import Limits, Request
+from newsprism.ray_jobs.score.request import Request, WorkerLimits
 from newsprism.runtime import storage
 from newsprism.runtime.table.erase import erase
 from newsprism.runtime.table.filters import Filters
@@ -24,7 +24,7 @@ from newsprism.runtime.table.folder import OutputFolder
 from tests.scoring.stand_ins import Inline, Killed, stand_in
 
 # Small blocks, so that a few dozen rows take every path that a corpus does.
-SMALL = Limits(block_rows=8)
+SMALL = WorkerLimits(block_rows=8)
 FORMAT_1 = Path(__file__).with_name("format_1")
 PROFILE = Settings(tasks=("profile",))
 
@@ -62,7 +62,7 @@ class Site:
         models = options.pop("models", None) or self._models(settings, version, before)
         limits = replace(SMALL, **limits or {})
         request = Request(tuple(inputs or [self.input]), self.output, limits=limits, **options)
-        return Job(request, models, engine or Inline(), Progress(quiet=True)).run()
+        return ScoringJob(request, models, engine or Inline(), Progress(quiet=True)).run()
 
     def comment(self, ids=(), where=(), before=None, **settings):
         models = self._models(Settings(tasks=("comment",), **settings), "1", before)

@@ -9,7 +9,7 @@ from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.models.settings import TASKS, Settings
 from newsprism.ray_jobs.score import capacity
 from newsprism.ray_jobs.score.capacity import Cluster, Pool
-from newsprism.ray_jobs.score.request import Limits
+from newsprism.ray_jobs.score.request import WorkerLimits
 from newsprism.runtime import cluster
 from tests.scoring.stand_ins import stand_in
 
@@ -17,7 +17,9 @@ FLUENT = replace(stand_in(Settings()), seconds={"profile": 0.003, "comment": 0.7
 
 
 def lay_out(models, workers, gpus=0.0, size=math.inf):
-    return Cluster(gpus_per_worker=gpus).lay_out(models, TASKS, TASKS, workers, size, Limits())
+    return Cluster(gpus_per_worker=gpus).lay_out(
+        models, TASKS, TASKS, workers, size, WorkerLimits()
+    )
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from newsprism import score
 from newsprism.models import catalog
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.ray_jobs.score.loading import Models
 from newsprism.runtime import storage
 from tests.fiction import STEADY_COMMENTER, news
@@ -22,7 +21,7 @@ from tests.scoring.stand_ins import Inline, stand_in
 
 @pytest.fixture(autouse=True)
 def without_ray(monkeypatch):
-    monkeypatch.setattr(Cluster, "open", Inline())
+    monkeypatch.setattr("newsprism.batch.open_ray", lambda _, progress: Inline()(progress))
     for name in ("settle", "use_threads"):  # they are for a process that only scores
         monkeypatch.setattr(f"newsprism.ray_jobs.score.loading.{name}", Mock())
 

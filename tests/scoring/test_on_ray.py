@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,6 +22,7 @@ from newsprism.models.errors import NewsprismError
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.score import engine
 from newsprism.ray_jobs.score.capacity import Cluster
+from newsprism.ray_jobs.score.opening import open_ray
 from newsprism.runtime import storage
 from tests.scoring.sites import PROFILE, Site, ids, jsonl
 from tests.scoring.stand_ins import stand_in
@@ -86,7 +88,7 @@ def test_kill_9_of_a_worker_and_then_the_driver_leaves_every_row_once(
 
 def test_rows_that_kill_or_hang_a_worker_become_rejects_for_the_next_run(local, ray_address):
     local.put("a.jsonl", jsonl(ids("a", 20), pad=600, a3="CRASH", a12="HANG", a17="RAISE"))
-    options = {"models": stand_in(Settings()), "engine": Cluster(workers=2).open}
+    options = {"models": stand_in(Settings()), "engine": partial(open_ray, Cluster(workers=2))}
     summary = local.score(**options, limits={"hang_seconds": 3})
     reasons = [(row["position"], row["reason"]) for row in local.rows(rejects=True)]
     assert reasons == [(3, "worker_died"), (12, "model_timeout"), (17, "model_error")]
@@ -113,7 +115,11 @@ def test_an_endpoints_stage_never_times_out_and_its_outage_ends_the_run(local, r
         time.sleep(2 * (task == "comment"))
 
     settings = Settings(llm_url="http://localhost:1/v1", llm_model="m", llm_concurrency=8)
-    options = {"settings": settings, "engine": Cluster().open, "limits": {"hang_seconds": 1.5}}
+    options = {
+        "settings": settings,
+        "engine": partial(open_ray, Cluster()),
+        "limits": {"hang_seconds": 1.5},
+    }
     local.put("a.jsonl", jsonl(ids("a", 40), a39="OUTAGE"))
     with pytest.raises(NewsprismError, match=r"^the endpoint is down$"):
         local.score(models=stand_in(settings, before=slow), **options)
@@ -124,7 +130,10 @@ def test_an_endpoints_stage_never_times_out_and_its_outage_ends_the_run(local, r
 def test_workers_that_never_start_fail_the_run_and_are_released(local, ray_address, monkeypatch):
     monkeypatch.setattr(engine, "is_private", lambda: False)
     local.put("a.jsonl", jsonl(["a"]))
-    options = {"models": stand_in(Settings()), "engine": Cluster(gpus_per_worker=1).open}
+    options = {
+        "models": stand_in(Settings()),
+        "engine": partial(open_ray, Cluster(gpus_per_worker=1)),
+    }
     with pytest.raises(NewsprismError, match="no worker has been heard from"):
         local.score(**options, limits={"stall_seconds": 4})
     wait_until_idle()
@@ -140,7 +149,7 @@ def test_workers_that_die_as_they_load_fail_the_run(local, ray_address, monkeypa
     local.put("a.jsonl", jsonl(["a"]))
     models = replace(stand_in(PROFILE), build=lambda *_: os._exit(1))
     with pytest.raises(NewsprismError, match="times in a row while loading the models"):
-        local.score(settings=PROFILE, models=models, engine=Cluster(workers=1).open)
+        local.score(settings=PROFILE, models=models, engine=partial(open_ray, Cluster(workers=1)))
     wait_until_idle()
 
 

@@ -62,7 +62,7 @@ def test_an_upgrade_of_models_or_rules_is_counted_and_not_acted_on(local, monkey
     local.put("a.jsonl", jsonl(A))
     local.score()
     assert "--rescore would redo 1 file (3 rows)" in str(local.score(version="2"))
-    monkeypatch.setattr("newsprism.runtime.table.recipe.RULES", 99)
+    monkeypatch.setattr("newsprism.runtime.table.provenance.RULES", 99)
     assert (local.score().outdated, local.scored) == (3, [])
     assert (local.score(rescore=True).outdated, local.scored) == (0, A)
 

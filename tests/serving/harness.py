@@ -19,7 +19,7 @@ from newsprism.serve_deploy.api.app import create_app
 from newsprism.serve_deploy.backend import ServeBackend
 from newsprism.serve_deploy.batches import CommentStep, ProfileStep
 from newsprism.serve_deploy.config import WITHHELD, Batching, ServeConfig
-from newsprism.serve_deploy.metrics import Reporter, Tally
+from newsprism.serve_deploy.metrics import Reporter, Totals
 from newsprism.serve_deploy.quota.keys import create_key
 from newsprism.serve_deploy.replicas import ModelReplica
 from tests import servers
@@ -131,7 +131,7 @@ class InProcess:
         self.profiler = ToyHandle(ProfileStep(ToyAnalyzer()))
         self.commenter = ToyHandle(CommentStep(ToyAnalyzer()))
         self.replicas = {"profiler": 1, "commenter": 1}
-        tally = Tally()
+        tally = Totals()
         reporter = Reporter(tally.add, tally.render)
         handles = {"profiler": self.profiler, "commenter": self.commenter}
         backend = ServeBackend(self.config, handles, lambda: dict(self.replicas), reporter)

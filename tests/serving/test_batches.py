@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from newsprism.models.article import Article
-from newsprism.serve_deploy.batches import CommentStep, Job, ModelBroken, ProfileStep
+from newsprism.serve_deploy.batches import CommentStep, ModelBroken, ProfileStep, Slice
 from newsprism.serve_deploy.config import Batching
 from newsprism.serve_deploy.replicas import ModelReplica
 from tests.serving.harness import ToyAnalyzer, eventually
@@ -34,7 +34,7 @@ def articles(ids, title=""):
 
 
 def profiled(given):
-    outputs = ProfileStep(ToyAnalyzer()).run(given, [Job(given, comments=1)] * len(given))
+    outputs = ProfileStep(ToyAnalyzer()).run(given, [Slice(given, comments=1)] * len(given))
     return [output.data for output in outputs]
 
 
@@ -48,7 +48,7 @@ def run_all(model, jobs):
 
 async def test_callers_share_one_model_call_and_get_their_own_results(replica):
     model, analyzer = replica(ProfileStep)
-    first, second = await run_all(model, [Job(articles("ab")), Job(articles("c"), seed=9)])
+    first, second = await run_all(model, [Slice(articles("ab")), Slice(articles("c"), seed=9)])
     assert analyzer.calls == [["a", "b", "c"]]
     assert results(first) == [r.to_dict() for r in ToyAnalyzer().profile(articles("ab"))]
     assert [result["id"] for result in results(second)] == ["c"]
@@ -57,7 +57,7 @@ async def test_callers_share_one_model_call_and_get_their_own_results(replica):
 
 async def test_call_that_does_not_fit_a_batch_keeps_its_place_in_the_queue(replica):
     model, analyzer = replica(ProfileStep, max_articles=3)
-    outcomes = await run_all(model, [Job(articles(ids)) for ids in ("a", "bcdef", "g", "h")])
+    outcomes = await run_all(model, [Slice(articles(ids)) for ids in ("a", "bcdef", "g", "h")])
     assert ["".join(batch) for batch in analyzer.calls] == ["abc", "def", "gh"]
     assert [result["id"] for result in results(outcomes[1])] == list("bcdef")
 
@@ -66,10 +66,12 @@ async def test_callers_take_turns_and_a_long_article_shares_no_batch(replica, mo
     model, analyzer = replica(ProfileStep, max_articles=4)
     profile, release = analyzer.profile, threading.Event()
     monkeypatch.setattr(analyzer, "profile", lambda items: (profile(items), release.wait(60))[0])
-    heavy = [Job(articles(ids), caller="heavy", places=[9] * len(ids)) for ids in ("AB", "C")]
+    heavy = [Slice(articles(ids), caller="heavy", places=[9] * len(ids)) for ids in ("AB", "C")]
     calls = run_all(model, heavy)
     await eventually(lambda: analyzer.calls)
-    later = run_all(model, [Job(articles("abc"), caller="one"), Job(articles("xy"), caller="two")])
+    later = run_all(
+        model, [Slice(articles("abc"), caller="one"), Slice(articles("xy"), caller="two")]
+    )
     await asyncio.sleep(0)
     release.set()
     await asyncio.gather(calls, later)
@@ -80,19 +82,21 @@ async def test_hang_up_drops_the_articles_that_have_not_started(replica, monkeyp
     model, analyzer = replica(ProfileStep, max_articles=2)
     profile, release = analyzer.profile, threading.Event()
     monkeypatch.setattr(analyzer, "profile", lambda items: (profile(items), release.wait(60))[0])
-    call = asyncio.create_task(model.run(Job(articles("abcdef"))))
+    call = asyncio.create_task(model.run(Slice(articles("abcdef"))))
     await eventually(lambda: analyzer.calls)
     call.cancel()
     await asyncio.wait([call])
     release.set()
-    await model.run(Job(articles("z")))
+    await model.run(Slice(articles("z")))
     assert analyzer.calls == [["a", "b"], ["z"]]
 
 
 async def test_callers_in_one_batch_keep_their_own_comments_and_seed(replica):
     model, analyzer = replica(CommentStep)
     asked = {"a": (True, 1, 5), "b": (True, 2, 5), "c": (False, 1, 5), "d": (True, 1, 6)}
-    outcomes = await run_all(model, [Job(profiled(articles(name)), *asked[name]) for name in asked])
+    outcomes = await run_all(
+        model, [Slice(profiled(articles(name)), *asked[name]) for name in asked]
+    )
     assert analyzer.calls == [["a", "c"], ["b"], ["d"]]
     for outcome, (name, (sentences, count, seed)) in zip(outcomes, asked.items(), strict=True):
         [result] = results(outcome)
@@ -106,7 +110,7 @@ async def test_bad_article_fails_only_its_own_caller_and_is_not_logged(replica, 
     step, feed = (ProfileStep, list) if name == "profiler" else (CommentStep, profiled)
     model, _ = replica(step)
     calls = [articles("a"), articles("b") + articles("c", f"fails the {name}"), articles("d")]
-    outcomes = await run_all(model, [Job(feed(call), comments=1) for call in calls])
+    outcomes = await run_all(model, [Slice(feed(call), comments=1) for call in calls])
     assert [(len(o.outputs), o.failed) for o in outcomes] == [(1, None), (0, 1), (1, None)]
     assert "RuntimeError" in caplog.text and "tripped on ['fails" not in caplog.text
 
@@ -122,8 +126,8 @@ async def test_with_an_endpoint_a_slow_article_holds_up_no_other(replica, monkey
         return comment(given, *numbers, **options)
 
     monkeypatch.setattr(analyzer, "comment", slowly)
-    slow = asyncio.create_task(model.run(Job(profiled(articles("ab", "slow")), comments=1)))
-    quick = await model.run(Job(profiled(articles("cde")), comments=1))
+    slow = asyncio.create_task(model.run(Slice(profiled(articles("ab", "slow")), comments=1)))
+    quick = await model.run(Slice(profiled(articles("cde")), comments=1))
     await eventually(lambda: len(waiting) == 2)
     assert len(quick.outputs) == 3 and not slow.done()
     release.set()
@@ -134,16 +138,16 @@ async def test_with_an_endpoint_a_slow_article_holds_up_no_other(replica, monkey
 async def test_outage_blames_no_article_sends_no_probe_and_keeps_the_replica(fault):
     analyzer = ToyAnalyzer(**ENDPOINT)
     model = ModelReplica(CommentStep(analyzer), Batching())
-    outcome = await model.run(Job(profiled(articles("a", fault)), comments=1))
+    outcome = await model.run(Slice(profiled(articles("a", fault)), comments=1))
     assert (outcome.outage, outcome.failed, analyzer.calls) == (True, None, [["a"]])
     await model.check_health()
-    assert (await model.run(Job(profiled(articles("b")), comments=1))).outputs
+    assert (await model.run(Slice(profiled(articles("b")), comments=1))).outputs
 
 
 async def test_broken_model_is_not_blamed_on_the_caller_and_fails_the_health_check(replica):
     model, analyzer = replica(ProfileStep)
     await model.check_health()
     analyzer.broken = True
-    for attempt in (model.run(Job(articles("ab"))), model.check_health()):
+    for attempt in (model.run(Slice(articles("ab"))), model.check_health()):
         with pytest.raises(ModelBroken, match="the model tripped"):
             await attempt

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from benchmarks.comment_baselines import BASELINES, measure
-from newsprism.models.commenter.config import CommenterConfig
-from newsprism.ray_jobs.training.recipe import load_recipe
+from newsprism.models.commenter.writers.fast.config import FastConfig
+from newsprism.runtime.training.recipe import load_recipe
 from tests.fiction import commented_rows, fit, mean_loss, write_rows
 
 
@@ -14,7 +14,7 @@ def test_a_baseline_trains_every_weight_and_learns_its_readers_comments(name, tm
     torch.manual_seed(0)
     (model_type, settings), rows = BASELINES[name], commented_rows(8)
     recipe = load_recipe("commenter", "tiny", {"model": {"lang": "en", **settings}})
-    config = CommenterConfig(**recipe.model)
+    config = FastConfig(**recipe.model)
     read = model_type.row_reader(config, "fast")
     examples = [example for row in rows for example in read(row)]
     model = model_type.create(config, examples)

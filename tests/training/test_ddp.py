@@ -7,8 +7,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from newsprism.ray_jobs.training.learner import Learner
-from newsprism.ray_jobs.training.recipe import Schedule
+from newsprism.runtime.training.learner import Learner
+from newsprism.runtime.training.recipe import Schedule
 from tests.fiction import mean_loss, tiny_commenter, tiny_profiler
 
 CPU = torch.device("cpu")

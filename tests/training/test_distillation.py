@@ -5,11 +5,11 @@ import pytest
 from newsprism import Analyzer
 from newsprism.models import catalog
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.training.corpus import read_rows
-from newsprism.ray_jobs.training.distillation import Lesson
-from newsprism.ray_jobs.training.evaluation import evaluate_roles
-from newsprism.ray_jobs.training.job import Hardware, train
-from newsprism.ray_jobs.training.plan import make_plan
+from newsprism.ray_jobs.train.distillation import label_articles
+from newsprism.ray_jobs.train.job import Hardware, train
+from newsprism.runtime.training.corpus import read_rows
+from newsprism.runtime.training.evaluation import evaluate_roles
+from newsprism.runtime.training.plan import Lesson, make_plan
 from tests.fiction import commented_rows, fit, labelled_rows, tiny_profiler, write_rows
 
 
@@ -32,7 +32,7 @@ def test_a_student_learns_its_teachers_roles_from_articles_alone(ray_address, tm
     # The labels are an ordinary output folder, which a second lesson finds done.
     taught = str(tmp_path / "student.checkpoints" / "taught")
     parts = make_plan("profiler", [taught]).train
-    assert lesson.label(taught, Hardware().for_scoring()) == parts
+    assert label_articles(lesson, taught, Hardware().for_scoring()) == parts
     assert len(list(read_rows(parts))) == 60
 
 

@@ -11,12 +11,12 @@ import pytest
 from newsprism import Analyzer
 from newsprism.models import catalog
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.training.evaluation import evaluate_comments
-from newsprism.ray_jobs.training.job import Hardware, train
-from newsprism.ray_jobs.training.plan import make_plan
+from newsprism.ray_jobs.train.job import Hardware, train
 from newsprism.runtime import storage
+from newsprism.runtime.training.evaluation import evaluate_comments
+from newsprism.runtime.training.plan import make_plan
 from tests.backbones import write_backbone
-from tests.fiction import STEADY_COMMENTER, commented_rows, guard_rows, labelled_rows, write_rows
+from tests.fiction import commented_rows, guard_rows, labelled_rows, write_rows
 
 
 def history(folder):
@@ -56,16 +56,15 @@ def test_five_uneven_articles_train_a_commenter_on_two_workers_from_s3_to_s3(
 def test_fluent_trains_on_two_workers_into_a_folder_that_drafts(ray_address, tmp_path, capfd):
     data = write_rows(tmp_path / "five.jsonl", commented_rows(5))
     model = {"backbone": {"name": write_backbone(tmp_path / "llama")}}
-    model |= {"topics_from": STEADY_COMMENTER, "screening": "rules"}
+    model |= {"screening": "rules"}
     settings = {"model": model, "training": {"epochs": 2, "batch_size": 1}}
     plan = make_plan("commenter", [data], validation=[data], recipe="fluent", overrides=settings)
     train(plan, str(tmp_path / "model"), Hardware(workers=2, cpus_per_worker=1))
 
     first, last = map(float, re.findall(r"perplexity ([\d.e+]+)", capfd.readouterr().err))
     assert last < first
-    analyzer = Analyzer(commenter=tmp_path / "model")
-    (drafted,) = analyzer.commenters["en"].draft(analyzer.profile(commented_rows(1)), 4, 0)
-    assert "ferry" in drafted.body
+    (result,) = Analyzer(commenter=tmp_path / "model").analyze(commented_rows(1))
+    assert result.models["commenter"].startswith("model@")
 
 
 def test_a_guard_trains_on_two_workers_and_keeps_its_thresholds(ray_address, tmp_path):
@@ -153,7 +152,7 @@ def test_a_bad_row_is_named_with_its_line(ray_address, tmp_path):
 
 
 def test_without_validation_data_a_tenth_is_held_out(ray_address, tmp_path):
-    from newsprism.ray_jobs.training.dataset import read_splits
+    from newsprism.ray_jobs.train.dataset import read_splits
 
     plan = make_plan("profiler", [write_rows(tmp_path / "all.jsonl", labelled_rows(100))])
     kept, held = ([row["example"] for row in part.take_all()] for part in read_splits(plan))

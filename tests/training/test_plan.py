@@ -7,15 +7,15 @@ import pytest
 
 from newsprism import Analyzer
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.training.card import model_card
-from newsprism.ray_jobs.training.corpus import find_parts, read_rows
-from newsprism.ray_jobs.training.evaluation import evaluate_comments, evaluate_roles
-from newsprism.ray_jobs.training.job import Hardware, train
-from newsprism.ray_jobs.training.plan import make_plan
-from newsprism.ray_jobs.training.recipe import parse_overrides
+from newsprism.ray_jobs.train.job import Hardware, train
+from newsprism.runtime.training.card import model_card
+from newsprism.runtime.training.corpus import find_parts, read_rows
+from newsprism.runtime.training.evaluation import evaluate_comments, evaluate_roles
+from newsprism.runtime.training.plan import make_plan
+from newsprism.runtime.training.recipe import parse_overrides
 from tests.fiction import commented_rows, labelled_rows, rows_for, write_rows
 
-RECIPES = sorted(path.name for path in files("newsprism.ray_jobs.training.recipes").iterdir())
+RECIPES = sorted(path.name for path in files("newsprism.runtime.training.recipes").iterdir())
 TEXT = "URL x\r\n\r\nH  Ferry returns \r\n\r\nS1 It sailed.\r\nS2  “Good,” she said.\r\n"
 LABELS = "T1\tSpeech 9 11\tS2\nE1\tSpeech:T1\nT2\tMain 1 3\tS1\nT3\tDistant_Evaluation 9 11\tS2  \n"
 
@@ -102,7 +102,7 @@ def test_a_guards_card_says_what_it_misses_and_how_its_thresholds_were_fitted(tm
 
 
 def test_a_guards_comments_are_held_out_one_by_one():
-    from newsprism.ray_jobs.training.dataset import _is_held_out
+    from newsprism.ray_jobs.train.dataset import _is_held_out
 
     assert 3 < sum(_is_held_out({"text": f"Comment {n}", "label": 0}) for n in range(100)) < 25
 

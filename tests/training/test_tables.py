@@ -8,7 +8,7 @@ import pytest
 from newsprism.models.errors import UsageError
 from newsprism.models.guard.corpus import parse_row as parse_case
 from newsprism.models.profiler.corpus import parse_row
-from newsprism.ray_jobs.training.corpus import find_parts, read_rows
+from newsprism.runtime.training.corpus import find_parts, read_rows
 from tests.fiction import labelled_rows
 
 WRITERS = {

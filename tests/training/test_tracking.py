@@ -4,7 +4,7 @@ import shutil
 
 from mlflow import MlflowClient
 
-from newsprism.ray_jobs.training.tracking import MlflowRun
+from newsprism.runtime.training.tracking import MlflowRun
 
 
 def test_a_resumed_run_keeps_its_record_and_an_outage_is_only_reported(tmp_path):

@@ -1,0 +1,1 @@
+"""The writers, which turn briefs into drafts."""

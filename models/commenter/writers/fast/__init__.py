@@ -1,0 +1,1 @@
+"""The `fast` writer: the paper's network, which needs no download."""

@@ -1,0 +1,1 @@
+"""The `fluent` writer: a small pretrained language model with an adapter and a critic."""

@@ -1,0 +1,62 @@
+"""Low-rank updates to the backbone's linear maps (Hu et al. 2021)."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from newsprism.models.commenter.writers.fluent.config import FluentConfig, Shapes
+
+_SCALE = 2.0
+
+
+class Adapter(nn.Module):
+    """Each kind of map has one pair of tensors for the top layers: [layers, outputs, inputs].
+
+    Training need not go back through the layers below them.
+    """
+
+    def __init__(self, config: FluentConfig, shapes: Shapes) -> None:
+        super().__init__()
+        self._names, self._dropout = list(shapes.linears), config.dropout
+        sizes, rank = shapes.linears.values(), config.rank
+        layers = math.ceil(config.adapted * shapes.layers)
+        self.down = nn.ParameterList(torch.randn(layers, rank, i) / i**0.5 for i, _ in sizes)
+        self.up = nn.ParameterList(torch.zeros(layers, o, rank) for _, o in sizes)
+
+    @contextmanager
+    def applied(self, layers: nn.ModuleList) -> Iterator[None]:
+        """For training: the backbone's own weights stay as they are."""
+        with ExitStack() as hooks:
+            for linear, down, up in self._updates(layers):
+                hooks.enter_context(linear.register_forward_hook(partial(self._add, down, up)))
+            yield
+
+    @torch.no_grad()
+    def merge_into(self, layers: nn.ModuleList) -> None:
+        """For prediction: the update then costs nothing."""
+        for linear, down, up in self._updates(layers, torch.float32):
+            with torch.autocast(up.device.type, enabled=False):
+                linear.weight.copy_(linear.weight + up @ down)
+
+    def _updates(
+        self, layers: nn.ModuleList, dtype: torch.dtype | None = None
+    ) -> Iterator[tuple[nn.Linear, Tensor, Tensor]]:
+        dtype = dtype or next(layers.parameters()).dtype
+        for name, downs, ups in zip(self._names, self.down, self.up, strict=True):
+            for layer, down, up in zip(
+                layers[-len(downs) :], downs.to(dtype), (_SCALE * ups).to(dtype), strict=True
+            ):
+                linear = layer.get_submodule(name)
+                assert isinstance(linear, nn.Linear)
+                yield linear, down, up
+
+    def _add(
+        self, down: Tensor, up: Tensor, _: nn.Module, inputs: tuple[Tensor], output: Tensor
+    ) -> Tensor:
+        narrow = functional.dropout(inputs[0] @ down.T, self._dropout, self.training)
+        return output + narrow @ up.T

@@ -1,0 +1,82 @@
+"""The pretrained language model: its tokens, its vectors, and the layers that we adapt."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from newsprism.models.commenter.writers.fluent import branches
+from newsprism.models.commenter.writers.fluent.config import CausalBackbone, Shapes
+from newsprism.models.devices import backbone_type
+from newsprism.models.errors import UsageError
+from newsprism.models.hub import load_pretrained
+
+_PROBE = " The ferry is back."
+_LEAST_WINDOW = 512  # tokens that attention must reach over, since ours has no window
+
+
+class LanguageModel:
+    """Not a Module, so that it stays out of checkpoints and out of DDP."""
+
+    def __init__(self, backbone: CausalBackbone, device: torch.device, **overrides: Any) -> None:
+        from transformers import AttentionInterface
+
+        AttentionInterface.register(branches.ATTENTION, branches.attention)
+        # Under autocast, weights of another type would be cast anew at every step.
+        mixed = device.type == "cpu" and torch.is_autocast_enabled("cpu")
+        dtype = torch.get_autocast_dtype("cpu") if mixed else backbone_type(device)
+        model, self.tokenizer = load_pretrained(
+            backbone.name, backbone.revision, causal=True, dtype=dtype, **overrides
+        )
+        self.model: Any = model.to(device)
+        self.device, self.embed = device, model.get_input_embeddings()
+        self.outputs: Tensor = model.get_output_embeddings().weight
+        self.end: int = self.tokenizer.eos_token_id
+        self.start: int = self.tokenizer.bos_token_id or self.end
+        try:
+            self.layers: nn.ModuleList = model.base_model.layers
+            self.logit_scale = self._checked_scale()
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise UsageError(
+                f"{backbone.name} cannot be a backbone ({error}): use a model with plain "
+                "attention in every layer, such as a Llama, a Qwen or a dense Granite."
+            ) from error
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """A special token's name in a user's text stays text."""
+        encoded = self.tokenizer(list(texts), add_special_tokens=False, split_special_tokens=True)
+        return encoded["input_ids"]
+
+    def shapes(self) -> Shapes:
+        first, *others = (
+            {n: (m.in_features, m.out_features) for n, m in found if isinstance(m, nn.Linear)}
+            for found in (layer.named_modules() for layer in self.layers)
+        )
+        tokens, width = self.outputs.shape
+        shared = {n: size for n, size in first.items() if all(o.get(n) == size for o in others)}
+        return Shapes(width=width, tokens=tokens, layers=len(self.layers), linears=shared)
+
+    @torch.no_grad()
+    def _checked_scale(self) -> float:
+        """What the model multiplies its logits by, if we then get the stock model's own.
+
+        The probe runs twice, as two branches, so that a layer which mixes tokens outside
+        attention shows.
+        """
+        if (getattr(self.model.config, "sliding_window", None) or _LEAST_WINDOW) < _LEAST_WINDOW:
+            raise ValueError("its attention window is too short")
+        ids = torch.tensor([self.start, *self.encode([_PROBE])[0]], device=self.device)
+        steps = len(ids) - 1
+        with torch.autocast(self.device.type, enabled=False):
+            stock = self.model(ids[None], use_cache=False).logits[0, 1:].float()
+            self.model.set_attn_implementation(branches.ATTENTION)
+            tree = branches.Branches(self.model.base_model, 1, 1 + 2 * steps, self.device)
+            own = ids.new_tensor([branches.TRUNK] + [0] * steps + [1] * steps)
+            states = tree.extend(self.embed(torch.cat([ids, ids[1:]])), torch.zeros_like(own), own)
+            ours = (states[-steps:] @ self.outputs.T).float()
+        scale = float((ours * stock).sum() / ours.square().sum())
+        tolerance = 1e-3 if self.outputs.dtype == torch.float32 else 0.1
+        if (ours * scale - stock).norm() > tolerance * stock.norm():
+            raise ValueError("its logits are not those of its last states")
+        return float(f"{scale:.4g}")

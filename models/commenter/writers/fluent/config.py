@@ -1,0 +1,80 @@
+"""The `fluent` commenter's settings."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from newsprism.models.commenter.writers.screening import Screening
+from newsprism.models.config import Config
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class CausalBackbone(Config):
+    """A frozen causal language model with full attention, such as a Llama, a Qwen or a Granite."""
+
+    name: str
+    revision: str | None = None
+
+
+class Template(Config):
+    """The text that a comment follows. An article's briefs share its opening."""
+
+    opening: str = "{title}\n{lead}\n"
+    brief: str = "> {focus}\nA reader's comment on {topic}:"
+    # Topics that are told by a vector added to the brief's last tokens, as in format 1.
+    cued_topics: tuple[str, ...] = ()
+
+
+class Sampling(Config):
+    briefs_per_comment: float = Field(default=1.6, ge=1)
+    drafts_per_brief: PositiveInt = 3
+    max_tokens: PositiveInt = 40
+    temperature: PositiveFloat = 0.6
+    top_k: PositiveInt = 10
+    shortlist: PositiveInt | None = 8000  # only this many common tokens, and the article's
+    article_token_bonus: NonNegativeFloat = 0.0  # in nats, for the prompt's rarer tokens
+
+
+class Choice(Config):
+    """Which drafts are kept."""
+
+    # Training fits `fitted_score` on judged validation drafts: the lowest at which `precision` of
+    # those kept were accepted, but no higher than keeps `least_kept` of them.
+    precision: Share = 0.5
+    least_kept: Share = 0.2
+    fitted_score: Share = 0.0
+    min_score: Share | None = None  # goes before the fitted one
+    max_shared_pairs: Share = 0.4  # of words, between two comments
+    redraft_below: NonNegativeInt = 2  # an article with fewer comments gets a second set of drafts
+
+    @property
+    def threshold(self) -> float:
+        return self.fitted_score if self.min_score is None else self.min_score
+
+
+class Shapes(Config):
+    """What training found of the backbone, so that loading does not need it."""
+
+    width: PositiveInt
+    tokens: PositiveInt
+    layers: PositiveInt
+    linears: dict[str, tuple[int, int]]  # by name within a layer: inputs and outputs
+
+
+class FluentConfig(Config):
+    lang: Literal["en", "zh"]
+    backbone: CausalBackbone
+    layout: Template = Template()
+    screening: Screening = "articles"
+    comment_words: PositiveInt = 40  # of a longer comment, the leading sentences are learned
+    comments_per_example: PositiveInt = 24  # they share one reading of their article
+
+    rank: PositiveInt = 8  # of the adapter
+    adapted: float = Field(default=1.0, gt=0, le=1)  # the share of the layers, from the top
+    dropout: float = Field(default=0.05, ge=0, lt=1)
+    critic_weight: NonNegativeFloat = 40.0
+
+    decoding: Sampling = Sampling()
+    choice: Choice = Choice()
+    shapes: Shapes | None = None

@@ -1,1 +1,0 @@
-"""The `fluent` commenter: a pretrained language model, steered by topics and saliency."""

@@ -1,0 +1,1 @@
+"""One Ray Train loop for every model."""

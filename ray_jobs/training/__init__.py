@@ -1,1 +1,0 @@
-"""One Ray Train loop for every model, and its recipes."""
