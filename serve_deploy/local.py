@@ -94,7 +94,7 @@ def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator
     # Serve reads these on import, in every process.
     os.environ.update({**_TUNING, **os.environ, **PROXY_ENVIRONMENT})
     os.environ[CAP_VARIABLE] = str(config.limits.max_body_bytes)
-    os.environ[CALLS_VARIABLE] = str(config.limits.max_open_calls)
+    os.environ[CALLS_VARIABLE] = str(config.limits.max_open_calls * scale.ingress_replicas)
     on_sigterm = signal.getsignal(signal.SIGTERM)
     with connect("local", workers=2 * scale.workers + scale.ingress_replicas):
         signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler would not let calls finish

@@ -176,7 +176,7 @@ def test_unfinished_uploads_of_one_key_stop_nobody_else(live, http):
     with client(live.url, live.key("uploads")) as flood, ExitStack() as uploads:
         opened = [
             uploads.enter_context(connect_and_send(flood, ["Content-Length: 9"], b"{"))
-            for _ in range(150)
+            for _ in range(2 * 64 + 1)  # one more than both ingress replicas may hold
         ]
         refused, _, _ = select.select(opened, [], [], 240)
         assert refused[0].recv(100).startswith(b"HTTP/1.1 429")
