@@ -2,9 +2,8 @@
 
 import os
 from datetime import UTC, datetime
-from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from newsprism.models import labels
 from newsprism.models.article import comment_note
@@ -13,6 +12,8 @@ from newsprism.report.findings import Findings, gather
 from newsprism.runtime import storage
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.reader import committed
+
+_FOLDERS = [("newsprism.report", "templates"), ("newsprism.serve_deploy", "page")]
 
 
 def write_report(
@@ -31,7 +32,7 @@ def write_report(
 
 def render(findings: Findings) -> str:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=ChoiceLoader([PackageLoader(*folder) for folder in _FOLDERS]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -47,7 +48,6 @@ def render(findings: Findings) -> str:
     environment.globals |= {
         "NOTHING": wording.NOTHING,
         "ROLES": labels.ROLE_LABELS,
-        "ROLE_COLOURS": labels.ROLE_COLOURS,
         "WITHHELD": labels.WITHHELD,
         "comment_note": comment_note,
         "difference": wording.difference,

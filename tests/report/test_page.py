@@ -140,7 +140,7 @@ def test_users_text_stays_text(local):
 
 
 def test_roles_have_the_names_and_colours_of_the_served_page():
-    served = (ROOT / "serve_deploy/page/page.css").read_text("utf-8")
+    served = (ROOT / "serve_deploy/page/base.css").read_text("utf-8")
     rules = re.findall(r'role="(\w+)"\] {(?: --hue: (\d+);)?(?: --colour: (\d+)%;)? }', served)
     assert {role: (int(h or 0), int(c or 75)) for role, h, c in rules} == labels.ROLE_COLOURS
     assert tuple(labels.ROLE_LABELS) == ROLES
