@@ -1,4 +1,9 @@
-"""The one path from articles to results, for batch jobs, endpoints and the command line."""
+"""The one path from articles to results, for batch jobs, endpoints and the command line.
+
+A model's code is imported when it loads, so that the `fast` profiler starts without torch.
+"""
+
+from __future__ import annotations
 
 import threading
 from collections import Counter
@@ -6,31 +11,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
-
-import torch
+from typing import TYPE_CHECKING, Any, Self
 
 from newsprism.models import catalog
 from newsprism.models.article import COMMENT_NOTICES, LANGUAGES, Article, Notice, Result
-from newsprism.models.commenter.drafts import Usage, Writer
-from newsprism.models.commenter.planner.model import Planner
 from newsprism.models.commenter.planner.topics import check_topics
-from newsprism.models.commenter.predictor import Commenting, Wish
-from newsprism.models.commenter.writers.fast.model import Fast
-from newsprism.models.commenter.writers.fast.writer import FastWriter
-from newsprism.models.commenter.writers.fluent.model import Fluent
-from newsprism.models.commenter.writers.fluent.writer import FluentWriter
-from newsprism.models.commenter.writers.llm.writer import LlmWriter, open_chat
-from newsprism.models.devices import predicting, usable_device
+from newsprism.models.devices import usable_device
 from newsprism.models.errors import UsageError
-from newsprism.models.guard.model import Guard
-from newsprism.models.guard.policy import Policy
 from newsprism.models.preparation import prepare
 from newsprism.models.profiler.genre import not_a_report
-from newsprism.models.profiler.model import Profiler
-from newsprism.models.profiler.predictor import label_articles
+from newsprism.models.profiler.predictor import Labeller, label_articles, load_labeller
 from newsprism.models.settings import LLM, Settings
 from newsprism.models.text.cleaning import replace_surrogates
+
+if TYPE_CHECKING:
+    import torch
+
+    from newsprism.models.commenter.drafts import Usage, Writer
+    from newsprism.models.commenter.planner.model import Planner
+    from newsprism.models.commenter.predictor import Commenting, Wish
+    from newsprism.models.guard.policy import Policy
 
 
 class Analyzer:
@@ -52,7 +52,8 @@ class Analyzer:
     def _start(self, settings: Settings, device: str) -> None:
         self.settings = self._resolve(settings)
         self.models = catalog.model_ids(self.settings)
-        self._device, self._loading = usable_device(device), threading.Lock()
+        self._device = device if device == "cpu" else str(usable_device(device))
+        self._loading = threading.Lock()
         if "comment" in settings.tasks:
             check_topics(self.settings, ())
 
@@ -84,8 +85,7 @@ class Analyzer:
                 result.warnings.append(Notice("unsupported_language", message))
         for lang, profiler in self._profilers.items():
             own = [(result, split) for result, split in prepared if lang in (None, result.lang)]
-            with predicting(self._device):
-                labelled = label_articles(profiler, [split for _, split in own])
+            labelled = label_articles(profiler, [split for _, split in own])
             for (result, _), sentences in zip(own, labelled, strict=True):
                 result.sentences = sentences
                 if notice := not_a_report(result.title, sentences):
@@ -140,6 +140,8 @@ class Analyzer:
         topics: Sequence[str] | None = None,
         exclude: Sequence[str] | None = None,
     ) -> Wish:
+        from newsprism.models.commenter.predictor import Wish
+
         given: dict[str, Any] = {"comments": comments, "seed": seed, "topics": topics or None}
         asked = replace(self.settings, **{k: v for k, v in given.items() if v is not None})
         if isinstance(exclude, str) or not all(isinstance(text, str) for text in exclude or ()):
@@ -184,35 +186,42 @@ class Analyzer:
         return settings
 
     @cached_property
-    def _profilers(self) -> dict[str | None, Profiler]:
+    def _profilers(self) -> dict[str | None, Labeller]:
         """By language; None stands for both. A backbone loads with its language's first article."""
-        loaded = map(Profiler.load, catalog.locate("profiler", self.settings.profiler))
-        return {model.config.lang: model.for_prediction().to(self._device) for model in loaded}
+        folders = catalog.locate("profiler", self.settings.profiler)
+        loaded = (load_labeller(folder, self._device) for folder in folders)
+        return {model.config.lang: model for model in loaded}
 
     @cached_property
     def planners(self) -> dict[str, Planner]:
         """By language. They are small, and stay on the CPU."""
+        from newsprism.models.commenter.planner.model import Planner
+
         loaded = map(Planner.load, catalog.locate("planner", self.settings.planner))
         return {planner.config.lang: planner for planner in loaded}
 
     @cached_property
     def _commenting(self) -> Commenting:
+        from newsprism.models.commenter.predictor import Commenting
+
         return Commenting(self.planners, self.policy)
 
     @cached_property
     def _writers(self) -> dict[str, tuple[Writer, str]]:
         """By language, each with its id. A backbone loads with its language's first article."""
-        settings, planners = self.settings, self.planners
+        settings, planners, device = self.settings, self.planners, usable_device(self._device)
         own = self.models["commenter"] = catalog.commenter_id(settings, settings.commenter)
         if settings.commenter == LLM:
+            from newsprism.models.commenter.writers.llm.writer import LlmWriter, open_chat
+
             topics = {lang: planner.config.topics for lang, planner in planners.items()}
-            writer = LlmWriter(open_chat(settings, self._device), settings.style, topics)
+            writer = LlmWriter(open_chat(settings, device), settings.style, topics)
             return dict.fromkeys(planners, (writer, own))
         folders = catalog.locate("commenter", settings.commenter)
         ids = dict.fromkeys(folders, own)
         ids |= {f: catalog.commenter_id(settings, "fast") for f in catalog.stand_ins(folders)}
         return {
-            lang: (load_writer(folder, planners[lang], self._device), own)
+            lang: (load_writer(folder, planners[lang], device), own)
             for folder, own in ids.items()
             if (lang := catalog.language(folder, "commenter")) in planners
         }
@@ -220,6 +229,9 @@ class Analyzer:
     @cached_property
     def policy(self) -> Policy:
         """The guard, as these settings apply it. It is small, and stays on the CPU."""
+        from newsprism.models.guard.model import Guard
+        from newsprism.models.guard.policy import Policy
+
         settings = self.settings
         guard = Guard.load(catalog.locate_for("guard", settings.guard, None))
         self.models["guard"] = self.models["guard"] or catalog.model_id("guard", settings.guard)
@@ -227,6 +239,11 @@ class Analyzer:
 
 
 def load_writer(folder: Path, planner: Planner, device: torch.device) -> Writer:
+    from newsprism.models.commenter.writers.fast.model import Fast
+    from newsprism.models.commenter.writers.fast.writer import FastWriter
+    from newsprism.models.commenter.writers.fluent.model import Fluent
+    from newsprism.models.commenter.writers.fluent.writer import FluentWriter
+
     if catalog.backbone(folder, "commenter"):
         return FluentWriter(Fluent.load(folder).to(device), planner.config.topics)
     return FastWriter(Fast.load(folder).to(device), planner)

@@ -4,15 +4,18 @@ import hashlib
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 from safetensors import SafetensorError
-from safetensors.torch import load, save
-from torch import Tensor, nn
+from safetensors.numpy import load, save
 
 from newsprism.models.catalog import CONFIG_FILE, FORMAT_VERSION, read_config
 from newsprism.models.config import Config
 from newsprism.models.errors import UsageError
+
+if TYPE_CHECKING:
+    from torch import nn
 
 WEIGHTS_FILE = "model.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
@@ -23,11 +26,11 @@ ConfigT = TypeVar("ConfigT", bound=Config)
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]  # from an older format's to today's
 
 
-def save_bundle(folder: Path, kind: str, name: str, config: Config, network: nn.Module) -> None:
+def save_bundle(folder: Path, kind: str, name: str, config: Config, network: "nn.Module") -> None:
     """Weights are stored in half precision, which halves the folder, and load as single."""
     folder.mkdir(parents=True, exist_ok=True)
     weights = {
-        key: (value.half() if value.is_floating_point() else value).cpu().contiguous()
+        key: (value.half() if value.is_floating_point() else value).cpu().contiguous().numpy()
         for key, value in network.state_dict().items()
     }
     (folder / WEIGHTS_FILE).write_bytes(data := save(weights))
@@ -47,26 +50,31 @@ def load_config(
         raise damaged(folder / CONFIG_FILE, error) from error
 
 
-def load_weights(folder: Path, network: nn.Module, upgrade: Upgrade = dict) -> None:
+def load_weights(folder: Path, network: "nn.Module", upgrade: Upgrade = dict) -> None:
+    import torch
+
+    weights = {key: torch.from_numpy(value) for key, value in read_weights(folder).items()}
     try:
-        network.load_state_dict(upgrade(_sound_weights(folder)))
+        network.load_state_dict(upgrade(weights))
     except (OSError, SafetensorError, KeyError, RuntimeError, ValueError) as error:
         raise damaged(folder / WEIGHTS_FILE, error) from error
 
 
-def _sound_weights(folder: Path) -> dict[str, Tensor]:
-    data = (folder / WEIGHTS_FILE).read_bytes()
-    # A folder that release 0.1.0 wrote has no checksum.
-    expected = json.loads((folder / CONFIG_FILE).read_bytes()).get(_CHECKSUM)
-    if expected and hashlib.sha256(data).hexdigest() != expected:
-        raise ValueError(f"It does not match the checksum in {CONFIG_FILE}.")
-    weights = load(data)
-    bounds = {key: value.aminmax() for key, value in weights.items() if value.numel()}
-    for key, (low, high) in bounds.items():
-        if not (low.isfinite() and high.isfinite()):
-            raise ValueError(f"{key} holds values that are not finite.")
-    if not any(low or high for low, high in bounds.values()):
-        raise ValueError("Every weight is zero.")
+def read_weights(folder: Path) -> dict[str, np.ndarray]:
+    try:
+        data = (folder / WEIGHTS_FILE).read_bytes()
+        # A folder that release 0.1.0 wrote has no checksum.
+        expected = json.loads((folder / CONFIG_FILE).read_bytes()).get(_CHECKSUM)
+        if expected and hashlib.sha256(data).hexdigest() != expected:
+            raise ValueError(f"It does not match the checksum in {CONFIG_FILE}.")
+        weights = load(data)
+        for key, value in weights.items():
+            if not np.isfinite(value).all():
+                raise ValueError(f"{key} holds values that are not finite.")
+        if not any(value.any() for value in weights.values()):
+            raise ValueError("Every weight is zero.")
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise damaged(folder / WEIGHTS_FILE, error) from error
     return weights
 
 

@@ -1,13 +1,19 @@
-"""Where a model runs, in what precision, and how much it is given at once."""
+"""Where a model runs, in what precision, and how much it is given at once.
 
+Importing this does not load torch.
+"""
+
+from __future__ import annotations
+
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from typing import TypeVar
-
-import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TYPE_CHECKING, TypeVar
 
 from newsprism.models.errors import UsageError
+
+if TYPE_CHECKING:
+    import torch
 
 ItemT = TypeVar("ItemT")
 AnswerT = TypeVar("AnswerT")
@@ -16,6 +22,8 @@ _GPU_BATCH_FACTOR = 32  # a CPU's batch fits its cache, and a GPU's must hide it
 
 
 def usable_device(name: str) -> torch.device:
+    import torch
+
     try:
         device = torch.device(name)
     except RuntimeError as error:
@@ -27,6 +35,8 @@ def usable_device(name: str) -> torch.device:
 
 def _check_gpu(device: torch.device) -> None:
     """torch lists a card that it was not built for, and fails only at its first kernel."""
+    import torch
+
     if not torch.cuda.is_available():
         raise UsageError("a GPU was asked for, and torch finds none on this machine.")
     if (device.index or 0) >= (count := torch.cuda.device_count()):
@@ -47,6 +57,8 @@ def _check_gpu(device: torch.device) -> None:
 
 def backbone_type(device: torch.device) -> torch.dtype:
     """Pretrained transformers have activations that float16 barely holds."""
+    import torch
+
     if device.type != "cuda":
         return torch.float32
     return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
@@ -55,12 +67,16 @@ def backbone_type(device: torch.device) -> torch.dtype:
 @contextmanager
 def predicting(device: torch.device) -> Iterator[None]:
     """No gradients, and on a GPU half precision."""
+    import torch
+
     with torch.inference_mode(), torch.autocast(device.type, torch.float16, device.type == "cuda"):
         yield
 
 
 def steady_attention() -> AbstractContextManager[object]:
     """Without cuDNN's kernel, which plans anew for every shape. Ours seldom come twice."""
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
     return sdpa_kernel(
         [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     )
@@ -71,11 +87,11 @@ def in_batches(
     items: Sequence[ItemT],
     tokens: Callable[[ItemT], int],
     budget: int,
-    device: torch.device,
+    device: torch.device | str,
 ) -> list[AnswerT]:
     """Each item's answer, in order. Items of like size run together, within a budget of tokens
     that counts padding. `budget` is a CPU's."""
-    budget *= _GPU_BATCH_FACTOR if device.type == "cuda" else 1
+    budget *= _GPU_BATCH_FACTOR if str(device).startswith("cuda") else 1
     batches: list[list[int]] = [[]]
     for size, index in sorted((tokens(item), index) for index, item in enumerate(items)):
         if batches[-1] and size * (len(batches[-1]) + 1) > budget:
@@ -90,11 +106,10 @@ def in_batches(
 def _halving(
     run: Callable[[list[ItemT]], Sequence[AnswerT]], batch: list[ItemT]
 ) -> Sequence[AnswerT]:
-    try:
+    if len(batch) == 1 or not (torch := sys.modules.get("torch")):
         return run(batch)
-    except torch.OutOfMemoryError:
-        if len(batch) == 1:
-            raise
+    with suppress(torch.OutOfMemoryError):
+        return run(batch)
     # Outside the handler, whose traceback holds the failed batch's tensors.
     torch.cuda.empty_cache()
     half = len(batch) // 2

@@ -66,7 +66,7 @@ def connect(address: str | None = None, *, workers: int = 0, **options: Any) -> 
     `workers` one-CPU workers, and `options` go to `ray.init`.
     """
     address = address or os.environ.get("RAY_ADDRESS")
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    if is_connected():
         yield
     elif address and address != "local":
         with _session(address=address, **options):
@@ -74,6 +74,10 @@ def connect(address: str | None = None, *, workers: int = 0, **options: Any) -> 
     else:
         with _local_session(max(workers, cores()) + _SPARE_CPUS, options):
             yield
+
+
+def is_connected() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
 def is_private() -> bool:

@@ -66,6 +66,17 @@ def test_import_and_every_help_load_neither_torch_nor_ray(tmp_path):
     assert out.endswith("loaded: []\n")
 
 
+def test_a_brief_run_of_the_fast_profiler_loads_neither_torch_nor_ray(tmp_path):
+    samples = str(ROOT / "newsprism" / "samples.jsonl")
+    program = f"""
+import sys, newsprism
+newsprism.Analyzer(tasks="profile").analyze([{{"body": "The ferry is back."}}])
+print(newsprism.score({samples!r}, "out", tasks="profile").written, *sys.modules)
+"""
+    written, *loaded = python("-c", program, cwd=tmp_path).stdout.split()
+    assert written == "6" and not {"torch", "ray"} & {*loaded}
+
+
 def test_the_command_gives_its_version(tmp_path):
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert python("-m", "newsprism", "--version", cwd=tmp_path).stdout == f"newsprism {version}\n"

@@ -15,25 +15,20 @@ from torch.nn import functional
 
 from newsprism.models import bundle
 from newsprism.models.article import ROLES
+from newsprism.models.devices import predicting
 from newsprism.models.hub import find_revision
 from newsprism.models.profiler.calibration import best_temperatures, tally_temperatures
-from newsprism.models.profiler.config import MAX_SENTENCE_TOKENS, ProfilerConfig
+from newsprism.models.profiler.config import ProfilerConfig
 from newsprism.models.profiler.corpus import LabelledArticle, parse_row
 from newsprism.models.profiler.encoder import Batch
 from newsprism.models.profiler.features import FrozenFeatures
 from newsprism.models.profiler.loss import fixed_starts, profiler_loss
 from newsprism.models.profiler.metrics import role_metrics, tally_labels
 from newsprism.models.profiler.network import ProfilerNetwork
-from newsprism.models.profiler.subwords import Subwords
+from newsprism.models.profiler.passages import Passage, in_chinese, readable
+from newsprism.models.profiler.subwords import Subwords, load_tokenizer
 from newsprism.models.profiler.vocabulary import borrow_vectors, learn_tokenizer
-from newsprism.models.text.script import is_traditional, simplified
 from newsprism.models.trainable import RowReader, Tally, Term, Trainable
-
-_MAX_SENTENCE_CHARACTERS = 8 * MAX_SENTENCE_TOKENS
-_SCRIPT_SAMPLE = 200
-_MAINLAND_QUOTES = str.maketrans("「」『』", "“”‘’")
-
-Passage = tuple[str, Sequence[str]]  # a title and its sentences
 
 
 @dataclass
@@ -73,7 +68,7 @@ class Profiler(Trainable[LabelledArticle]):
         def texts() -> Iterator[str]:
             for article in examples:
                 roles.update(article.roles)
-                yield from _readable([article.title, *article.sentences], config.simplify)
+                yield from readable([article.title, *article.sentences], config.simplify)
 
         tokenizer, vectors = None, None
         if config.backbone:
@@ -110,12 +105,7 @@ class Profiler(Trainable[LabelledArticle]):
     @classmethod
     def load(cls, folder: Path) -> Self:
         config = bundle.load_config(folder, cls.kind, ProfilerConfig)
-        path = folder / bundle.TOKENIZER_FILE
-        try:
-            tokenizer = None if config.backbone else Tokenizer.from_file(str(path))
-        except Exception as error:  # tokenizers raises nothing narrower
-            raise bundle.damaged(path, error) from error
-        model = cls(config, tokenizer)
+        model = cls(config, None if config.backbone else load_tokenizer(folder))
         bundle.load_weights(folder, model.network)
         return model.eval()
 
@@ -141,10 +131,10 @@ class Profiler(Trainable[LabelledArticle]):
             tally.update(
                 tally_labels(article.roles, found.tolist(), article.speech, heard.tolist())
             )
-        chinese = _in_chinese(passages)
+        chinese = in_chinese(passages)
         logits = (labels.probabilities.clamp(min=1e-12).log() * self._temperatures(chinese)).cpu()
         targets = torch.tensor([row for article in examples for row in article.targets()])
-        tally.update(tally_temperatures(logits, targets, chinese))
+        tally.update(tally_temperatures(logits, targets, torch.from_numpy(chinese)))
         return tally
 
     def metrics(self, tally: Tally) -> dict[str, float]:
@@ -154,11 +144,11 @@ class Profiler(Trainable[LabelledArticle]):
         fitted = {name: metrics.get(name) for name in ("temperature", "chinese_temperature")}
         self.config = self.config.model_copy(update=fitted)
 
-    def _temperatures(self, chinese: Tensor) -> Tensor:
+    def _temperatures(self, chinese: np.ndarray) -> Tensor:
         """[sentences] to [sentences, 1]"""
         usual = self.config.temperature
-        found = torch.where(chinese, self.config.chinese_temperature or usual, usual)
-        return found[:, None].to(self.device)
+        found = np.where(chinese, self.config.chinese_temperature or usual, usual)
+        return torch.tensor(found[:, None], dtype=torch.float32, device=self.device)
 
     def for_prediction(self) -> Self:
         """The same function, but faster. It can then no longer be trained."""
@@ -171,6 +161,12 @@ class Profiler(Trainable[LabelledArticle]):
             self.features.pretrained(self.device)
         self.label([("Ferry returns", ["The ferry is back in service."])])
 
+    def predict(self, passages: Sequence[Passage]) -> tuple[np.ndarray, ...]:
+        """The fields of `Labels`."""
+        with predicting(self.device):
+            found = self.label(passages)
+        return tuple(part.cpu().numpy() for part in vars(found).values())
+
     @torch.no_grad()
     def label(self, passages: Sequence[Passage]) -> Labels:
         network = self.network
@@ -179,7 +175,7 @@ class Profiler(Trainable[LabelledArticle]):
             starts = network.pointer.segment(encoded.sentences, encoded.document, encoded.lengths)
         else:
             starts = fixed_starts(self.config, [passage[1] for passage in passages], self.device)
-        logits = network.role_logits(encoded, starts) / self._temperatures(_in_chinese(passages))
+        logits = network.role_logits(encoded, starts) / self._temperatures(in_chinese(passages))
         return Labels(
             logits.softmax(1),
             network.speech_logits(encoded) > 0,
@@ -188,7 +184,7 @@ class Profiler(Trainable[LabelledArticle]):
 
     def batch(self, passages: Sequence[Passage]) -> Batch:
         articles = [
-            _readable([title, *sentences], self.config.simplify) for title, sentences in passages
+            readable([title, *sentences], self.config.simplify) for title, sentences in passages
         ]
         if self.features:
             found = self.features(articles, self.device)
@@ -197,31 +193,13 @@ class Profiler(Trainable[LabelledArticle]):
             words = torch.cat([scale(article.vectors.float()) for article in found])
         else:
             assert self.subwords is not None
-            pieces = self.subwords(list(chain.from_iterable(articles)))
-            # An empty title reads as one unknown word, so that it has something to attend to.
-            ids = [text[:MAX_SENTENCE_TOKENS] or [0] for text in pieces]
-            lengths = [len(text) for text in ids]
-            words = torch.from_numpy(np.fromiter(chain.from_iterable(ids), np.int64))
+            ids, sizes = self.subwords(list(chain.from_iterable(articles)))
+            words, lengths = torch.from_numpy(ids), sizes.tolist()
         return Batch(
             words.to(self.device),
             torch.tensor(lengths, device=self.device),
             torch.tensor([len(texts) - 1 for texts in articles], device=self.device),
         )
-
-
-def _readable(texts: list[str], simplify: bool) -> list[str]:
-    """An article's title and sentences, as the network is given them."""
-    texts = [text[:_MAX_SENTENCE_CHARACTERS] for text in texts]
-    if simplify and is_traditional("".join(texts)[:_SCRIPT_SAMPLE]):
-        return [simplified(text).translate(_MAINLAND_QUOTES) for text in texts]
-    return texts
-
-
-def _in_chinese(passages: Sequence[Passage]) -> Tensor:
-    """[sentences], by each one's passage. UTF-8 takes three bytes for a Chinese character."""
-    samples = ("".join(sentences[:5]) for _, sentences in passages)
-    chinese = [len(text.encode(errors="replace")) > 1.5 * len(text) for text in samples]
-    return torch.from_numpy(np.repeat(chinese, [len(sentences) for _, sentences in passages]))
 
 
 def _standardize(vectors: Tensor) -> Tensor:

@@ -4,12 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
+import numpy as np
+
+from newsprism.models import bundle
 from newsprism.models.article import ROLES, Sentence
 from newsprism.models.devices import in_batches
 from newsprism.models.errors import NewsprismError
-from newsprism.models.profiler.model import Profiler
+from newsprism.models.profiler.config import ProfilerConfig
+from newsprism.models.profiler.folded import FoldedProfiler
 from newsprism.models.profiler.windows import windows
+
+if TYPE_CHECKING:
+    from newsprism.models.profiler.model import Profiler
+
+Labeller: TypeAlias = "Profiler | FoldedProfiler"
 
 _BATCH_TOKENS = 24_000
 _CHARACTERS_PER_TOKEN = 3
@@ -30,7 +41,17 @@ class _Window:
     spans: list[tuple[int, int]]
 
 
-def label_articles(profiler: Profiler, articles: Sequence[SplitArticle]) -> list[list[Sentence]]:
+def load_labeller(folder: Path, device: str = "cpu") -> Labeller:
+    """A profiler in its fastest form for this device."""
+    config = bundle.load_config(folder, "profiler", ProfilerConfig)
+    if device == "cpu" and FoldedProfiler.serves(config):
+        return FoldedProfiler(folder, config)
+    from newsprism.models.profiler.model import Profiler
+
+    return Profiler.load(folder).for_prediction().to(device)
+
+
+def label_articles(profiler: Labeller, articles: Sequence[SplitArticle]) -> list[list[Sentence]]:
     cut = [[_Window(article, *parts) for parts in windows(article.spans)] for article in articles]
     every = [window for own in cut for window in own]
     found = iter(
@@ -44,26 +65,26 @@ def _tokens(window: _Window) -> int:
     return max(len(window.spans) * _LEAST_SENTENCE_TOKENS, characters // _CHARACTERS_PER_TOKEN)
 
 
-def _label(profiler: Profiler, batch: list[_Window]) -> list[list[Sentence]]:
+def _label(profiler: Labeller, batch: list[_Window]) -> list[list[Sentence]]:
     """Until `_join`, a sentence's `subtopic` only says whether it begins one."""
     spans = [window.lead + window.spans for window in batch]
     texts = [[w.article.body[a:b] for a, b in own] for w, own in zip(batch, spans, strict=True)]
-    labels = profiler.label([(w.article.title, own) for w, own in zip(batch, texts, strict=True)])
-    shares = labels.probabilities.cpu().double()
-    if shares.isnan().any():
+    passages = [(w.article.title, own) for w, own in zip(batch, texts, strict=True)]
+    shares, speech, starts = profiler.predict(passages)
+    if np.isnan(shares).any():
         raise NewsprismError(
             "the profiler's probabilities are not numbers; its weights are unsound."
         )
-    rounded, roles = shares.round(decimals=4), shares.argmax(1)
+    rounded, roles = shares.astype(np.float64).round(4), shares.argmax(1)
     sentences = map(
         Sentence,
         chain.from_iterable(texts),
         *zip(*chain.from_iterable(spans), strict=True),
         map(ROLES.__getitem__, roles.tolist()),
-        rounded.amax(1).tolist(),
+        rounded.max(1).tolist(),
         rounded.tolist(),
-        labels.speech.tolist(),
-        labels.starts.int().tolist(),
+        speech.tolist(),
+        starts.astype(int).tolist(),
     )
     return [list(islice(sentences, len(w.lead), len(w.lead) + len(w.spans))) for w in batch]
 

@@ -15,6 +15,7 @@ _HAN = re.compile(f"[{HAN}]+")
 _KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]")
 _LATIN = "A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u02af\u1e00-\u1eff"
 _LATIN_WORD = re.compile(f"[{_LATIN}]+")
+_ONLY_LETTERS = {code: chr(code) if chr(code).isalpha() else " " for code in range(128)}
 _OTHER_WORD = re.compile(f"[^\\W\\d_{_LATIN}{HAN}]+")
 
 _ENGLISH = word_set("""
@@ -61,9 +62,11 @@ _OTHER_CODES = word_set("""
 
 def detect_language(text: str) -> str:
     """One of "en", "zh" and "other", judged from the start, middle and end of the text."""
-    sample = _TYPOGRAPHY.sub(" ", _ADDRESS.sub(" ", drop_invisible(_sample(text))))
-    if sample.isascii():
-        return _latin_language(_LATIN_WORD.findall(sample))
+    sample = drop_invisible(_sample(text))
+    if "<" in sample or "://" in sample or "www." in sample:
+        sample = _ADDRESS.sub(" ", sample)
+    if (sample := _TYPOGRAPHY.sub(" ", sample)).isascii():
+        return _latin_language(sample.translate(_ONLY_LETTERS).split())
     sample = unicodedata.normalize("NFKC", sample)
     words = _LATIN_WORD.findall(sample)
     han = sum(map(len, _HAN.findall(sample)))

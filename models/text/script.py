@@ -13,7 +13,8 @@ def simplified(text: str) -> str:
 
 def is_traditional(text: str) -> bool:
     """By which script's national character set holds more of the text."""
-    return _lacking(text[:_SAMPLE], "gb2312") > _lacking(text[:_SAMPLE], "big5hkscs")
+    lacking = _lacking(text[:_SAMPLE], "gb2312")
+    return lacking > 0 and lacking > _lacking(text[:_SAMPLE], "big5hkscs")
 
 
 def in_script(text: str, traditional: bool) -> str:
@@ -30,6 +31,8 @@ def _lacking(text: str, encoding: str) -> int:
     if text.isascii():
         return 0
     held = text.encode(encoding, "ignore").decode(encoding, "ignore")
+    if len(held) == len(text):
+        return 0
     return sum("\u3400" <= character <= "\u9fff" for character in set(text).difference(held))
 
 

@@ -8,7 +8,6 @@ from typer import Exit, Option
 from newsprism.cli import filters, options
 from newsprism.cli.stopping import resumable
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.score.opening import open_ray
 
 
 @options.with_settings("profiler", tasks="comment")
@@ -27,6 +26,7 @@ def comment(
     from newsprism.ray_jobs.score import comment as job
     from newsprism.ray_jobs.score.capacity import Cluster
     from newsprism.ray_jobs.score.loading import Models
+    from newsprism.ray_jobs.score.opening import open_ray
     from newsprism.ray_jobs.score.progress import Progress
     from newsprism.runtime import storage
     from newsprism.runtime.table.filters import Filters

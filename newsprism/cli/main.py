@@ -24,6 +24,7 @@ from newsprism.cli import (
 )
 from newsprism.cli.pipes import discard
 from newsprism.models.errors import NewsprismError, UsageError
+from newsprism.runtime.process import collect_seldom
 
 app = typer.Typer(
     help="Label each sentence of a news article with its role, and draft comment candidates.",
@@ -66,6 +67,7 @@ app.command()(doctor.doctor)
 
 
 def main() -> None:
+    collect_seldom()
     try:
         app()
     except NewsprismError as error:

@@ -34,7 +34,8 @@ class Flow:
 
 
 class Engine(Protocol):
-    workers: int
+    @property
+    def workers(self) -> int: ...
 
     def run(self, flow: Flow, shares: Sequence[Share]) -> Iterator[Pulse]:
         """Stage the shares' rows, and tell of it often. It may end early, to be called again."""

@@ -87,7 +87,6 @@ class RayEngine:
             yield Pulse(deaths=1)
         finally:
             ray.kill(actor)
-            self._progress.clear()
 
     def execute(self, calls: Iterable[Callable[[], Any]]) -> Iterator[Any]:
         remote = ray.remote(

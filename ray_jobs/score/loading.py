@@ -12,12 +12,12 @@ from newsprism.models.article import ROLES, Article, Result, Sentence
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.models.settings import LLM, Settings
 from newsprism.runtime.model_folders import localize, require_backbones
-from newsprism.runtime.process import settle, use_threads
+from newsprism.runtime.process import collect_seldom, settle, use_threads
 
 # Models that fail on these are broken, and no user's row is to blame.
 _CANARIES = {"en": "The ferry is back in service.", "zh": "渡轮今天恢复运营。"}
 # About the seconds that an article takes on one core, without a pretrained backbone and with one.
-_SECONDS = {"profiler": (0.003, 0.6), "commenter": (0.03, 0.7)}
+_SECONDS = {"profiler": (0.002, 0.6), "commenter": (0.03, 0.7)}
 _LLM_SECONDS, _ENDPOINT_SECONDS = 20.0, 0.003
 
 
@@ -32,9 +32,10 @@ class Analyzes(Protocol):
 
 
 def _build(settings: Settings, device: str) -> Any:
+    collect_seldom()
+    use_threads(1)
     from newsprism.models.analyzer import Analyzer
 
-    use_threads(1)
     return Analyzer.from_settings(localize(settings), device)
 
 

@@ -2,16 +2,20 @@
 
 import json
 import shutil
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
 from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
-from newsprism import Analyzer
+from newsprism import Analyzer, Article
 from newsprism.models import catalog
 from newsprism.models.errors import UsageError
+from newsprism.models.preparation import prepare
+from newsprism.models.profiler.folded import FoldedProfiler
 from newsprism.models.profiler.model import Profiler
+from newsprism.models.profiler.predictor import load_labeller
 from tests.fiction import COMMENTS, commented_rows, labelled_rows, tiny_profiler
 
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -50,6 +54,17 @@ def test_a_folded_convolution_gives_the_plain_ones_answers():
     plain = model.eval().label(passages).probabilities
     assert model.for_prediction().network.encoder.table is None
     assert_close(model.label(passages).probabilities, plain)
+
+
+def test_the_numpy_profiler_gives_the_torch_ones_answers():
+    (fast,) = catalog.locate("profiler", "fast")
+    lines = (files("newsprism") / "samples.jsonl").read_bytes().splitlines()
+    articles = [prepare(Article.from_fields(json.loads(line)))[1] for line in lines]
+    passages = [(a.title, [a.body[start:end] for start, end in a.spans]) for a in articles]
+    passages += [("", ["It"]), ("Long", [text for _, own in passages for text in own])]
+    folded = load_labeller(fast)
+    assert isinstance(folded, FoldedProfiler)
+    assert_close(folded.predict(passages), Profiler.load(fast).predict(passages), atol=1e-5, rtol=0)
 
 
 def test_a_models_id_follows_its_weights_and_not_its_place_or_card(folder):

@@ -12,11 +12,8 @@ from pathlib import Path
 
 from newsprism.models.article import ROLES, Comment, Notice, Result, Sentence
 from newsprism.models.errors import NewsprismError
-from newsprism.ray_jobs.score import source
-from newsprism.ray_jobs.score.ledger import Ledger
+from newsprism.ray_jobs.score.brief import in_turn
 from newsprism.ray_jobs.score.loading import Models
-from newsprism.ray_jobs.score.stages import STAGES, Setup
-from newsprism.runtime.table import staging
 from newsprism.runtime.table.commit import in_threads
 
 
@@ -123,14 +120,7 @@ class Inline:
         return nullcontext(self)
 
     def run(self, flow, shares):
-        ledger, context = Ledger(), flow.context
-        stages = [STAGES[task](Setup(flow.models, ledger, 256, 0), "cpu") for task in flow.stages]
-        for block in source.read(shares, context, ledger, flow.limits.block_rows):
-            if len(block):
-                for stage in stages:
-                    block = stage(block)
-                ledger.saved(staging.save(context.folder, context.run, block))
-            yield ledger.pulse()
+        return in_turn(flow, shares, flow.limits.block_rows)
 
     def rehearse(self, models, call, timeout):
         return call("cpu")

@@ -22,7 +22,7 @@ from tests.scoring.stand_ins import Inline, stand_in
 @pytest.fixture(autouse=True)
 def without_ray(monkeypatch):
     monkeypatch.setattr("newsprism.batch.open_ray", lambda _, progress: Inline()(progress))
-    for name in ("settle", "use_threads"):  # they are for a process that only scores
+    for name in ("collect_seldom", "settle", "use_threads"):  # for a process that only scores
         monkeypatch.setattr(f"newsprism.ray_jobs.score.loading.{name}", Mock())
 
 

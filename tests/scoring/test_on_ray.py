@@ -20,7 +20,7 @@ import pytest
 from newsprism import Analyzer, Article, Result, analyze_dataset
 from newsprism.models.errors import NewsprismError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.score import engine
+from newsprism.ray_jobs.score import engine, opening
 from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.ray_jobs.score.opening import open_ray
 from newsprism.runtime import storage
@@ -108,6 +108,20 @@ def test_rows_that_kill_or_hang_a_worker_become_rejects_for_the_next_run(local, 
         patch.setattr("tests.scoring.stand_ins.StandIn.profile", mended)
         assert (local.score().reused, local.commented) == (17, ["a3", "a12", "a17"])
     local.assert_holds(ids("a", 20))
+
+
+def test_a_brief_run_whose_child_dies_goes_on_with_ray(local, ray_address, monkeypatch):
+    answers = iter([False])  # as if no Ray ran when it began
+    monkeypatch.setattr(opening, "is_connected", lambda: next(answers, True))
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    local.put("a.jsonl", jsonl(ids("a", 12), a9="CRASH"))
+    log = Path(local.root, "log")
+    options = {"models": stand_in(PROFILE, log=log), "engine": partial(open_ray, Cluster())}
+    local.score(settings=PROFILE, **options)
+    assert [(row["position"], row["reason"]) for row in local.rows(True)] == [(9, "worker_died")]
+    assert [name for _, name in logged(log)].count("a0") == 1  # the child's block was kept
+    local.assert_holds({*ids("a", 12)} - {"a9"}, rejects=1)
+    wait_until_idle()
 
 
 def test_an_endpoints_stage_never_times_out_and_its_outage_ends_the_run(local, ray_address):
