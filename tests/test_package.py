@@ -66,7 +66,7 @@ def test_import_and_every_help_load_neither_torch_nor_ray(tmp_path):
     assert out.endswith("loaded: []\n")
 
 
-def test_a_brief_run_of_the_fast_profiler_loads_neither_torch_nor_ray(tmp_path):
+def test_a_short_run_of_the_fast_profiler_loads_neither_torch_nor_ray(tmp_path):
     samples = str(ROOT / "newsprism" / "samples.jsonl")
     program = f"""
 import sys, newsprism

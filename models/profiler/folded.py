@@ -12,7 +12,7 @@ from numpy import ndarray as Array
 
 from newsprism.models import bundle
 from newsprism.models.profiler.config import ProfilerConfig
-from newsprism.models.profiler.passages import Passage, in_chinese, readable
+from newsprism.models.profiler.readable import Passage, in_chinese, readable
 from newsprism.models.profiler.subwords import Subwords, load_tokenizer, places
 
 _POOLED_TEXTS = 16  # so that their words' states stay in the cache

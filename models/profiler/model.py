@@ -25,7 +25,7 @@ from newsprism.models.profiler.features import FrozenFeatures
 from newsprism.models.profiler.loss import fixed_starts, profiler_loss
 from newsprism.models.profiler.metrics import role_metrics, tally_labels
 from newsprism.models.profiler.network import ProfilerNetwork
-from newsprism.models.profiler.passages import Passage, in_chinese, readable
+from newsprism.models.profiler.readable import Passage, in_chinese, readable
 from newsprism.models.profiler.subwords import Subwords, load_tokenizer
 from newsprism.models.profiler.vocabulary import borrow_vectors, learn_tokenizer
 from newsprism.models.trainable import RowReader, Tally, Term, Trainable

@@ -45,7 +45,11 @@ def load_labeller(folder: Path, device: str = "cpu") -> Labeller:
     """A profiler in its fastest form for this device."""
     config = bundle.load_config(folder, "profiler", ProfilerConfig)
     if device == "cpu" and FoldedProfiler.serves(config):
-        return FoldedProfiler(folder, config)
+        try:
+            (folded := FoldedProfiler(folder, config)).warm_up()
+        except (IndexError, KeyError, ValueError) as error:  # they are another network's
+            raise bundle.damaged(folder / bundle.WEIGHTS_FILE, error) from error
+        return folded
     from newsprism.models.profiler.model import Profiler
 
     return Profiler.load(folder).for_prediction().to(device)

@@ -83,7 +83,9 @@ class RayEngine:
                     )
                 if pulse.receipts and self._outgrown(cluster, layout, workers):
                     return None
-        except ray.exceptions.RayActorError:
+        except ray.exceptions.RayTaskError as error:
+            raise _failure(error) from error
+        except ray.exceptions.RayError:  # the actor died, perhaps by Ray's own memory monitor
             yield Pulse(deaths=1)
         finally:
             ray.kill(actor)
@@ -140,12 +142,16 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
         return error
 
 
+def _failure(error: Exception) -> NewsprismError:
+    return NewsprismError(f"a task on Ray failed: {str(error).strip()[-500:]}")
+
+
 def _answer(reference: Any, timeout: float | None = None) -> Any:
     try:
         answer = ray.get(reference, timeout=timeout)
     except ray.exceptions.RayError as error:
         ray.cancel(reference, force=True)
-        raise NewsprismError(f"a task on Ray failed: {str(error).strip()[-500:]}") from error
+        raise _failure(error) from error
     if isinstance(answer, NewsprismError):
         raise answer
     return answer

@@ -18,7 +18,7 @@ from newsprism.runtime.process import collect_seldom, settle, use_threads
 _CANARIES = {"en": "The ferry is back in service.", "zh": "渡轮今天恢复运营。"}
 # About the seconds that an article takes on one core, without a pretrained backbone and with one.
 _SECONDS = {"profiler": (0.002, 0.6), "commenter": (0.03, 0.7)}
-_LLM_SECONDS, _ENDPOINT_SECONDS = 20.0, 0.003
+_LLM_SECONDS, _ENDPOINT_SECONDS = 20.0, 0.002
 
 
 class Analyzes(Protocol):

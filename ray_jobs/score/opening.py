@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from newsprism.ray_jobs.score.brief import in_child
 from newsprism.ray_jobs.score.capacity import ROW_BYTES, Cluster, Engine, Flow
+from newsprism.ray_jobs.score.child import in_child
 from newsprism.ray_jobs.score.ledger import Pulse
 from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.progress import Progress
@@ -15,7 +15,7 @@ from newsprism.ray_jobs.score.source import Share
 from newsprism.runtime.cluster import connect, is_connected
 from newsprism.runtime.table.commit import in_threads
 
-_BRIEF_SECONDS = 10.0  # of one core's work, which is about what Ray takes to start
+_SHORT_SECONDS = 10.0  # of one core's work, which is about what Ray takes to start
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def open_ray(cluster: Cluster, progress: Progress) -> Iterator[Engine]:
 
 
 class _OnDemand:
-    """A brief run that names no cluster, workers or GPUs gets one try without Ray."""
+    """A short run that names no cluster, workers or GPUs gets one try without Ray."""
 
     def __init__(self, cluster: Cluster, progress: Progress, stack: ExitStack) -> None:
         self._cluster, self._progress, self._stack = cluster, progress, stack
@@ -42,7 +42,7 @@ class _OnDemand:
     def run(self, flow: Flow, shares: Sequence[Share]) -> Iterator[Pulse]:
         may_try, self._may_try = self._may_try and not flow.models.settings.calls_endpoint, False
         seconds, limits = sum(flow.models.seconds[task] for task in flow.stages), flow.limits
-        if may_try and seconds * sum(unit.size for unit, _ in shares) < _BRIEF_SECONDS * ROW_BYTES:
+        if may_try and seconds * sum(unit.size for unit, _ in shares) < _SHORT_SECONDS * ROW_BYTES:
             rows = min(math.ceil(limits.block_seconds / seconds), limits.block_rows)
             yield from in_child(flow, shares, rows)
         else:

@@ -110,7 +110,7 @@ def test_rows_that_kill_or_hang_a_worker_become_rejects_for_the_next_run(local, 
     local.assert_holds(ids("a", 20))
 
 
-def test_a_brief_run_whose_child_dies_goes_on_with_ray(local, ray_address, monkeypatch):
+def test_a_short_run_whose_child_dies_goes_on_with_ray(local, ray_address, monkeypatch):
     answers = iter([False])  # as if no Ray ran when it began
     monkeypatch.setattr(opening, "is_connected", lambda: next(answers, True))
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
