@@ -6,10 +6,14 @@ PYTEST := tests/offline.sh $(BIN)/python -m pytest
 # These start no Ray, so they run on the CPU time that the other tests leave.
 LIGHT := $(addprefix tests/,cli models readers report review tables text)
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
+# On Linux, PyPI's torch brings gigabytes of CUDA libraries. CUDA=yes takes it without a GPU too.
+CUDA ?= $(shell nvidia-smi --list-gpus 2>/dev/null | grep -m 1 ^GPU)
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+CPU_TORCH = $(BIN)/pip install --quiet --no-deps --retries 1 $(shell grep ^torch== constraints.txt)+cpu
 
 .PHONY: demo test cluster lint install servers backbone
 
-demo: install
+demo: .venv/minimal
 	$(BIN)/newsprism demo
 
 test: install servers backbone
@@ -35,10 +39,19 @@ lint: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+.venv/installed: EXTRAS := [dev]
+.venv/minimal .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+ifeq ($(shell uname)$(CUDA),Linux)
+	@$(CPU_TORCH) 2>/dev/null || $(CPU_TORCH) --index-url $(TORCH_INDEX) 2>/dev/null \
+	  || echo "could not get torch's CPU build from $(TORCH_INDEX); taking PyPI's, with CUDA" >&2
+endif
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.$(EXTRAS)'
 	touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' \
+	  || { echo "Newsprism needs Python 3.11 to 3.14: add PYTHON=python3.X" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
 
 # Without a conda client, the tests that need these programs look on PATH, and else skip.
 servers: install
@@ -47,7 +60,7 @@ servers: install
 	       minio-server valkey-server minio-client kustomize docker-compose \
 	  || echo "could not install the tests' servers and tools" >&2
 
-# The tests run with no network. Without this download, those of the bundled `fluent` skip.
+# The tests run with no network. Without these downloads, those of the bundled `fluent` skip.
 backbone: install
-	@$(BIN)/python -c 'from newsprism import Analyzer; Analyzer().load("comment")' \
-	  || echo "could not fetch the backbone of fluent" >&2
+	@$(BIN)/python -c 'from newsprism.runtime import model_folders as f; f.require_backbones(f.Settings())' \
+	  || echo "could not fetch the default models' backbones" >&2
