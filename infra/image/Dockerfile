@@ -1,6 +1,4 @@
-# From the repository's root:
-#   docker build -f infra/image/Dockerfile --target cpu  -t newsprism:0.1.0-cpu .
-#   docker build -f infra/image/Dockerfile --target cuda -t newsprism:0.1.0-cuda .
+# The targets are `cpu` and `cuda`, and the context is the repository's root.
 #
 # Ray needs the same Python on every node, so both images share one base. PyTorch's wheels bring
 # the CUDA libraries. Nothing is in a virtual environment, which a login shell would drop from PATH.

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import tomllib
 from pathlib import Path
 
 from typer.main import get_command
@@ -10,6 +11,7 @@ from newsprism.cli.main import app
 
 ROOT = Path(__file__).parents[2]
 INFRA = ROOT / "infra"
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 BUCKETS = {"INPUT_BUCKET": "infra-in", "OUTPUT_BUCKET": "infra-out", "MODEL_BUCKET": "infra-models"}
 
 

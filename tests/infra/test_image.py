@@ -11,7 +11,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests import servers
-from tests.infra.deployed import INFRA, ROOT, parse, pins, run, values
+from tests.infra.deployed import INFRA, PROJECT, ROOT, parse, pins, run, values
 
 IMAGE = INFRA / "image"
 COMMIT = "a" * 40
@@ -28,8 +28,8 @@ def test_images_install_the_versions_that_are_tested():
     remedy = "run infra/image/lock.sh"
     for name, version in pins(ROOT / "constraints.txt").items():
         assert locked.get(name, version) == version, remedy
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    for needed in map(Requirement, project["dependencies"]):
+    extras = PROJECT["optional-dependencies"]
+    for needed in map(Requirement, PROJECT["dependencies"] + extras["excel"] + extras["web"]):
         assert needed.name in locked and locked[needed.name] in needed.specifier, remedy
 
 

@@ -1,8 +1,10 @@
 """The manifests as kustomize builds them. Their commands run in a shell, against stubs."""
 
+import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 
 import jsonschema
@@ -11,10 +13,11 @@ import pytest
 import yaml
 from ray.serve.schema import ServeDeploySchema
 
+from newsprism.serve_deploy.audit import AuditLog
 from newsprism.serve_deploy.config import ServeConfig
 from newsprism.serve_deploy.edge import PROXY_ENVIRONMENT
 from tests import servers
-from tests.infra.deployed import BUCKETS, INFRA, ROOT, parse, pins, run, values
+from tests.infra.deployed import BUCKETS, INFRA, PROJECT, ROOT, parse, pins, run, values
 
 KUBERNETES = "1.30"
 KUBERAY = yaml.safe_load((ROOT / "tests/infra/kuberay.schema.yaml").read_text())
@@ -43,6 +46,11 @@ def clusters(manifests):
         for (kind, name), each in manifests.items()
         if kind in KUBERAY and (spec := each["spec"])
     }
+
+
+def containers(pods):
+    kinds = ("containers", "initContainers")
+    return [each for kind in kinds for some in values(pods, kind) for each in some]
 
 
 def capacity(cluster, resource):
@@ -80,7 +88,7 @@ def test_pods_meet_the_restricted_standard(pods, clusters):
     for spec in (pod["spec"] for pod in pods):
         assert spec["securityContext"]["runAsNonRoot"]
         assert spec["securityContext"]["seccompProfile"] == {"type": "RuntimeDefault"}
-        for container in spec["containers"]:
+        for container in containers(spec):
             assert CONFINED.items() <= container["securityContext"].items()
     for cluster in clusters.values():
         if cluster.get("enableInTreeAutoscaling"):
@@ -89,8 +97,9 @@ def test_pods_meet_the_restricted_standard(pods, clusters):
 
 
 def test_images_have_a_version_and_cuda_goes_with_gpus(pods):
-    for container in (each for pod in pods for each in pod["spec"]["containers"]):
-        assert re.search(r":v?\d+\.\d+\.\d+|@sha256:", container["image"])
+    for container in containers(pods):
+        [version] = re.findall(r":v?(\d+\.\d+\.\d+)", container["image"])
+        assert "newsprism" not in container["image"] or version == PROJECT["version"]
         has_gpu = "nvidia.com/gpu" in container["resources"]["limits"]
         assert bool(re.search("-cuda$|^vllm/", container["image"])) == has_gpu
 
@@ -100,6 +109,31 @@ def test_clusters_need_a_token_and_name_the_images_ray(clusters):
     for cluster in clusters.values():
         assert cluster["authOptions"]["mode"] == "token"
         assert cluster["rayVersion"] == pins(INFRA / "image/requirements.txt")["ray"]
+
+
+def test_a_killed_autoscaler_is_restarted(clusters):
+    scaling = [each for each in clusters.values() if each.get("enableInTreeAutoscaling")]
+    assert len(scaling) == 4
+    for cluster in scaling:
+        assert cluster["autoscalerOptions"]["version"] == "v1"
+        assert cluster["headGroupSpec"]["template"]["spec"]["restartPolicy"] == "Always"
+        for group in cluster["workerGroupSpecs"]:
+            assert group["template"]["spec"]["restartPolicy"] == "Never"
+
+
+def test_audit_sidecar_outlives_ray_and_prints_its_last_lines(clusters, tmp_path):
+    cpu, gpu = (group["template"]["spec"] for group in clusters["newsprism"]["workerGroupSpecs"])
+    [sidecar] = cpu["initContainers"]
+    assert gpu["initContainers"] == [sidecar] and sidecar["restartPolicy"] == "Always"
+    command = [part.replace("/audit", str(tmp_path)) for part in sidecar["args"]]
+    log = AuditLog(tmp_path / "audit.jsonl")
+    log.write(call=0)
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        lines = [process.stdout.readline()]
+        log.write(call=1)
+        process.send_signal(signal.SIGTERM)
+        lines += process.stdout.readlines()
+    assert [json.loads(line)["call"] for line in lines] == [0, 1]
 
 
 def test_secrets_are_only_referred_to_and_each_is_documented(manifests, pods):

@@ -37,7 +37,7 @@ spec:
     authOptions: {mode: token}
     enableInTreeAutoscaling: true
     autoscalerOptions:
-      version: v2
+      version: v1  # with v2, KubeRay never restarts a killed autoscaler
       idleTimeoutSeconds: 120  # longer than the pause before a retry
       securityContext: *confined
     headGroupSpec:
@@ -45,6 +45,7 @@ spec:
       template:
         metadata: *metadata
         spec:
+          restartPolicy: Always
           serviceAccountName: newsprism-score
           automountServiceAccountToken: true  # for the autoscaler
           securityContext: *unprivileged
@@ -66,6 +67,7 @@ spec:
         template:
           metadata: *metadata
           spec:
+            restartPolicy: Never
             serviceAccountName: newsprism-score
             securityContext: *unprivileged
             tolerations:
@@ -77,4 +79,4 @@ spec:
                 securityContext: *confined
                 envFrom: *settings
                 resources:
-                  limits: {cpu: "6", memory: 24Gi, nvidia.com/gpu: "1"}
+                  limits: {cpu: "6", memory: 32Gi, nvidia.com/gpu: "1"}

@@ -38,7 +38,7 @@ spec:
     authOptions: {mode: token}
     enableInTreeAutoscaling: true
     autoscalerOptions:
-      version: v2
+      version: v1  # with v2, KubeRay never restarts a killed autoscaler
       idleTimeoutSeconds: 120  # longer than the pause before a retry
       securityContext: *confined
     headGroupSpec:
@@ -46,6 +46,7 @@ spec:
       template:
         metadata: *metadata
         spec:
+          restartPolicy: Always
           serviceAccountName: newsprism-score
           automountServiceAccountToken: true  # for the autoscaler
           securityContext: *unprivileged
@@ -71,6 +72,7 @@ spec:
         template:
           metadata: *metadata
           spec:
+            restartPolicy: Never
             serviceAccountName: newsprism-score
             securityContext: *unprivileged
             tolerations:

@@ -9,7 +9,7 @@ spec:
   upgradeStrategy: {type: Recreate}
   enableInTreeAutoscaling: true
   autoscalerOptions:
-    version: v2
+    version: v1  # with v2, KubeRay never restarts a killed autoscaler
     idleTimeoutSeconds: 120  # longer than the pause before a retry
     securityContext: &confined
       allowPrivilegeEscalation: false
@@ -20,6 +20,7 @@ spec:
       metadata: &metadata
         labels: {newsprism/workload: nightly}
       spec:
+        restartPolicy: Always
         serviceAccountName: newsprism-score
         automountServiceAccountToken: true  # for the autoscaler
         securityContext: &unprivileged
@@ -44,6 +45,7 @@ spec:
       template:
         metadata: *metadata
         spec:
+          restartPolicy: Never
           serviceAccountName: newsprism-score
           securityContext: *unprivileged
           nodeSelector: {newsprism/capacity: spot}

@@ -45,7 +45,7 @@ spec:
     authOptions: {mode: token}
     enableInTreeAutoscaling: true
     autoscalerOptions:
-      version: v2
+      version: v1  # with v2, KubeRay never restarts a killed autoscaler
       idleTimeoutSeconds: 300
       securityContext: &confined
         allowPrivilegeEscalation: false
@@ -56,6 +56,7 @@ spec:
         metadata: &metadata
           labels: {newsprism/workload: service}
         spec:
+          restartPolicy: Always
           serviceAccountName: newsprism-serve
           automountServiceAccountToken: true  # for the autoscaler
           securityContext: &unprivileged
@@ -88,6 +89,7 @@ spec:
         template:
           metadata: *metadata
           spec:
+            restartPolicy: Never
             serviceAccountName: newsprism-serve
             securityContext: *unprivileged
             volumes: &volumes
@@ -102,19 +104,25 @@ spec:
                   - {name: audit, mountPath: /audit}
                 resources:
                   limits: {cpu: "4", memory: 8Gi}
-              # The file goes with its pod, so hand its lines to the cluster's log collector.
-              - &audit
-                name: audit
+            # The file goes with its pod, so hand its lines to the cluster's log collector. An init
+            # container that restarts is stopped only after Ray, which drains for 30 s.
+            terminationGracePeriodSeconds: &grace 60
+            initContainers: &audit
+              - name: audit
                 image: newsprism-cpu
+                restartPolicy: Always
                 args:
                   - sh
                   - -c
                   - |
                     cd /audit
-                    while sleep 1; do
+                    turn() {
                       if [ -e batch ]; then cat batch && rm batch; fi
                       if [ -e audit.jsonl ]; then mv -n audit.jsonl batch; fi
-                    done
+                    }
+                    trap stopped=yes TERM
+                    until [ "$stopped" ]; do turn; sleep 1; done
+                    turn; turn
                 securityContext: *confined
                 volumeMounts: *mounts
                 resources:
@@ -128,6 +136,7 @@ spec:
         template:
           metadata: *metadata
           spec:
+            restartPolicy: Never
             serviceAccountName: newsprism-serve
             securityContext: *unprivileged
             tolerations:
@@ -141,5 +150,6 @@ spec:
                 env: *store
                 volumeMounts: *mounts
                 resources:
-                  limits: {cpu: "6", memory: 24Gi, nvidia.com/gpu: "1"}
-              - *audit
+                  limits: {cpu: "6", memory: 32Gi, nvidia.com/gpu: "1"}
+            terminationGracePeriodSeconds: *grace
+            initContainers: *audit
