@@ -15,8 +15,9 @@ import torch
 
 from benchmarks.corpus import CORPUS_HELP, repeated, sized
 from benchmarks.plain import PlainFast, PlainFluent, plain_profiler
+from newsprism import Analyzer
 from newsprism.models import catalog
-from newsprism.models.analyzer import Analyzer, load_writer
+from newsprism.models.analyzer import load_writer
 from newsprism.models.article import Article
 from newsprism.models.commenter.predictor import Commenting, Wish
 from newsprism.models.commenter.writers.fast.writer import FastWriter

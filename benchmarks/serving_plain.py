@@ -3,7 +3,7 @@
 import orjson
 from fastapi import FastAPI, Request, Response
 
-from newsprism.models.analyzer import Analyzer
+from newsprism import Analyzer
 from newsprism.runtime.process import use_threads
 
 use_threads(1)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from newsprism.models import catalog
 from newsprism.models.article import COMMENT_NOTICES, LANGUAGES, Article, Notice, Result
@@ -33,24 +33,15 @@ if TYPE_CHECKING:
     from newsprism.models.guard.policy import Policy
 
 
-class Analyzer:
-    """Labels sentences and drafts comments. Each model loads when it is first needed.
+class LocalAnalyzer:
+    """Labels sentences and drafts comments, with models that are bundled or on this disk.
 
-    It takes the keywords of `Settings.from_options`. A result depends on its article and these,
-    and not on the other articles of the call.
+    Each model loads when it is first needed. A result depends on its article and the settings, and
+    not on the other articles of the call.
     """
 
-    def __init__(self, *, device: str = "cpu", **options: Any) -> None:
-        self._start(self._settings(**options), device)
-
-    @classmethod
-    def from_settings(cls, settings: Settings, device: str = "cpu") -> Self:
-        analyzer = cls.__new__(cls)
-        analyzer._start(settings, device)
-        return analyzer
-
-    def _start(self, settings: Settings, device: str) -> None:
-        self.settings = self._resolve(settings)
+    def __init__(self, settings: Settings, device: str = "cpu") -> None:
+        self.settings = settings
         self.models = catalog.model_ids(self.settings)
         self._device = device if device == "cpu" else str(usable_device(device))
         self._loading = threading.Lock()
@@ -177,13 +168,6 @@ class Analyzer:
             if not verdict:
                 passed.setdefault(writer, []).append(result)
         return copies, passed
-
-    def _settings(self, **options: Any) -> Settings:
-        return Settings.from_options(**options)
-
-    def _resolve(self, settings: Settings) -> Settings:
-        """A subclass may fetch models from elsewhere, and name their local folders."""
-        return settings
 
     @cached_property
     def _profilers(self) -> dict[str | None, Labeller]:

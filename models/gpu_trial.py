@@ -3,9 +3,10 @@
 from collections.abc import Container
 
 from newsprism.models import catalog
-from newsprism.models.analyzer import Analyzer
+from newsprism.models.analyzer import LocalAnalyzer
 from newsprism.models.article import Article
 from newsprism.models.devices import usable_device
+from newsprism.models.settings import Settings
 
 _ARTICLES = (
     Article(
@@ -37,7 +38,7 @@ def try_models(device: str, pretrained: Container[str] = ()) -> dict[str, str | 
 def _failure(device: str, kind: str, name: str) -> str | None:
     task = "profile" if kind == "profiler" else "comment"
     try:
-        Analyzer(device=device, tasks=[task], **{kind: name}).analyze(_ARTICLES)
+        LocalAnalyzer(Settings.from_options(tasks=task, **{kind: name}), device).analyze(_ARTICLES)
     except Exception as error:  # CUDA's libraries have no error class in common
         return (str(error).strip() or repr(error)).splitlines()[0]
     return None

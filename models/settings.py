@@ -1,8 +1,9 @@
 """Everything besides an article that decides its result. Importing this does not load torch."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -13,12 +14,16 @@ TASKS = ("profile", "comment")
 KINDS = ("profiler", "commenter", "guard", "planner")
 MAX_COMMENTS = 20
 MAX_STYLE_CHARACTERS = 8000
-LLM = "llm"
+DEFAULT_COMMENTER, LLM = "fluent", "llm"
 URL_VARIABLE, KEY_VARIABLE = "NEWSPRISM_LLM_URL", "NEWSPRISM_LLM_KEY"
 
+_MODELS, _LLM, _GUARD = "Models", "Comments by an LLM", "Guard"
 
-def split_tasks(given: str | Sequence[str]) -> tuple[str, ...]:
-    return tuple(given.split(",") if isinstance(given, str) else given)
+
+def _option(default: Any, group: str, text: str, metavar: str | None = None, each: str = "") -> Any:
+    """A setting, as the commands offer it. `each` is the flag that adds one value to a list."""
+    about = {"group": group, "help": text, "metavar": metavar, "each": each}
+    return field(default=default, metadata=about)
 
 
 @dataclass(frozen=True)
@@ -26,20 +31,30 @@ class Settings:
     """Checked, and with the contents of files in place of their names, so that it can be sent
     to a worker. The endpoint's key is no setting: each process reads it from its environment."""
 
-    profiler: str = "fast"
-    commenter: str = ""  # `llm` if an endpoint or a model is named for it, and else `fluent`
-    tasks: tuple[str, ...] = TASKS
-    comments: int = 5
-    seed: int = 0
-    guard: str = "fast"
-    allow_sensitive: bool = False
-    block_list: tuple[str, ...] = ()  # words and phrases
-    planner: str = "fast"
-    topics: tuple[str, ...] = ()  # by name; none means all
-    llm_url: str = ""
-    llm_model: str = ""
-    llm_concurrency: int = 32  # calls that may be open at once
-    style: str = ""  # the text of the house style
+    profiler: str = _option("fast", _MODELS, "Bundled, or a folder.", "fast|accurate|DIR")
+    commenter: str = _option(
+        "", _MODELS, f"By default {DEFAULT_COMMENTER}, or llm if named.", "fast|fluent|llm|DIR"
+    )
+    tasks: tuple[str, ...] = _option(TASKS, _MODELS, "profile, comment or both.")
+    comments: int = _option(5, _MODELS, "Comments per article.")
+    seed: int = _option(0, _MODELS, "Another seed gives other comments.")
+    planner: str = _option("fast", _MODELS, "Chooses sentences and topics.", "fast|DIR")
+    topics: tuple[str, ...] = _option(
+        (), _MODELS, "Only this one of `newsprism topics`; repeatable.", "NAME", each="--topic"
+    )
+    llm_url: str = _option(
+        "", _LLM, f"OpenAI-compatible; or set {URL_VARIABLE}. Its key is {KEY_VARIABLE}.", "URL"
+    )
+    llm_model: str = _option(
+        "", _LLM, "The endpoint's model; with no URL, a hub model or a folder to run here.", "NAME"
+    )
+    llm_concurrency: int = _option(32, _LLM, "Calls that may be open at once.")
+    style: str = _option("", _LLM, "House style, tone and length; local or s3://.", "FILE")
+    guard: str = _option("fast", _GUARD, "Bundled, or a folder.", "fast|DIR")
+    allow_sensitive: bool = _option(False, _GUARD, "Comment on politics, tragedies and harm too.")
+    block_list: tuple[str, ...] = _option(
+        (), _GUARD, "Words and phrases that no comment may hold, one a line.", "FILE"
+    )
 
     @classmethod
     def from_options(
@@ -48,7 +63,7 @@ class Settings:
         """From the keywords that users give: `style` names a file, as `block_list` may, and None
         stands for the default."""
         given = {name: value for name, value in given.items() if value is not None}
-        names = [field.name for field in fields(cls)]
+        names = [setting.name for setting in fields(cls)]
         if unknown := sorted(given.keys() - names):
             raise UsageError(f"there is no setting {unknown[0]}; there are {', '.join(names)}.")
         if isinstance(blocked := given.get("block_list", ()), str | os.PathLike):
@@ -66,7 +81,14 @@ class Settings:
         return settings
 
     def __post_init__(self) -> None:
-        given = split_tasks(self.tasks)
+        for setting in fields(self):
+            value, kind = getattr(self, setting.name), type(setting.default)
+            value = setting.default if value is None else value
+            if kind in (int, bool) and not isinstance(value, Integral if kind is int else bool):
+                wanted = "a whole number" if kind is int else "true or false"
+                raise UsageError(f"{setting.name} must be {wanted}, not {value!r}.")
+            self._set(setting.name, value if kind is tuple else kind(value))
+        given = self.tasks.split(",") if isinstance(self.tasks, str) else tuple(self.tasks)
         asked = {task.strip() for task in given}
         asked = set(TASKS) if asked == {"both"} else asked
         if not asked or not asked <= set(TASKS):
@@ -74,12 +96,6 @@ class Settings:
         if not 1 <= self.comments <= MAX_COMMENTS:
             raise UsageError(f"comments must be from 1 to {MAX_COMMENTS}, not {self.comments}.")
         self._set("tasks", tuple(task for task in TASKS if task in asked))
-        for name in (*KINDS, "llm_model"):
-            self._set(name, str(getattr(self, name)))
-        if not isinstance(self.allow_sensitive, bool):
-            raise UsageError(
-                f"allow_sensitive must be true or false, not {self.allow_sensitive!r}."
-            )
         self._set("block_list", _texts("block_list", self.block_list))
         topics = [self.topics] if isinstance(self.topics, str) else self.topics
         self._set("topics", _texts("topics", topics))
@@ -98,7 +114,8 @@ class Settings:
 
     def _settle_llm(self) -> None:
         url = self.llm_url or os.environ.get(URL_VARIABLE, "")
-        self._set("commenter", self.commenter or (LLM if url or self.llm_model else "fluent"))
+        default = LLM if url or self.llm_model else DEFAULT_COMMENTER
+        self._set("commenter", self.commenter or default)
         self._set("llm_url", url.strip() if self.commenter == LLM else "")
         if self.commenter != LLM:
             if self.style:

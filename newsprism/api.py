@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from newsprism.models import analyzer
+from newsprism.models.analyzer import LocalAnalyzer
 from newsprism.models.article import Article, Result
-from newsprism.models.settings import Settings
 from newsprism.runtime.model_folders import localize, make_settings
 
 
-class Analyzer(analyzer.Analyzer):
+class Analyzer(LocalAnalyzer):
     """Labels sentences and drafts comments in this process, without Ray.
 
     >>> Analyzer(tasks=["profile"]).analyze([Article(title="...", body="...")])
@@ -19,16 +18,13 @@ class Analyzer(analyzer.Analyzer):
     `block_list` a file or a list of words and phrases.
     """
 
+    def __init__(self, *, device: str = "cpu", **options: Any) -> None:
+        super().__init__(localize(make_settings(**options)), device)
+
     def profile(self, articles: Iterable[Article | Mapping[str, Any]]) -> list[Result]:
         """It also takes a pandas or Arrow table, whose columns are found as a file's are."""
-        if hasattr(articles, "to_pylist") or hasattr(articles, "notna"):
+        if hasattr(articles, "column_names") or hasattr(articles, "itertuples"):
             from newsprism.runtime.readers import to_articles
 
             articles = to_articles(articles)
         return super().profile(articles)
-
-    def _settings(self, **options: Any) -> Settings:
-        return make_settings(**options)
-
-    def _resolve(self, settings: Settings) -> Settings:
-        return localize(settings)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from newsprism.models.settings import Settings
 from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.ray_jobs.score.job import ScoringJob
 from newsprism.ray_jobs.score.loading import Models
@@ -14,8 +13,8 @@ from newsprism.ray_jobs.score.progress import Progress
 from newsprism.ray_jobs.score.request import Request
 from newsprism.runtime.model_folders import make_settings
 from newsprism.runtime.readers import Fields
+from newsprism.runtime.table.exit_codes import MAX_REJECT_RATE
 from newsprism.runtime.table.summary import Summary
-from newsprism.runtime.table.verdict import MAX_REJECT_RATE
 
 if TYPE_CHECKING:
     from ray.data import Dataset
@@ -45,7 +44,6 @@ def score(
     force: bool = False,
     max_reject_rate: float = MAX_REJECT_RATE,
     quiet: bool = False,
-    settings: Settings | None = None,
     **options: Any,
 ) -> Summary:
     """Score the new and changed files among `inputs`, and commit their rows to `output`.
@@ -55,11 +53,10 @@ def score(
     already, that Ray is used. A run that fails raises NewsprismError. One that finished but needs
     a look returns a summary whose `exit_code` is 3.
     """
-    settings = settings or make_settings(**options)
     request = Request(
         inputs=_names(inputs),
         output=os.fspath(output),
-        settings=settings,
+        settings=make_settings(**options),
         fields=Fields(
             id_field, title_field, body_field, lang, _names(keep or ()), encoding, rows_at
         ),
@@ -71,10 +68,12 @@ def score(
         force=force,
         max_reject_rate=max_reject_rate,
     )
-    cluster = Cluster(address, workers, gpus_per_worker)
-    return ScoringJob(
-        request, Models.from_settings(settings), partial(open_ray, cluster), Progress(quiet)
-    ).run()
+    return run(request, Cluster(address, workers, gpus_per_worker), quiet)
+
+
+def run(request: Request, cluster: Cluster, quiet: bool = False) -> Summary:
+    models = Models.from_settings(request.settings)
+    return ScoringJob(request, models, partial(open_ray, cluster), Progress(quiet)).run()
 
 
 def analyze_dataset(

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from newsprism.runtime import storage
 from newsprism.runtime.table.export import as_rows
 from newsprism.runtime.table.export_plan import select
 from newsprism.runtime.table.folder import OutputFolder
@@ -18,5 +17,5 @@ def read_results(
     Each row is a result's fields, where it came from, and `kept`. With `latest`, each id has one
     row: that whose text reached the output last.
     """
-    selection, _ = select(OutputFolder(storage.normalize(output)), rejects, latest)
+    selection, _ = select(OutputFolder.named(output), rejects, latest)
     return as_rows(selection.tables())

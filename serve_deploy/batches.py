@@ -15,7 +15,7 @@ from newsprism.models.article import ROLES, Article, Result, Sentence
 from newsprism.models.errors import Outage, UsageError
 
 if TYPE_CHECKING:
-    from newsprism.models.analyzer import Analyzer
+    from newsprism.models.analyzer import LocalAnalyzer
 
 _PROBE_TITLE = "Library reopens after a year of repairs"
 _PROBE = (
@@ -81,9 +81,9 @@ class ModelBroken(Exception):
 
 
 class Step(ABC):
-    """One of the Analyzer's two steps."""
+    """One of the analyzer's two steps."""
 
-    def __init__(self, analyzer: "Analyzer") -> None:
+    def __init__(self, analyzer: "LocalAnalyzer") -> None:
         self.analyzer = analyzer
 
     def run(self, items: Sequence[Any], jobs: Sequence[Slice]) -> list[Rendered | None]:

@@ -52,7 +52,7 @@ class Batching(_Section):
 class ServeConfig(_Section):
     """`settings.comments` and `settings.seed` apply to calls that leave them out."""
 
-    settings: Settings = Settings()
+    settings: Settings = Field(default_factory=Settings)
     limits: Limits = Limits()
     profiler_batch: Batching = Batching()
     # On a CPU, a larger batch is hardly faster, and other keys wait for it.

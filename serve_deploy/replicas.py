@@ -26,7 +26,7 @@ from newsprism.serve_deploy.config import Batching
 from newsprism.serve_deploy.turns import Turns
 
 if TYPE_CHECKING:
-    from newsprism.models.analyzer import Analyzer
+    from newsprism.models.analyzer import LocalAnalyzer
 
 _REMEMBERED = 4096
 _ALONE = Batching(max_articles=1)
@@ -101,14 +101,14 @@ class CommenterReplica(ModelReplica):
         super().__init__(CommentStep(_load(settings, "comment")), batch)
 
 
-def _load(settings: Settings, task: str) -> "Analyzer":
-    from newsprism.models.analyzer import Analyzer
+def _load(settings: Settings, task: str) -> "LocalAnalyzer":
+    from newsprism.models.analyzer import LocalAnalyzer
     from newsprism.runtime.model_folders import localize
 
     cpus = ray.get_runtime_context().get_assigned_resources().get("CPU", 1)
     use_threads(max(int(cpus), 1))
     device = "cuda" if ray.get_gpu_ids() else "cpu"
-    analyzer = Analyzer.from_settings(localize(settings), device=device)
+    analyzer = LocalAnalyzer(localize(settings), device=device)
     try:
         analyzer.load(task)
     except Outage as error:  # Serve would give up on the deployment, and stay so after the outage

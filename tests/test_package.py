@@ -82,6 +82,13 @@ def test_the_command_gives_its_version(tmp_path):
     assert python("-m", "newsprism", "--version", cwd=tmp_path).stdout == f"newsprism {version}\n"
 
 
+def test_an_endpoint_in_the_environment_does_not_stop_an_import(tmp_path):
+    environment = os.environ | {"NEWSPRISM_LLM_URL": "http://localhost:8080/v1"}
+    code = "from newsprism.serve_deploy.config import ServeConfig as C; "
+    code += "print(C(settings={'llm_model': 'm'}).settings.commenter)"
+    assert python("-c", code, cwd=tmp_path, env=environment).stdout == "llm\n"
+
+
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_one_way(layer):
     wrong = []

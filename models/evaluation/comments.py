@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from newsprism.models.article import Article, Result
-from newsprism.models.evaluation import measures, overlap
+from newsprism.models.evaluation import measures
 from newsprism.models.text.words import split_words
 
 _ENOUGH_COMMENTS = 3
@@ -15,6 +15,8 @@ def assess_comments(
     rows: Sequence[tuple[Article, list[str], Result]], judge: measures.Judge | None
 ) -> dict[str, float]:
     """Each row is an article, its readers' comments and its result. Match needs a `judge`."""
+    from newsprism.models.evaluation import overlap  # importing nltk takes a second
+
     answered = [(a, real, [c.text for c in r.comments]) for a, real, r in rows if r.comments]
     if not answered:
         return {}

@@ -1,71 +1,74 @@
 """Comments laid out in a plane by their latent vectors, as in the paper's figure of clusters."""
 
-import math
+import io
 import random
+import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
+from xml.etree import ElementTree
 
+import matplotlib
+import numpy as np
 import torch
-from torch import Tensor
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from sklearn.manifold import TSNE
 
 from newsprism.models.commenter.planner.corpus import masked
 from newsprism.models.commenter.planner.model import Planner
 from newsprism.models.commenter.planner.story import Story
+from newsprism.models.errors import UsageError
+from newsprism.models.labels import one_line
 
-_LEAST_POINTS, _MOST_POINTS = 3, 1200  # t-SNE's cost grows with the square
-_SHOWN_CHARACTERS = 200
-_PERPLEXITY = 30
-_STEPS, _EARLY_STEPS, _EXAGGERATION = 350, 100, 12
-
-
-class Point(NamedTuple):
-    x: float
-    y: float
-    topic: int
-    text: str
+_LEAST_POINTS, _MOST_POINTS = 3, 1200
+_SHOWN_CHARACTERS, _LABEL_WORDS = 200, 4
+_SVG = "http://www.w3.org/2000/svg"
+# Text stays text: the viewer's fonts draw it, and a $ starts no formula.
+_STYLE = {"svg.fonttype": "none", "text.parse_math": False}
 
 
 @torch.no_grad()
-def map_comments(planner: Planner, comments: Sequence[tuple[str, Story]]) -> list[Point]:
-    """A sample of the comments, each given with its story. It is empty if there are too few."""
+def topic_map(
+    planner: Planner, comments: Sequence[tuple[str, Story]], words: Sequence[Sequence[str]]
+) -> bytes:
+    """An SVG of a sample of the comments, each given with its story. `words` is by topic."""
     if len(comments) < _LEAST_POINTS:
-        return []
+        raise UsageError("--plot needs readers' comments, and the data has too few.")
     sample = random.Random(0).sample(comments, min(len(comments), _MOST_POINTS))
-    texts, means = [text[:_SHOWN_CHARACTERS] for text, _ in sample], list[Tensor]()
+    means = list[torch.Tensor]()
     with planner.network.topics.mean.register_forward_hook(lambda _, __, mean: means.append(mean)):
         clustering = planner.cluster(masked(text, story) for text, story in sample)
-    chosen = clustering.log_posterior.argmax(1).tolist()
-    places = tsne(means[0].float().cpu()).tolist()
-    rows = zip(places, chosen, texts, strict=True)
-    return [Point(x, y, topic, text) for (x, y), topic, text in rows]
+    tsne = TSNE(perplexity=min(30, len(sample) / 3), init="random", random_state=0)
+    places = tsne.fit_transform(means[0].float().cpu().numpy())
+    topics = clustering.log_posterior.argmax(1).cpu().numpy()
+    return scatter(places, topics, [text for text, _ in sample], words)
 
 
-def tsne(vectors: Tensor) -> Tensor:
-    """Exact t-SNE (van der Maaten and Hinton 2008), from the first two principal components.
+def scatter(
+    places: np.ndarray, topics: np.ndarray, texts: Sequence[str], words: Sequence[Sequence[str]]
+) -> bytes:
+    """places: [comments, 2]. A topic's number stands at its centre, and a dot shows its comment
+    on hover."""
+    colours = matplotlib.colormaps["turbo"](np.arange(len(words)) * 0.618 % 1)
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # its own font has no Chinese
+        figure, legend = Figure((12, 8), layout="constrained"), []
+        axes = figure.add_subplot(xticks=[], yticks=[])
+        axes.set_title(f"{len(texts):,} readers' comments by topic: t-SNE of the mean of q(z|y)")
+        axes.scatter(*places.T, s=20, c=colours[topics], alpha=0.7, gid="comments")
+        for topic in np.unique(topics):
+            axes.annotate(str(topic), np.median(places[topics == topic], 0), weight="bold")
+            label = _shown(f"{topic}: {' '.join(words[topic][:_LABEL_WORDS])}")
+            legend.append(Patch(color=colours[topic], label=label))
+        figure.legend(handles=legend, loc="outside right", ncols=1 + len(legend) // 36)
+        figure.savefig(drawn := io.BytesIO(), format="svg")
+    root = ElementTree.fromstring(drawn.getvalue())
+    dots = root.iterfind(".//*[@id='comments']//{*}use")
+    for dot, text in zip(list(dots), texts, strict=True):
+        ElementTree.SubElement(dot, f"{{{_SVG}}}title").text = _shown(text)
+    ElementTree.register_namespace("", _SVG)
+    return ElementTree.tostring(root, "utf-8")
 
-    vectors: [points, width] to [points, 2].
-    """
-    centred = torch.nn.functional.pad(vectors - vectors.mean(0), (0, 1))
-    places = centred @ torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -2:]
-    places *= 1e-4 / places.std().clamp(min=1e-12)
-    wanted, velocity = _affinities(centred), torch.zeros_like(places)
-    for step in range(_STEPS):
-        strength, momentum = (_EXAGGERATION, 0.5) if step < _EARLY_STEPS else (1, 0.8)
-        kernel = torch.cdist(places, places).square_().add_(1).reciprocal_().fill_diagonal_(0)
-        pulls = (wanted * strength).sub_(kernel, alpha=1 / kernel.sum().item()).mul_(kernel)
-        gradient = pulls.sum(1, keepdim=True) * places - pulls @ places
-        velocity = momentum * velocity - len(places) / strength * gradient
-        places += velocity
-    return places
 
-
-def _affinities(vectors: Tensor) -> Tensor:
-    """How near each pair is, with each point's width set by bisection: [points, points]."""
-    distances = torch.cdist(vectors, vectors).square().fill_diagonal_(torch.inf)
-    entropy = math.log(min(_PERPLEXITY, len(vectors) / 3))
-    log_precision = torch.zeros(len(vectors), 1)
-    for halvings in range(14):
-        shares = (-distances * log_precision.exp()).softmax(1)
-        too_wide = torch.special.entr(shares).sum(1, keepdim=True) > entropy
-        log_precision += (2 * too_wide - 1) * 8 / 2**halvings
-    return (shares + shares.T) / (2 * len(vectors))
+def _shown(text: str) -> str:
+    """XML has no way to write some characters, even escaped."""
+    return "".join(filter(str.isprintable, one_line(text[:_SHOWN_CHARACTERS])))

@@ -14,7 +14,7 @@ from newsprism.models.article import Result
 from newsprism.models.errors import UsageError
 from newsprism.models.labels import one_line
 from newsprism.models.settings import Settings
-from newsprism.runtime.table import verdict
+from newsprism.runtime.table import exit_codes
 
 if TYPE_CHECKING:
     from newsprism.runtime.readers import Fields, Record
@@ -31,26 +31,18 @@ class _Seen:
 
 
 @options.with_settings()
+@options.with_fields
 def analyze(
     settings: Settings,
+    fields: "Fields",
     files: Annotated[
         list[str],
         Argument(metavar="FILE...", help="Files, globs, folders, s3:// prefixes, or - for stdin."),
     ],
     json: Annotated[bool, Option("--json", help="Print one JSON result a line.")] = False,
-    keep: options.Keep = None,
-    id_field: options.IdField = None,
-    title_field: options.TitleField = None,
-    body_field: options.BodyField = None,
-    lang: options.Lang = None,
-    encoding: options.Encoding = None,
-    rows_at: options.RowsAt = None,
 ) -> None:
     """Show the sentence roles and comment candidates of some articles, without Ray."""
-    from newsprism.runtime.readers import Fields
-
     console = utf8_console()
-    fields = Fields(id_field, title_field, body_field, lang, tuple(keep or ()), encoding, rows_at)
     seen = _Seen()
     results = _results(_records(files, fields, seen), settings)
     with piped_output():
@@ -58,7 +50,7 @@ def analyze(
             from newsprism.runtime.table.export import write_jsonl
 
             for result, kept in results:
-                row = result.to_dict() | ({"kept": kept} if keep else {})
+                row = result.to_dict() | ({"kept": kept} if fields.keep else {})
                 write_jsonl([row], sys.stdout.buffer)
                 sys.stdout.buffer.flush()
         else:
@@ -96,10 +88,10 @@ def _results(
     for batch in _batches(records):
         if analyzer is None:
             # Only now, so that a mistyped name is reported without the wait for torch.
-            from newsprism.api import Analyzer
-            from newsprism.runtime.model_folders import require_backbones
+            from newsprism.models.analyzer import LocalAnalyzer
+            from newsprism.runtime.model_folders import localize, require_backbones
 
-            analyzer = Analyzer.from_settings(settings)
+            analyzer = LocalAnalyzer(localize(settings))
             # A profiler has a backbone for each language, and the input may need only one.
             require_backbones(analyzer.settings, ["commenter"])
         results = analyzer.analyze([record.article for record in batch])
@@ -121,7 +113,7 @@ def _batches(records: "Iterable[Record]") -> "Iterator[list[Record]]":
 def _conclude(seen: _Seen, keep: tuple[str, ...]) -> int:
     """The exit code that `newsprism score` gives for the same input."""
     if not seen.rows:
-        if verdict.is_bad_usage(seen.problems):
+        if exit_codes.is_bad_usage(seen.problems):
             raise UsageError("no input could be understood.")
         if not seen.problems:
             tell("The input holds no articles.")
@@ -129,4 +121,4 @@ def _conclude(seen: _Seen, keep: tuple[str, ...]) -> int:
         tell(f"Rejected {seen.rejects:,} of {seen.rows:,} rows.")
     if seen.rows > seen.rejects and (absent := [name for name in keep if name not in seen.kept]):
         raise UsageError(f"no row has the field {', '.join(absent)}.\nCheck --keep.")
-    return verdict.exit_code(seen.rows, seen.rejects, len(seen.problems))
+    return exit_codes.exit_code(seen.rows, seen.rejects, len(seen.problems))

@@ -10,7 +10,7 @@ from pathlib import Path
 from newsprism.cli.render import show, utf8_console
 from newsprism.models.article import Result
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.models.settings import Settings
+from newsprism.models.settings import DEFAULT_COMMENTER, Settings
 
 
 def demo() -> None:
@@ -30,7 +30,7 @@ def demo() -> None:
     if summary.rejected or summary.exit_code:
         raise NewsprismError(f"some sample articles were not scored.\n{summary}")
     command = _command()
-    flag = "" if commenter == Settings().commenter else f" --commenter {commenter}"
+    flag = "" if commenter == DEFAULT_COMMENTER else f" --commenter {commenter}"
     print(
         "\nThe articles are fiction. Next, try your own (JSON Lines, CSV, Parquet or .txt):\n"
         f"  {command} analyze article.txt{flag}\n"
@@ -43,7 +43,7 @@ def _commenter() -> str:
     from newsprism.runtime.model_folders import require_backbones
 
     try:
-        require_backbones(Settings())
+        require_backbones(Settings(commenter=DEFAULT_COMMENTER))
     except UsageError as error:
         cause = str(error).partition("\n")[0]
         print(
@@ -51,7 +51,7 @@ def _commenter() -> str:
             file=sys.stderr,
         )
         return "fast"
-    return Settings().commenter
+    return DEFAULT_COMMENTER
 
 
 def _command() -> str:

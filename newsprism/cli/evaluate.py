@@ -3,29 +3,17 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
-from enum import StrEnum
-from typing import Annotated, Any
+from importlib.util import find_spec
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from newsprism.cli import options
-from newsprism.cli.metrics import Metrics, print_metrics
+from newsprism.cli.metrics import Figures, print_metrics
 from newsprism.cli.pipes import tell
 from newsprism.cli.render import utf8_console
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-
-
-class Evaluated(StrEnum):
-    profiler = "profiler"
-    commenter = "commenter"
-    guard = "guard"
-
-
-class Split(StrEnum):
-    train = "train"
-    validation = "validation"
-    test = "test"
 
 
 def _commenter_option(text: str, metavar: str | None = None) -> Any:
@@ -40,14 +28,18 @@ def _models(kind: str) -> Any:
 @options.with_settings("profiler", "commenter", "guard", tasks="profile")
 def evaluate(
     settings: Settings,
-    kind: Annotated[Evaluated, Argument(help="The model to measure.")],
+    kind: Annotated[
+        Literal["profiler", "commenter", "guard"], Argument(help="The model to measure.")
+    ],
     data: Annotated[
         str, Option(metavar="PATH", help="Labelled data: a file, folder or s3:// prefix.")
     ],
     profilers: Annotated[list[str] | None, _models("profiler")] = None,
     commenters: Annotated[list[str] | None, _models("commenter")] = None,
     guards: Annotated[list[str] | None, _models("guard")] = None,
-    split: Annotated[Split, Option(help="Where the data has splits.")] = Split.validation,
+    split: Annotated[
+        Literal["train", "validation", "test"], Option(help="Where the data has splits.")
+    ] = "validation",
     raw: Annotated[
         bool, Option("--raw", help="Give a profiler unsplit text, not the labelled sentences.")
     ] = False,
@@ -63,29 +55,35 @@ def evaluate(
     ] = None,
 ) -> None:
     """Print a model's metrics on labelled data, or several models' side by side."""
-    given = {"profiler": profilers, "commenter": commenters, "guard": guards}
-    names = list(dict.fromkeys(given.pop(kind.value) or [getattr(settings, kind.value)]))
+    given: dict[str, list[str] | None] = {
+        "profiler": profilers,
+        "commenter": commenters,
+        "guard": guards,
+    }
+    names = list(dict.fromkeys(given.pop(kind) or [getattr(settings, kind)]))
     for other, repeated in given.items():
         if repeated and len(repeated) > 1:
-            raise UsageError(f"only --{kind.value} may be repeated here, and not --{other}.")
-    if (kind != Evaluated.commenter or len(names) > 1) and (plot or drafts):
+            raise UsageError(f"only --{kind} may be repeated here, and not --{other}.")
+    if (kind != "commenter" or len(names) > 1) and (plot or drafts):
         raise UsageError("--plot and --drafts are for one commenter.")
     if plot and not plot.lower().endswith(".svg"):
         raise UsageError(f"--plot writes SVG, so name a .svg file, not {plot}.")
+    if plot and not (find_spec("matplotlib") and find_spec("sklearn")):
+        raise UsageError("--plot needs an extra. Install it with: pip install 'newsprism[plot]'")
 
-    from newsprism.api import Analyzer
     from newsprism.cli import commenter_review as review
-    from newsprism.runtime.model_folders import local_folder, require_backbones
+    from newsprism.models.analyzer import LocalAnalyzer
+    from newsprism.runtime.model_folders import local_folder, localize, require_backbones
     from newsprism.runtime.training import evaluation
     from newsprism.runtime.training.guard_evaluation import evaluate_guard
 
-    def analyzer(name: str) -> Analyzer:
+    def analyzer(name: str) -> LocalAnalyzer:
         changes: dict[str, Any] = {other: named[0] for other, named in given.items() if named}
-        changes[kind.value] = local_folder(name)
-        changes["tasks"] = ("comment",) if kind == Evaluated.commenter else settings.tasks
-        return Analyzer.from_settings(replace(settings, **changes))
+        changes[kind] = local_folder(name)
+        changes["tasks"] = ("comment",) if kind == "commenter" else settings.tasks
+        return LocalAnalyzer(localize(replace(settings, **changes)))
 
-    def show(measured: Iterable[Metrics]) -> None:
+    def show(measured: Iterable[Figures]) -> None:
         models = dict(zip(names, measured, strict=True))
         if as_json:
             print(json.dumps(models if len(names) > 1 else models[names[0]]))
@@ -94,15 +92,15 @@ def evaluate(
 
     utf8_console()
     analyzers = [analyzer(name) for name in names]
-    if kind == Evaluated.profiler:
-        show(evaluation.evaluate_roles(analyzers, data, split.value, raw))
-    elif kind == Evaluated.guard:
-        show(evaluate_guard(each, data, split.value) for each in analyzers)
+    if kind == "profiler":
+        show(evaluation.evaluate_roles(analyzers, data, split, raw))
+    elif kind == "guard":
+        show(evaluate_guard(each, data, split) for each in analyzers)
     else:
         for each in analyzers:
             require_backbones(each.settings, ["commenter"])
         judge = review.load_judge() if match else None
-        runs = [evaluation.evaluate_comments(each, data, split.value, judge) for each in analyzers]
+        runs = [evaluation.evaluate_comments(each, data, split, judge) for each in analyzers]
         show(metrics for metrics, _ in runs)
         first, rows = analyzers[0], runs[0][1]
         if len(names) == 1:

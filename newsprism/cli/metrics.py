@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from newsprism.models.article import ROLES
 
-Metrics = Mapping[str, float]
+Figures = Mapping[str, float]
 
 _IN_MATRIX = ("confusion/", "labelled/", "predicted/")
 _SHORT_ROLES = ("main", "conseq", "prev", "context", "hist", "anecd", "eval", "expect", "none")
 
 
-def print_metrics(models: Mapping[str, Metrics]) -> None:
+def print_metrics(models: Mapping[str, Figures]) -> None:
     names = dict.fromkeys(name for metrics in models.values() for name in metrics)
     rows = [
         [name, *(_number(metrics.get(name)) for metrics in models.values())]
@@ -24,7 +24,7 @@ def print_metrics(models: Mapping[str, Metrics]) -> None:
             _print_table(_confusion(metrics))
 
 
-def _confusion(metrics: Metrics) -> list[list[str]]:
+def _confusion(metrics: Figures) -> list[list[str]]:
     keys = {a: [*(f"confusion/{a}/{b}" for b in ROLES), f"labelled/{a}"] for a in ROLES}
     keys["all"] = [*(f"predicted/{role}" for role in ROLES), "sentences"]
     rows = ([role, *(_number(metrics[key]) for key in own)] for role, own in keys.items())

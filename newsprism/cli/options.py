@@ -1,136 +1,134 @@
-"""Options that several commands share."""
+"""Groups of options that several commands share. A command gets each group as one object."""
 
 import inspect
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import Field, fields
 from functools import wraps
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
-from newsprism.models.settings import KEY_VARIABLE, TASKS, URL_VARIABLE, Settings
+from newsprism.models.settings import Settings
+
+if TYPE_CHECKING:
+    from newsprism.ray_jobs.score.capacity import Cluster
+    from newsprism.runtime.readers import Fields
+    from newsprism.runtime.table.filters import Filters
 
 Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
-_MODELS, _LLM, _GUARD = "Models", "Comments by an LLM", "Guard"
-_FIELDS, _CLUSTER = "Input fields", "Cluster"
-
-
-def _setting(kind: Any, panel: str, text: str, *flags: str, metavar: str | None = None) -> Any:
-    return Annotated[kind, Option(*flags, metavar=metavar, help=text, rich_help_panel=panel)]
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
 
-_SETTINGS = {
-    "profiler": _setting(str, _MODELS, "Bundled, or a folder.", metavar="fast|accurate|DIR"),
-    "commenter": _setting(
-        str | None,
-        _MODELS,
-        "By default fluent, or llm if one is named.",
-        metavar="fast|fluent|llm|DIR",
-    ),
-    "tasks": _setting(str, _MODELS, "profile, comment or both."),
-    "comments": _setting(int, _MODELS, "Comments per article."),
-    "seed": _setting(int, _MODELS, "Another seed gives other comments."),
-    "planner": _setting(
-        str, _MODELS, "What chooses sentences and topics: bundled, or a folder.", metavar="fast|DIR"
-    ),
-    "topics": _setting(
-        list[str] | None,
-        _MODELS,
-        "Comment only on this one of `newsprism topics`; repeatable.",
-        "--topic",
-        metavar="NAME",
-    ),
-    "llm_url": _setting(
-        str | None,
-        _LLM,
-        f"An OpenAI-compatible endpoint, or {URL_VARIABLE}. Its key is {KEY_VARIABLE}.",
-        metavar="URL",
-    ),
-    "llm_model": _setting(
-        str | None,
-        _LLM,
-        "The endpoint's model; with no URL, a hub model or a folder to run here.",
-        metavar="NAME",
-    ),
-    "llm_concurrency": _setting(int, _LLM, "Calls that may be open at once."),
-    "style": _setting(
-        str | None, _LLM, "House style, tone and length; local or s3://.", metavar="FILE"
-    ),
-    "guard": _setting(str, _GUARD, "Bundled, or a folder.", metavar="fast|DIR"),
-    "allow_sensitive": _setting(
-        bool, _GUARD, "Comment on politics, tragedies and personal harm too.", "--allow-sensitive"
-    ),
-    "block_list": _setting(
-        str | None,
-        _GUARD,
-        "Words and phrases that no comment may hold, one a line; local or s3://.",
-        metavar="FILE",
-    ),
-}
-_DEFAULTS = {
-    field.name: None if field.default in ("", ()) else field.default for field in fields(Settings)
-} | {"tasks": ",".join(TASKS)}
-
-
-def with_settings(*without: str, **fixed: Any) -> Callable[[Command], Command]:
-    """Gives a command an option for each setting, in place of its parameter `settings`.
-
-    Those named in `without` keep their defaults, and those in `fixed` get these values.
-    """
-    names = [name for name in _SETTINGS if name not in (*without, *fixed)]
+def _group(name: str, make: Callable[..., Any]) -> Decorator:
+    """Gives a command the options of `make`, and what it returns as the parameter `name`."""
+    shared = [p.replace(kind=_KEYWORD) for p in inspect.signature(make).parameters.values()]
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**given: Any) -> None:
-            from newsprism.runtime.model_folders import make_settings
+            made = make(**{parameter.name: given.pop(parameter.name) for parameter in shared})
+            command(**given, **{name: made})
 
-            settings = make_settings(**{name: given.pop(name) for name in names}, **fixed)
-            command(settings=settings, **given)
-
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
-        parameters = own + [
-            inspect.Parameter(name, keyword, default=_DEFAULTS[name], annotation=_SETTINGS[name])
-            for name in names
-        ]
-        run.__dict__["__signature__"] = inspect.Signature(parameters)
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != name]
+        _declare(run, own + shared)
         return run
 
     return decorate
 
 
-Keep = Annotated[
-    list[str] | None,
-    Option(
-        metavar="FIELD", help="Copy this field to the output; repeatable.", rich_help_panel=_FIELDS
-    ),
-]
-IdField = Annotated[str | None, Option(help="Field that holds the id.", rich_help_panel=_FIELDS)]
-TitleField = Annotated[
-    str | None, Option(help="Field that holds the title.", rich_help_panel=_FIELDS)
-]
-BodyField = Annotated[
-    str | None, Option(help="Field that holds the body.", rich_help_panel=_FIELDS)
-]
-Lang = Annotated[
-    str | None, Option(metavar="en|zh", help="Skip language detection.", rich_help_panel=_FIELDS)
-]
-Encoding = Annotated[
-    str | None,
-    Option(metavar="NAME", help="The files' encoding, such as gb18030.", rich_help_panel=_FIELDS),
-]
-RowsAt = Annotated[
-    str | None,
-    Option(metavar="PATH", help="The list that holds the articles.", rich_help_panel=_FIELDS),
-]
+def _declare(function: Callable[..., Any], parameters: list[inspect.Parameter]) -> None:
+    function.__dict__["__signature__"] = inspect.Signature(parameters)
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
 
-Address = Annotated[
-    str | None,
-    Option(metavar="RAY", help="Join this cluster, not a local Ray.", rich_help_panel=_CLUSTER),
+
+def with_settings(*without: str, **fixed: Any) -> Decorator:
+    """The settings in `without` keep their defaults, and those in `fixed` get these values."""
+
+    def make(**given: Any) -> Settings:
+        from newsprism.runtime.model_folders import make_settings
+
+        return make_settings(**given, **fixed)
+
+    _declare(make, [_setting(f) for f in fields(Settings) if f.name not in (*without, *fixed)])
+    return _group("settings", make)
+
+
+def _setting(field: Field[Any]) -> inspect.Parameter:
+    about, default = field.metadata, field.default
+    default = ",".join(default) if isinstance(default, tuple) else default
+    default = None if default == "" else default
+    kind: Any = list[str] if about["each"] else str if default is None else type(default)
+    flag = about["each"] or "--" + field.name.replace("_", "-")
+    option = Option(
+        flag, metavar=about["metavar"], help=about["help"], rich_help_panel=about["group"]
+    )
+    return inspect.Parameter(
+        field.name, _KEYWORD, default=default, annotation=Annotated[kind, option]
+    )
+
+
+def _input(text: str, metavar: str | None = None) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Input fields")
+
+
+def _filter(flag: str, metavar: str, text: str) -> Any:
+    return Option(flag, metavar=metavar, help=text, rich_help_panel="Filters")
+
+
+def _ray(text: str, **more: Any) -> Any:
+    return Option(help=text, rich_help_panel="Cluster", **more)
+
+
+Output = Annotated[str, Argument(metavar="OUT", help="The --output of `newsprism score`.")]
+OnlyLatest = Annotated[
+    bool, Option("--latest", help="One row for each id: the text that reached the output last.")
 ]
-Workers = Annotated[int | None, Option(min=1, help="Worker processes.", rich_help_panel=_CLUSTER)]
-GpusPerWorker = Annotated[
-    float, Option(min=0, help="GPUs for each worker.", rich_help_panel=_CLUSTER)
-]
+TitleField = Annotated[str | None, _input("Field that holds the title.")]
+BodyField = Annotated[str | None, _input("Field that holds the body.")]
+Address = Annotated[str | None, _ray("Join this cluster, not a local Ray.", metavar="RAY")]
+Workers = Annotated[int | None, _ray("Worker processes.", min=1)]
+GpusPerWorker = Annotated[float, _ray("GPUs for each worker.", min=0)]
+
+
+def _fields(
+    keep: Annotated[
+        list[str] | None, _input("Copy this field to the output; repeatable.", "FIELD")
+    ] = None,
+    id_field: Annotated[str | None, _input("Field that holds the id.")] = None,
+    title_field: TitleField = None,
+    body_field: BodyField = None,
+    lang: Annotated[str | None, _input("Skip language detection.", "en|zh")] = None,
+    encoding: Annotated[str | None, _input("The files' encoding, such as gb18030.", "NAME")] = None,
+    rows_at: Annotated[str | None, _input("The list that holds the articles.", "PATH")] = None,
+) -> "Fields":
+    from newsprism.runtime.readers import Fields
+
+    return Fields(id_field, title_field, body_field, lang, tuple(keep or ()), encoding, rows_at)
+
+
+def _filters(
+    id: Annotated[list[str] | None, _filter("--id", "ID", "Rows with this id; repeatable.")] = None,
+    ids: Annotated[str | None, _filter("--ids", "FILE", "The ids in a file, one a line.")] = None,
+    where: Annotated[
+        list[str] | None,
+        _filter("--where", "FIELD=VALUE", "On a kept field or a column; also < and >. Repeatable."),
+    ] = None,
+) -> "Filters":
+    from newsprism.runtime.table.filters import Filters
+
+    return Filters.parse(id, ids, where)
+
+
+def _cluster(
+    address: Address = None, workers: Workers = None, gpus_per_worker: GpusPerWorker = 0.0
+) -> "Cluster":
+    from newsprism.ray_jobs.score.capacity import Cluster
+
+    return Cluster(address, workers, gpus_per_worker)
+
+
+with_fields = _group("fields", _fields)
+with_filters = _group("filters", _filters)
+with_cluster = _group("cluster", _cluster)

@@ -10,22 +10,22 @@ from rich.console import Console
 from rich.text import Text
 
 from newsprism.models.article import Comment, Result, Sentence, comment_note
-from newsprism.models.labels import one_line, why_withheld
+from newsprism.models.labels import ROLE_LABELS, one_line, why_withheld
 from newsprism.models.text.lexicon import HAN
 
-_ROLES = {
-    "main_event": ("bold", "the news itself"),
-    "consequence": ("red", "what the main event led to"),
-    "previous_event": ("yellow", "what led up to it"),
-    "current_context": ("green", "the situation around it"),
-    "historical_event": ("blue", "what happened months or years before"),
-    "anecdotal_event": ("bright_magenta", "a personal story"),
-    "evaluation": ("cyan", "an opinion or a reaction"),
-    "expectation": ("magenta", "what may happen next"),
-    "none": ("dim", "credits and the like"),
+_STYLES = {
+    "main_event": "bold",
+    "consequence": "red",
+    "previous_event": "yellow",
+    "current_context": "green",
+    "historical_event": "blue",
+    "anecdotal_event": "bright_magenta",
+    "evaluation": "cyan",
+    "expectation": "magenta",
+    "none": "dim",
 }
 _SPEECH = "»"
-_LABEL_WIDTH = max(map(len, _ROLES))
+_LABEL_WIDTH = max(map(len, _STYLES))
 _WIDEST_PAGE, _NARROWEST_COLUMN = 120, 20
 # A line may break after a space, or between Chinese characters, but not before a closing mark.
 _UNBREAKABLE = re.compile(f"[“（《「]*(?:[{HAN}][，。、；：！？”）》」]*|[^ {HAN}]+) ?")
@@ -83,8 +83,8 @@ class _Page:
 
     def add_legend(self) -> None:
         self._add("Legend", "bold")
-        entries = [(role.replace("_", " "), *looks) for role, looks in _ROLES.items()]
-        entries += [(_SPEECH, "", "quoted or reported speech"), ("%", "", "confidence in the role")]
+        entries = [(r.replace("_", " "), style, ROLE_LABELS[r][1]) for r, style in _STYLES.items()]
+        entries += [(_SPEECH, "", "Quoted or reported speech"), ("%", "", "Confidence in the role")]
         for label, style, meaning in entries:
             self._add(meaning, margin=Text.assemble("  ", (label.ljust(_LABEL_WIDTH), style), "  "))
 
@@ -95,7 +95,7 @@ class _Page:
             if sentence.subtopic != subtopic:
                 subtopic = sentence.subtopic
                 self._lines += [Text(), Text(f"── subtopic {subtopic + 1}", "dim")]
-            style = _ROLES[sentence.role][0]
+            style = _STYLES[sentence.role]
             margin = Text.assemble(
                 (f"{number:>{digits}} ", "dim"),
                 (sentence.role.replace("_", " ").ljust(_LABEL_WIDTH), style),

@@ -4,17 +4,16 @@ from typing import Annotated
 
 from typer import Option
 
-from newsprism.cli import filters
-from newsprism.cli.export import Latest
+from newsprism.cli import options
 
 
 def report(
-    output: filters.Output,
+    output: options.Output,
     by: Annotated[
         str | None,
         Option(metavar="FIELD", help="Compare the values of a --keep field, or of lang."),
     ] = None,
-    latest: Latest = False,
+    latest: options.OnlyLatest = False,
 ) -> None:
     """Write OUT/report.html: counts, roles, the change since the last run, topics and examples."""
     from newsprism.report.page import write_report

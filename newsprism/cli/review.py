@@ -3,20 +3,22 @@
 import os
 import sys
 from contextlib import suppress
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from newsprism.cli import filters
+from newsprism.cli import options
 from newsprism.cli.pipes import piped_output, tell
 from newsprism.models.errors import UsageError
 
+if TYPE_CHECKING:
+    from newsprism.runtime.table.filters import Filters
 
+
+@options.with_filters
 def review(
-    output: filters.Output,
-    id: filters.Id = None,
-    ids: filters.Ids = None,
-    where: filters.Where = None,
+    output: options.Output,
+    filters: "Filters",
     port: Annotated[int, Option(min=0, max=65535, help="By default, a free one.")] = 0,
     browser: Annotated[bool, Option(help="Open the page, if run at a desktop.")] = True,
     export: Annotated[
@@ -29,13 +31,11 @@ def review(
     from newsprism.review.csv_export import verdicts_csv
     from newsprism.review.desk import Desk
     from newsprism.review.query import Query
-    from newsprism.runtime import storage
-    from newsprism.runtime.table.filters import Filters
     from newsprism.runtime.table.folder import OutputFolder
 
     if rejected and not export:
         raise UsageError("--rejected goes with --export.")
-    desk = Desk(OutputFolder(storage.normalize(output)), Filters.parse(id, ids, where))
+    desk = Desk(OutputFolder.named(output), filters)
     if export:
         with piped_output():
             sys.stdout.buffer.write(verdicts_csv(desk.folder, Query(desk.filters), rejected))

@@ -1,18 +1,26 @@
 """`newsprism score`: the batch job."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from newsprism.cli import options
 from newsprism.cli.stopping import resumable
 from newsprism.models.settings import Settings
-from newsprism.runtime.table.verdict import MAX_REJECT_RATE
+from newsprism.runtime.table.exit_codes import MAX_REJECT_RATE
+
+if TYPE_CHECKING:
+    from newsprism.ray_jobs.score.capacity import Cluster
+    from newsprism.runtime.readers import Fields
 
 
+@options.with_cluster
 @options.with_settings()
+@options.with_fields
 def score(
     settings: Settings,
+    fields: "Fields",
+    cluster: "Cluster",
     inputs: Annotated[
         list[str], Argument(metavar="INPUT...", help="Files, globs, folders or s3:// prefixes.")
     ],
@@ -37,42 +45,25 @@ def score(
         float, Option(min=0, max=1, help="Exit with 3 if a larger share of rows is rejected.")
     ] = MAX_REJECT_RATE,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
-    keep: options.Keep = None,
-    id_field: options.IdField = None,
-    title_field: options.TitleField = None,
-    body_field: options.BodyField = None,
-    lang: options.Lang = None,
-    encoding: options.Encoding = None,
-    rows_at: options.RowsAt = None,
-    address: options.Address = None,
-    workers: options.Workers = None,
-    gpus_per_worker: options.GpusPerWorker = 0.0,
 ) -> None:
     """Score every new or changed article file into Parquet. Safe to kill and to run again."""
-    from newsprism import batch
+    from newsprism.batch import run
+    from newsprism.ray_jobs.score.request import Request
 
+    request = Request(
+        tuple(inputs),
+        output,
+        settings,
+        fields,
+        dry_run=dry_run,
+        limit=limit,
+        rescore=rescore,
+        only_new=only_new,
+        prune=prune,
+        force=force,
+        max_reject_rate=max_reject_rate,
+    )
     with resumable():
-        summary = batch.score(
-            inputs,
-            output,
-            settings=settings,
-            keep=keep or (),
-            id_field=id_field,
-            title_field=title_field,
-            body_field=body_field,
-            lang=lang,
-            encoding=encoding,
-            rows_at=rows_at,
-            address=address,
-            workers=workers,
-            gpus_per_worker=gpus_per_worker,
-            dry_run=dry_run,
-            limit=limit,
-            rescore=rescore,
-            only_new=only_new,
-            prune=prune,
-            force=force,
-            max_reject_rate=max_reject_rate,
-        )
+        summary = run(request, cluster)
     print(summary.to_json() if json else summary)
     raise Exit(summary.exit_code)

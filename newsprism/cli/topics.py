@@ -1,7 +1,6 @@
 """`newsprism topics`"""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -10,13 +9,8 @@ from newsprism.models.labels import one_line
 from newsprism.models.settings import Settings
 
 
-class Language(StrEnum):
-    en = "en"
-    zh = "zh"
-
-
 def topics(
-    lang: Annotated[Language | None, Option(help="By default, both.")] = None,
+    lang: Annotated[Literal["en", "zh"] | None, Option(help="By default, both.")] = None,
     json: Annotated[bool, Option("--json", help="Print one JSON object a line.")] = False,
     planner: Annotated[
         str, Option(metavar="fast|DIR", help="Bundled, or a folder.")

@@ -1,8 +1,7 @@
 """`newsprism train`"""
 
 import sys
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -12,15 +11,10 @@ from newsprism.cli.pipes import tell
 from newsprism.models.settings import Settings
 
 
-class Trained(StrEnum):
-    profiler = "profiler"
-    commenter = "commenter"
-    planner = "planner"
-    guard = "guard"
-
-
 def train(
-    kind: Annotated[Trained, Argument(help="The model to train.")],
+    kind: Annotated[
+        Literal["profiler", "commenter", "planner", "guard"], Argument(help="The model to train.")
+    ],
     output: Annotated[str, Option(metavar="DIR", help="The model folder to write, local or S3.")],
     data: Annotated[
         list[str] | None,
@@ -87,7 +81,7 @@ def train(
     settings = [*(assignments or []), *(f"{k}={v}" for k, v in flags.items() if v is not None)]
     fields = Fields(title=title_field, body=body_field)
     plan = make_plan(
-        kind.value,
+        kind,
         data or (),
         validation=validation or (),
         recipe=recipe,
@@ -100,4 +94,4 @@ def train(
     metrics = job.train(plan, output, hardware, checkpoints, overwrite=overwrite, mlflow=mlflow)
     print_metrics({output: metrics})
     folder = output if "/" in output else f"./{output}"  # a bare word may name a bundled model
-    print(f"wrote {output}; use it with --{kind.value} {folder}", file=sys.stderr)
+    print(f"wrote {output}; use it with --{kind} {folder}", file=sys.stderr)

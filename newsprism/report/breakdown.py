@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from newsprism.models.article import content_digest
 from newsprism.models.errors import UsageError
-from newsprism.report.counts import WIDTH, Counts, Numbers
+from newsprism.report.counts import WIDTH, ArticleCounts, Numbers
 from newsprism.runtime.table.manifest import Manifest
 
 SHOWN = 15
@@ -19,7 +19,7 @@ _KEY_CHARS = 200
 
 
 @dataclass(frozen=True)
-class Field:
+class Dimension:
     """A kept field, or the article's language."""
 
     name: str
@@ -38,7 +38,7 @@ class Field:
             f"--by {name}: this output did not keep that field "
             f"(kept: {', '.join(known) or 'none'}).\n"
             f"Use {'one of those, or ' if known else ''}--by lang, "
-            f"or score again with --keep {name} --rescore."
+            f"or score again with --keep {name}."
         )
 
     @property
@@ -50,7 +50,7 @@ class Field:
         return pc.map_lookup(column, self.name, "first") if self.kept else column
 
 
-LANGUAGE = Field("lang", kept=False)
+LANGUAGE = Dimension("lang", kept=False)
 
 
 def kept_fields(state: Manifest) -> list[str]:
@@ -63,10 +63,10 @@ def kept_fields(state: Manifest) -> list[str]:
 class Breakdown:
     """Every article is in one of `top`, `other` and `missing`. `distinct` is None if unknown."""
 
-    field: Field
-    top: dict[str, Counts]
-    other: Counts
-    missing: Counts
+    field: Dimension
+    top: dict[str, ArticleCounts]
+    other: ArticleCounts
+    missing: ArticleCounts
     distinct: int | None
 
 
@@ -77,7 +77,7 @@ class Grouper:
     sums. So if `overflowed`, call `recount` and add every batch again.
     """
 
-    def __init__(self, field: Field) -> None:
+    def __init__(self, field: Dimension) -> None:
         self.field = field
         self.overflowed = False
         self._recounting = False
@@ -109,9 +109,9 @@ class Grouper:
         other = self._total - self._missing - sum(self._sums[key] for key in top)
         return Breakdown(
             self.field,
-            top={key: Counts.of(self._sums[key]) for key in top},
-            other=Counts.of(other),
-            missing=Counts.of(self._missing),
+            top={key: ArticleCounts.of(self._sums[key]) for key in top},
+            other=ArticleCounts.of(other),
+            missing=ArticleCounts.of(self._missing),
             distinct=None if self.overflowed else len(self._sums),
         )
 

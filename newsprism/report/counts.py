@@ -19,7 +19,7 @@ WIDTH = _SCALARS + len(ROLES)
 
 
 @dataclass(frozen=True)
-class Counts:
+class ArticleCounts:
     """A set of articles. `profiled` and `asked` count those scored with each task."""
 
     articles: int
@@ -43,7 +43,7 @@ class Counts:
 
 @dataclass(frozen=True)
 class BatchCounts:
-    """by_article: [articles, WIDTH], in the order of Counts; by_position: [POSITIONS, roles]."""
+    """by_article: [articles, WIDTH], as in ArticleCounts; by_position: [POSITIONS, roles]."""
 
     by_article: Numbers
     by_position: Numbers

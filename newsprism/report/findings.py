@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from newsprism.models.article import ROLES
 from newsprism.report import counts, rejects, topics
-from newsprism.report.breakdown import LANGUAGE, Breakdown, Field, Grouper, kept_fields
-from newsprism.report.counts import Counts
+from newsprism.report.breakdown import LANGUAGE, Breakdown, Dimension, Grouper, kept_fields
+from newsprism.report.counts import ArticleCounts
 from newsprism.report.examples import Example, choose_examples
-from newsprism.report.runs import Runs, recent_runs
+from newsprism.report.runs import RecentRuns, recent_runs
 from newsprism.runtime.table import reader
 from newsprism.runtime.table.counts import count_values
-from newsprism.runtime.table.folder import Kind, OutputFolder
+from newsprism.runtime.table.folder import OutputFolder, TableKind
 from newsprism.runtime.table.latest import KEY, Latest
 from newsprism.runtime.table.manifest import Manifest, Source
 
@@ -48,7 +48,7 @@ class Findings:
     latest: bool
     repeated_ids: int
     earlier_rows: int
-    total: Counts
+    total: ArticleCounts
     positions: list[dict[str, int]]
     withheld: dict[str, int]
     confidence: dict[str, float]
@@ -56,7 +56,7 @@ class Findings:
     breakdowns: list[Breakdown]
     topics: dict[tuple[str, str], topics.Topics]
     rejects: list[rejects.Reason]
-    runs: Runs
+    runs: RecentRuns
     examples: list[Example]
 
     @property
@@ -74,7 +74,7 @@ def gather(folder: OutputFolder, by: str | None = None, latest: bool = False) ->
 
 
 def _gather(folder: OutputFolder, state: Manifest, by: str | None, latest: bool) -> Findings:
-    asked = LANGUAGE if by is None else Field.named(by, state)
+    asked = LANGUAGE if by is None else Dimension.named(by, state)
     repeats = Latest.find(folder, state)
     only = repeats if latest else None
     articles = partial(_batches, folder, state, "articles", only)
@@ -112,7 +112,7 @@ def _gather(folder: OutputFolder, state: Manifest, by: str | None, latest: bool)
         latest=latest,
         repeated_ids=repeats.repeated_ids,
         earlier_rows=len(repeats.earlier),
-        total=Counts.of(total),
+        total=ArticleCounts.of(total),
         positions=[dict(zip(ROLES, row, strict=True)) for row in positions.tolist()],
         withheld=dict(withheld.most_common()),
         confidence={reason: total / count for reason, (total, count) in confidences.items()},
@@ -126,7 +126,11 @@ def _gather(folder: OutputFolder, state: Manifest, by: str | None, latest: bool)
 
 
 def _batches(
-    folder: OutputFolder, state: Manifest, kind: Kind, only: Latest | None, columns: Sequence[str]
+    folder: OutputFolder,
+    state: Manifest,
+    kind: TableKind,
+    only: Latest | None,
+    columns: Sequence[str],
 ) -> Iterator[pa.RecordBatch]:
     for table in reader.scan(folder, state, kind, [*columns, *KEY] if only else columns):
         yield from (table.filter(only.mask(table)) if only else table).to_batches()

@@ -12,6 +12,7 @@ from newsprism.report.findings import Findings, gather
 from newsprism.runtime import storage
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.reader import committed
+from newsprism.runtime.terminal import counted
 
 _FOLDERS = [("newsprism.report", "templates"), ("newsprism.serve_deploy", "page")]
 
@@ -20,7 +21,7 @@ def write_report(
     output: str | os.PathLike[str], by: str | None = None, latest: bool = False
 ) -> str:
     """Write `output`/report.html, whole or not at all, and return its URL."""
-    folder = OutputFolder(storage.normalize(output))
+    folder = OutputFolder.named(output)
     url = folder.at("report.html")
     while True:
         findings = gather(folder, by, latest)
@@ -40,7 +41,7 @@ def render(findings: Findings) -> str:
     )
     environment.filters |= {
         "clip": wording.clip,
-        "counted": wording.counted,
+        "counted": counted,
         "moment": wording.moment,
         "number": wording.number,
         "percent": wording.percent,

@@ -18,14 +18,14 @@ _SUMMARY = TypeAdapter(Summary)
 
 
 @dataclass(frozen=True)
-class Runs:
+class RecentRuns:
     """`scoring` has the last runs that read rows, newest first. `last` may have read none."""
 
     scoring: list[Summary]
     last: Summary | None
 
 
-def recent_runs(folder: OutputFolder, state: Manifest) -> Runs:
+def recent_runs(folder: OutputFolder, state: Manifest) -> RecentRuns:
     """The runs up to `state`, whatever has been committed since."""
     newest: dict[str, Summary] = {}  # each commit of a run has its summary so far
     end = state.number
@@ -37,7 +37,7 @@ def recent_runs(folder: OutputFolder, state: Manifest) -> Runs:
         end = start
     scoring = [summary for summary in newest.values() if summary.read]
     last = next(iter(newest.values()), None)
-    return Runs(scoring[:SHOWN], _last_run(folder, last) if last else None)
+    return RecentRuns(scoring[:SHOWN], _last_run(folder, last) if last else None)
 
 
 def _last_run(folder: OutputFolder, committed: Summary) -> Summary:

@@ -15,11 +15,11 @@ from newsprism.models.errors import UsageError
 from newsprism.review.query import Query, topic_label, topic_labels
 from newsprism.review.scan import Group, Place, scan
 from newsprism.runtime.table import ids, manifest, verdicts
-from newsprism.runtime.table.export import Row, as_rows
+from newsprism.runtime.table.export import as_rows
 from newsprism.runtime.table.filters import Filters
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.reader import GONE, committed, next_commit
-from newsprism.runtime.table.schema import ARTICLES
+from newsprism.runtime.table.schema import ARTICLES, StoredRow
 from newsprism.runtime.table.verdicts import Verdict
 
 View = Literal["all", "open", "accepted", "rejected"]
@@ -35,7 +35,7 @@ class DeskStory:
     text that the editor saw, whatever has been committed since."""
 
     key: str
-    row: Row
+    row: StoredRow
     drafts: list[dict[str, Any]]
 
 
@@ -83,7 +83,9 @@ class Desk:
             except GONE as error:
                 self._state = next_commit(self.folder, state, error)
 
-    def judge(self, row: Row, draft: Comment, accept: bool | None, text: str) -> Verdict | None:
+    def judge(
+        self, row: StoredRow, draft: Comment, accept: bool | None, text: str
+    ) -> Verdict | None:
         """With `accept` None, take the verdict back."""
         if lacking := [name for name in ("id", "title", "kept", "run") if row.get(name) is None]:
             raise UsageError(f"that is not a row of the output: it has no {lacking[0]}.")
@@ -123,7 +125,7 @@ class Desk:
                 batch.stories += filter(_is_open, stories) if only_open else stories
         return batch
 
-    def _with_verdicts(self, query: Query, row: Row) -> DeskStory:
+    def _with_verdicts(self, query: Query, row: StoredRow) -> DeskStory:
         every = verdicts.read_verdicts(verdicts.listing(self.folder, row["id"]))
         drafts = [Comment(**comment) for comment in row["comments"]]
         return _story(row, drafts, [each for each in every if each.is_about(row)], query)
@@ -141,7 +143,9 @@ class Desk:
         return batch
 
 
-def _story(row: Row, drafts: Iterable[Comment], given: list[Verdict], query: Query) -> DeskStory:
+def _story(
+    row: StoredRow, drafts: Iterable[Comment], given: list[Verdict], query: Query
+) -> DeskStory:
     """A judged draft that a later run has replaced stays, after the others."""
     current, judged = {d.text: d for d in drafts}, {each.draft.text: each for each in given}
     earlier = [each.draft for text, each in judged.items() if text not in current]

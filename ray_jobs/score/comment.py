@@ -28,7 +28,7 @@ from newsprism.runtime.table.filters import Filters
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.provenance import Provenance
 from newsprism.runtime.table.reader import committed, files_with_rows, read_groups
-from newsprism.runtime.table.summary import Problem, Summary
+from newsprism.runtime.table.summary import Summary, UnscoredFile
 
 _CHANGED = ("comments", "withheld", "withheld_confidence", "warnings", "models")
 _NO_ROLES = "no_roles"
@@ -123,7 +123,7 @@ def _commit(writer: Committer, summary: Summary, wave: list[Done[Chosen]], last:
             summary.written += done.reading.rows - gaps.total()
             for reason, count in gaps.items():
                 message = f"{count:,} of the chosen rows in {path} got no comments."
-                summary.problems.append(Problem(path, "", reason, message))
+                summary.problems.append(UnscoredFile(path, "", reason, message))
             summary.add("reject_reasons", gaps)
         for tally in writer.execute(partial(_tally, writer.folder, done.spans) for done in wave):
             for name, counts in tally.items():

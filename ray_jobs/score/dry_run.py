@@ -24,7 +24,7 @@ from newsprism.runtime.readers import Record
 from newsprism.runtime.readers.discovery import file_type
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.staging import THREADS
-from newsprism.runtime.table.summary import Problem
+from newsprism.runtime.table.summary import UnscoredFile
 
 _OBJECTS_MEASURED = 24
 _BYTES_MEASURED = 2 << 20
@@ -46,7 +46,7 @@ def survey(plan: ScoringPlan) -> tuple[int, list[Article]]:
         firsts = pool.map(
             lambda unit: next(unit.items(), None), spread(plan.pending, OBJECTS_CHECKED)
         )
-        plan.problems += [item for item in firsts if isinstance(item, Problem)]
+        plan.problems += [item for item in firsts if isinstance(item, UnscoredFile)]
     failed = {problem.source for problem in plan.problems}
     plan.pending = [unit for unit in plan.pending if unit.name not in failed]
     if not (units := [unit for unit in plan.pending if unit.obj.size]):
@@ -100,4 +100,4 @@ def _estimate_rows(unit: Input) -> float:
         copy.flush()
         (cut,) = storage.list_objects(copy.name)
         items = replace(unit, obj=cut).items()
-        return sum(not isinstance(item, Problem) for item in items) * obj.size / len(start)
+        return sum(not isinstance(item, UnscoredFile) for item in items) * obj.size / len(start)

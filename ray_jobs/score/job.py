@@ -25,7 +25,7 @@ from newsprism.runtime.table.commit import Committer, writing
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.manifest import Manifest
 from newsprism.runtime.table.provenance import Provenance
-from newsprism.runtime.table.summary import Estimate, Problem, Summary
+from newsprism.runtime.table.summary import Estimate, Summary, UnscoredFile
 
 
 def new_summary(folder: OutputFolder, models: Models, max_reject_rate: float) -> Summary:
@@ -151,7 +151,9 @@ class ScoringJob:
         names = {name for path in found.lost for name in state.files[path].rows}
         self._summary.lost_files = len(found.lost)
         self._summary.problems = [
-            Problem(name, state.sources[name].version, "lost", f"the results of {name} are lost.")
+            UnscoredFile(
+                name, state.sources[name].version, "lost", f"the results of {name} are lost."
+            )
             for name in sorted(names - present)
         ]
         sources = {name: replace(state.sources[name], complete=False) for name in names}

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 
 from newsprism.models.errors import NewsprismError
 from newsprism.runtime.table.staging import Receipt
-from newsprism.runtime.table.summary import Problem
+from newsprism.runtime.table.summary import UnscoredFile
 
 MAX_DEATHS = 10  # of one piece of work, with no row to blame
 
@@ -28,7 +28,7 @@ class Reading:
     unit: str
     rows: int = 0
     matched: int = 0
-    problem: Problem | None = None
+    problem: UnscoredFile | None = None
 
 
 @dataclass

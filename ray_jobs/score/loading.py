@@ -34,9 +34,9 @@ class Analyzes(Protocol):
 def _build(settings: Settings, device: str) -> Any:
     collect_seldom()
     use_threads(1)
-    from newsprism.models.analyzer import Analyzer
+    from newsprism.models.analyzer import LocalAnalyzer
 
-    return Analyzer.from_settings(localize(settings), device)
+    return LocalAnalyzer(localize(settings), device)
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from newsprism.ray_jobs.score.source import Earlier, Input
 from newsprism.runtime import readers, storage
 from newsprism.runtime.readers.discovery import KNOWN_TYPES
 from newsprism.runtime.storage import StoredObject
-from newsprism.runtime.table.folder import KINDS, OutputFolder, kind_of
+from newsprism.runtime.table.folder import TABLE_KINDS, OutputFolder, kind_of
 from newsprism.runtime.table.manifest import Manifest, Source
 from newsprism.runtime.table.provenance import Provenance
 from newsprism.runtime.table.staging import THREADS
-from newsprism.runtime.table.summary import Problem
+from newsprism.runtime.table.summary import UnscoredFile
 
 MAX_TRIES = 3  # runs that try a row which kills or hangs its worker
 
@@ -30,7 +30,7 @@ class ScoringPlan:
     done: list[str] = field(default_factory=list)
     outdated: list[str] = field(default_factory=list)  # among `done`
     departed: set[str] = field(default_factory=set)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[UnscoredFile] = field(default_factory=list)
     prunable: set[str] = field(default_factory=set)  # departed, and not perhaps just moved
 
 
@@ -39,7 +39,7 @@ def find_input(request: Request, folder: OutputFolder) -> readers.Found:
     inside = any(
         f"{storage.normalize(url)}/".startswith(f"{folder.url}/") for url in request.inputs
     )
-    own = [*map(folder.at, KINDS), folder.state()] if inside else [folder.url]
+    own = [*map(folder.at, TABLE_KINDS), folder.state()] if inside else [folder.url]
     found = readers.find_objects(request.inputs, exclude=own)
     objects, unknown = (
         [o for o in each if not folder.owns(o.url)] for each in (found.objects, found.unknown)
@@ -92,7 +92,7 @@ def compare(
         plan.pending.append(unit)
     remedy = f"is of unknown type.\nA file's name must end in {KNOWN_TYPES}."
     plan.problems = [
-        Problem(obj.url, obj.version, "unknown_type", f"{obj.url} {remedy}")
+        UnscoredFile(obj.url, obj.version, "unknown_type", f"{obj.url} {remedy}")
         for obj in found.unknown
     ]
     return plan

@@ -11,9 +11,9 @@ from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.score.plan import ScoringPlan
 from newsprism.ray_jobs.score.source import Input
 from newsprism.runtime.readers import Record
+from newsprism.runtime.table.exit_codes import is_bad_usage
 from newsprism.runtime.table.manifest import Manifest
-from newsprism.runtime.table.summary import Problem
-from newsprism.runtime.table.verdict import is_bad_usage
+from newsprism.runtime.table.summary import UnscoredFile
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ def first_rows(plan: ScoringPlan, state: Manifest, limit: int | None) -> list[In
     while left and (unit := next(units, None)):
         count, problem = 0, None
         for item in islice(unit.items(), left + bool(limit)):
-            count, problem = count + 1, item if isinstance(item, Problem) else None
+            count, problem = count + 1, item if isinstance(item, UnscoredFile) else None
         earlier = unit.earlier and unit.earlier.source
         if problem:
             plan.problems.append(problem)

@@ -14,17 +14,17 @@ from newsprism.ray_jobs.score.waves import Done
 from newsprism.runtime import storage
 from newsprism.runtime.table import files, ids, staging
 from newsprism.runtime.table.commit import Commit, Committer
-from newsprism.runtime.table.folder import KINDS, kind_of
+from newsprism.runtime.table.exit_codes import looks_like_data
+from newsprism.runtime.table.folder import TABLE_KINDS, kind_of
 from newsprism.runtime.table.manifest import Manifest, Source
 from newsprism.runtime.table.provenance import Provenance
 from newsprism.runtime.table.staging import ERASED, PASSING, Span
-from newsprism.runtime.table.summary import Problem, Summary
-from newsprism.runtime.table.verdict import looks_like_data
+from newsprism.runtime.table.summary import Summary, UnscoredFile
 
 _UNKNOWN_NAMED = 1000
 
 
-def note_problems(summary: Summary, request: Request, problems: Iterable[Problem]) -> None:
+def note_problems(summary: Summary, request: Request, problems: Iterable[UnscoredFile]) -> None:
     """A file of unknown type is only named, unless it was asked for or looks like data."""
     named = set(map(storage.normalize, request.inputs))
     for problem in problems:
@@ -120,7 +120,7 @@ class Publisher:
             count, hashes(new), hashes(held.keys() - new)
         )
 
-    def _loss(self, done: Done[Input]) -> Problem | None:
+    def _loss(self, done: Done[Input]) -> UnscoredFile | None:
         """Why the unit's new rows are worse than those that they would replace."""
         unit, gaps = done.unit, done.gaps()
         had, has = self._articles[unit.name], done.reading.rows - gaps.total()
@@ -144,7 +144,7 @@ class Publisher:
             )
         else:
             return None
-        return Problem(unit.name, unit.obj.version, kind, message)
+        return UnscoredFile(unit.name, unit.obj.version, kind, message)
 
     def _recipe_after(self, old: str, redone: frozenset[str], has_new_rows: bool) -> Provenance:
         stored = Provenance.stored(self._writer.state.recipes[old])
@@ -159,7 +159,7 @@ class Publisher:
             partial(
                 files.publish,
                 writer.folder,
-                {kind: commit.new_path(kind) for kind in KINDS},
+                {kind: commit.new_path(kind) for kind in TABLE_KINDS},
                 group,
                 order,
                 writer.run,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
 from newsprism.runtime.readers import Fields
-from newsprism.runtime.table.verdict import MAX_REJECT_RATE
+from newsprism.runtime.table.exit_codes import MAX_REJECT_RATE
 
 
 @dataclass(frozen=True)

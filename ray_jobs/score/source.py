@@ -22,7 +22,7 @@ from newsprism.runtime.table.erase import BLANK, names_any
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.schema import text_hash
 from newsprism.runtime.table.staging import ERASED
-from newsprism.runtime.table.summary import Problem
+from newsprism.runtime.table.summary import UnscoredFile
 
 _SMALL_BYTES = 256 << 10
 _FETCHED_AT_ONCE = 16
@@ -53,7 +53,7 @@ class Unit(Protocol):
     @property
     def is_small(self) -> bool: ...
 
-    def rows(self, context: Context, stored: Stored, skip: int) -> Iterable[Row | Problem]:
+    def rows(self, context: Context, stored: Stored, skip: int) -> Iterable[Row | UnscoredFile]:
         """Its rows with their `index`, the same every time. The first `skip` may be left out."""
 
 
@@ -99,16 +99,16 @@ class Input:
     def is_small(self) -> bool:
         return self.obj.size <= _SMALL_BYTES and not self.earlier and storage.is_s3(self.name)
 
-    def items(self, skip: int = 0) -> Iterator[Record | Reject | Problem]:
+    def items(self, skip: int = 0) -> Iterator[Record | Reject | UnscoredFile]:
         """If the object cannot be read to its end, the last item says why."""
         try:
             items = readers.read(self.obj, self.fields, skip=skip)
             yield from islice(items, self.limit and self.limit - skip)
         except Exception as error:
             unread = readers.Unread.of(self.name, error)
-            yield Problem(self.name, self.obj.version, unread.reason, unread.message)
+            yield UnscoredFile(self.name, self.obj.version, unread.reason, unread.message)
 
-    def rows(self, context: Context, stored: Stored, skip: int) -> Iterator[Row | Problem]:
+    def rows(self, context: Context, stored: Stored, skip: int) -> Iterator[Row | UnscoredFile]:
         earlier, erased = self.earlier, ids.erased(context.erased)
         items = self.items(0 if earlier else skip)  # matches are counted, so none is skipped
         find = earlier and stored.finder(earlier.source, earlier.files, earlier.same_bytes)
@@ -116,7 +116,7 @@ class Input:
             records = [item for item in window if isinstance(item, Record)]
             olds = iter(find(records) if find else [None] * len(records))
             for item in window:
-                if isinstance(item, Problem):
+                if isinstance(item, UnscoredFile):
                     yield item
                     continue
                 origin = {"source": item.url, "position": item.position, "line": item.line}
@@ -168,7 +168,7 @@ def read(
         for (unit, staged), items in zip(shares, _opened(shares, context), strict=True):
             reading, ahead = Reading(unit.name, _skipped(staged)), list(reversed(staged))
             for item in items:
-                if isinstance(item, Problem):
+                if isinstance(item, UnscoredFile):
                     reading.problem = item
                     break
                 reading.rows = max(reading.rows, (index := item["index"]) + 1)
@@ -190,7 +190,7 @@ def _skipped(staged: Sequence[range]) -> int:
     return staged[0].stop if staged and not staged[0].start else 0
 
 
-def _opened(shares: Sequence[Share], context: Context) -> Iterator[Iterable[Row | Problem]]:
+def _opened(shares: Sequence[Share], context: Context) -> Iterator[Iterable[Row | UnscoredFile]]:
     """A request to S3 takes longer than an article, so small objects are fetched side by side."""
     stored = Stored(context.folder)
     with ThreadPoolExecutor(_FETCHED_AT_ONCE) as pool:

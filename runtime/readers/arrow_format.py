@@ -1,6 +1,7 @@
 """Parquet and Arrow: only the columns that are used, a few rows at a time."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -26,7 +27,8 @@ def read_parquet(source: InputFile, fields: Fields) -> Iterator[Row]:
         columns = Columns(tuple(file.schema_arrow.names), fields)
         names = list(dict.fromkeys(columns.names[index] for index in columns.used))
         groups = (_group(source.url, file, i, names) for i in range(file.num_row_groups))
-        yield from _articles(source.url, chain.from_iterable(groups), fields)
+        batches = _with_range_index(file, chain.from_iterable(groups))
+        yield from _articles(source.url, batches, fields)
 
 
 def read_arrow(source: InputFile, fields: Fields) -> Iterator[Row]:
@@ -77,6 +79,18 @@ def _rows(batch: Any, line: int) -> list[Row]:
             reason = "bad_encoding" if isinstance(fault, UnicodeError) else "bad_field"
             return [Row(line, error=BadRow(reason, f"a value cannot be read: {fault}"))]
     return [row for at in range(len(batch)) for row in _rows(batch.slice(at, 1), line + at)]
+
+
+def _with_range_index(file: Any, batches: Iterable[Any]) -> Iterator[Any]:
+    """pandas saves an index of evenly spaced numbers, such as ids, in the metadata alone."""
+    name, numbers, done = None, range(0), 0
+    with suppress(ValueError, LookupError, TypeError):
+        (index,) = file.schema_arrow.pandas_metadata["index_columns"]
+        name, numbers = index["name"], range(index["start"], index["stop"], index["step"])
+    usable = name and name not in file.schema_arrow.names and len(numbers) == file.metadata.num_rows
+    for batch in batches:
+        own = numbers[done : (done := done + (1 if batch is None else len(batch)))]
+        yield batch.append_column(str(name), pa.array(own)) if usable and batch else batch
 
 
 def _validated(batch: Any) -> Any:

@@ -107,7 +107,8 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
 
 def _extra(module: str, extra: str, url: str) -> Any:
     try:
-        return importlib.import_module(module)
+        with warnings.catch_warnings(action="ignore"):  # trafilatura's, about SOCKS proxies
+            return importlib.import_module(module)
     except ImportError as error:
         raise NotUnderstood(
             f"{url} needs {module}, which is not installed.\n"

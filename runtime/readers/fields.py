@@ -90,8 +90,7 @@ class AnyFields(Fields):
 
 
 # A field's index in its row, and the names that lead on into it.
-Path = tuple[int, tuple[str, ...]]
-Parsed = tuple[Article, dict[str, str | None]]
+FieldPath = tuple[int, tuple[str, ...]]
 
 
 def _fold(name: str) -> str:
@@ -195,7 +194,7 @@ class Columns:
         if objection := self.objection(sample, noun):
             raise NotUnderstood(f"{url}: {objection}")
 
-    def build(self, values: Sequence[Any]) -> Parsed:
+    def build(self, values: Sequence[Any]) -> tuple[Article, dict[str, str | None]]:
         """A row's article and kept fields. Raises BadRow."""
         if problem := self.ambiguity or self._merged_articles(values):
             raise BadRow("ambiguous_field", problem)
@@ -222,14 +221,23 @@ class Columns:
         index, rest = self.roles.get("body", (0, ()))
         for cut, part in enumerate(rest):
             items = _follow((index, rest[:cut]), values)
-            if isinstance(items, list) and items and not part.isdecimal():
-                inner = columns_of(items[0] if isinstance(items[0], dict) else {}, Fields())
-                path = (self.names[index], *rest[:cut])
-                usual = "id" in inner.roles or path[-1].lower() in ROW_LISTS
-                if "title" not in inner.roles and (self.is_named or not usual):
-                    continue
-                at, body = (_as_argument(".".join(parts)) for parts in (path, rest[cut:]))
-                return f"{at} is a list of articles.\nUse --rows-at {at} --body-field {body}."
+            if not (isinstance(items, list) and items) or part.isdecimal():
+                continue
+            # The first item, and each object in it on the way to the body, by where that goes on.
+            inner = {at: _follow((0, rest[cut:at]), items) for at in range(cut, len(rest))}
+            roles = {
+                at: columns_of(v, Fields()).roles for at, v in inner.items() if type(v) is dict
+            }
+            titled = [at for at in roles if "title" in roles[at]]
+            path = (self.names[index], *rest[:cut])
+            usual = "id" in roles.get(cut, ()) or path[-1].lower() in ROW_LISTS
+            if titled or (usual and not self.is_named):
+                rows, body = (
+                    _as_argument(".".join(path)),
+                    ".".join(rest[min(titled, default=cut) :]),
+                )
+                remedy = f"Use --rows-at {rows} --body-field {_as_argument(body)}."
+                return f"{rows} is a list of articles.\n{remedy}"
         return None
 
 
@@ -242,7 +250,7 @@ def columns_of(row: Mapping[str, Any], fields: Fields) -> Columns:
     return columns_for(tuple(row), fields)
 
 
-def _find(names: Sequence[str], wanted: str) -> list[Path]:
+def _find(names: Sequence[str], wanted: str) -> list[FieldPath]:
     """The fields that a flag may mean. An exact name wins, and then the longest."""
     parts = wanted.split(".")
     for spelling in (str, str.casefold, _fold):
@@ -253,7 +261,7 @@ def _find(names: Sequence[str], wanted: str) -> list[Path]:
     return []
 
 
-def _follow(path: Path | None, values: Sequence[Any]) -> Any:
+def _follow(path: FieldPath | None, values: Sequence[Any]) -> Any:
     if path is None or path[0] >= len(values):
         return None
     value, rest = values[path[0]], path[1]

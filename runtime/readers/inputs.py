@@ -25,10 +25,10 @@ from newsprism.runtime.readers.records import Record, Reject, UnknownType, Unrea
 from newsprism.runtime.storage.local import explained
 from newsprism.runtime.storage.urls import Url
 
-Item = Record | Reject | Unread
+ReadItem = Record | Reject | Unread
 
 
-def read_inputs(inputs: Iterable[Url] | Url, fields: Fields | None = None) -> Iterator[Item]:
+def read_inputs(inputs: Iterable[Url] | Url, fields: Fields | None = None) -> Iterator[ReadItem]:
     """Every row of these files, folders, prefixes and globs, in the order given.
 
     An object that cannot be read gives an Unread, and the rest are still read. `-` is standard
@@ -57,7 +57,7 @@ def _is_stream(name: str) -> bool:
         return not storage.is_s3(name) and Path(name).is_fifo()
 
 
-def _read_object(obj: storage.StoredObject, fields: Fields | None) -> Iterator[Item]:
+def _read_object(obj: storage.StoredObject, fields: Fields | None) -> Iterator[ReadItem]:
     url = replace_surrogates(obj.url)
     try:
         if not is_readable(obj):
@@ -69,7 +69,7 @@ def _read_object(obj: storage.StoredObject, fields: Fields | None) -> Iterator[I
         yield Unread.of(url, error)
 
 
-def _read_stream(path: str, fields: Fields | None) -> Iterator[Item]:
+def _read_stream(path: str, fields: Fields | None) -> Iterator[ReadItem]:
     """Through a temporary file, since a format is told from a start that is then read again."""
     name = "standard input" if path == "-" else path
     suffix = kind if (kind := file_type(name)) not in (None, "unnamed") else "txt"

@@ -9,7 +9,7 @@ from typing import Any
 
 from newsprism.runtime.readers.fields import Fields, columns_for
 from newsprism.runtime.readers.json_scanner import DECODER, Scanner
-from newsprism.runtime.readers.json_shapes import Keys, list_of_rows, rows_in, several_lists
+from newsprism.runtime.readers.json_shapes import KeyPath, list_of_rows, rows_in, several_lists
 from newsprism.runtime.readers.records import (
     MAX_DEPTH,
     MAX_RECORD_BYTES,
@@ -85,7 +85,7 @@ def _document(text: Text, scanner: Scanner, fields: Fields) -> Iterator[Row]:
             continue
         record, start = scanner.look()
         start, whole = _parse_start(record) if char == "{" and start is None else (start, True)
-        keys: Keys = ()
+        keys: KeyPath = ()
         try:
             keys = list_of_rows(start or {}, fields)
         except (BadRow, RecursionError) as error:
@@ -114,7 +114,7 @@ def _parse_start(record: str) -> tuple[dict[str, Any], bool]:
 
 
 def _wrapped(
-    text: Text, scanner: Scanner, keys: Keys, fields: Fields, sure: bool, depth: int = 0
+    text: Text, scanner: Scanner, keys: KeyPath, fields: Fields, sure: bool, depth: int = 0
 ) -> Iterator[Row]:
     """The rows at `keys`. Unless it is `sure` that they are all, the rest is searched for more."""
     scanner.step()

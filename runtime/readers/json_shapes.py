@@ -7,7 +7,7 @@ from newsprism.runtime.readers.fields import ROW_LISTS, Columns, Fields, columns
 from newsprism.runtime.readers.records import BadRow, listed
 from newsprism.runtime.readers.values import is_text
 
-Keys = tuple[str, ...]
+KeyPath = tuple[str, ...]
 Bodies = list[tuple[Columns, Any]]
 
 _ITEMS_SAMPLED = 20
@@ -30,7 +30,7 @@ def rows_in(value: Any, fields: Fields) -> list[Any]:
     return table or _held_rows(value, fields.within_list()) or [value]
 
 
-def list_of_rows(value: dict[str, Any], fields: Fields) -> Keys:
+def list_of_rows(value: dict[str, Any], fields: Fields) -> KeyPath:
     """The keys that lead to the one list that holds an object's rows; () if there is none."""
     if fields.rows_at == ".":
         return ()
@@ -56,7 +56,7 @@ def list_of_rows(value: dict[str, Any], fields: Fields) -> Keys:
     return best[0]
 
 
-def several_lists(paths: list[Keys]) -> BadRow:
+def several_lists(paths: list[KeyPath]) -> BadRow:
     names = [".".join(keys) for keys in paths]
     message = f"several lists could hold the articles ({listed(names)}).\n"
     return BadRow("ambiguous_field", f"{message}Name one with --rows-at {listed(names[:1])}.")
@@ -72,13 +72,13 @@ def _is_plainly_one(value: dict[str, Any], fields: Fields) -> bool:
     return all(own.is_named and keys[-1].lower() not in ROW_LISTS for keys, _ in _lists(value))
 
 
-def _at(value: Any, keys: Keys) -> Any:
+def _at(value: Any, keys: KeyPath) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
-def _lists(value: dict[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, list[Any]]]:
+def _lists(value: dict[str, Any], above: KeyPath = ()) -> Iterator[tuple[KeyPath, list[Any]]]:
     """Each list that is empty or has objects, with its first elements."""
     for key, inner in value.items():
         if type(inner) is dict:

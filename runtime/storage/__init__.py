@@ -32,7 +32,6 @@ __all__ = [
     "ObjectChanged",
     "StorageError",
     "StoredObject",
-    "copy",
     "delete",
     "download_folder",
     "is_s3",
@@ -119,19 +118,6 @@ def require_conditional_writes(folder: Url) -> None:
         f"cannot write to {folder}: the store ignores If-None-Match, so two runs could overwrite "
         "each other's results.\nUpgrade the store, or write to Amazon S3 or a folder."
     )
-
-
-def copy(source: Url, target: Url) -> None:
-    """Copy a file that will never be edited in place, whole or not at all.
-
-    Within one store no bytes pass through this process: S3 copies on the server, and a file
-    system makes a hard link if it can.
-    """
-    source, target = normalize(source), normalize(target)
-    if is_s3(source) == is_s3(target):
-        _backend(target).copy(source, target)
-    else:
-        write_bytes(target, read_bytes(source))
 
 
 def delete(urls: Iterable[Url]) -> None:

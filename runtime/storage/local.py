@@ -135,16 +135,6 @@ def write(url: str, source: BinaryIO, if_absent: bool) -> None:
         _sync(path.parent)
 
 
-def copy(source: str, target: str) -> None:
-    folder = Path(target).parent
-    try:
-        _make_folder(folder)
-        os.link(source, target)
-    except OSError:  # a mount without links; any other fault recurs here, and is explained
-        write(target, io.BytesIO(read(source)), if_absent=False)
-    _sync(folder)
-
-
 def _create(path: Path, source: BinaryIO) -> None:
     with path.open("xb") as file:
         shutil.copyfileobj(source, file)

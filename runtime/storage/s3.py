@@ -187,18 +187,6 @@ def _write_token(client: Any, address: dict[str, str]) -> str | None:
     return {name.lower(): value for name, value in metadata.items()}.get(_WRITE_TOKEN)
 
 
-def copy(source: str, target: str) -> None:
-    def request(client: Any) -> None:
-        try:
-            client.copy_object(CopySource=_address(source), **_address(target))
-        except ClientError as error:
-            if code_of(error) == "NoSuchKey":
-                raise NotFound(f"{source} does not exist.") from error
-            raise
-
-    call("write", target, request)
-
-
 def delete(urls: list[str]) -> None:
     buckets: dict[str, list[str]] = {}
     for url in urls:

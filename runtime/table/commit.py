@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from newsprism.runtime import storage
 from newsprism.runtime.table import files, lease, manifest
 from newsprism.runtime.table.audit import audit
-from newsprism.runtime.table.folder import FORMAT_VERSION, KINDS, OutputFolder, kind_of
+from newsprism.runtime.table.folder import FORMAT_VERSION, TABLE_KINDS, OutputFolder, kind_of
 from newsprism.runtime.table.manifest import DataFile, Manifest
 
 T = TypeVar("T")
@@ -87,7 +87,7 @@ class Committer:
             _delete(self.audit.intents)
         self.sweep()
         if not storage.is_s3(self.folder.url):
-            for root in (*map(self.folder.at, KINDS), self.folder.state("staging")):
+            for root in (*map(self.folder.at, TABLE_KINDS), self.folder.state("staging")):
                 _delete(map(str, Path(root).rglob(".*.newsprism-unfinished")))
 
     def merge_small_files(self, to_the_last: bool) -> None:
@@ -107,7 +107,7 @@ class Committer:
         since = since or self.state.unfinished
         own = (p for p, f in held.items() if f.first[0] >= since and (f.size or 0) < SMALL_BYTES)
         paths = sorted(own, key=lambda path: held[path].first)
-        return [[path for path in paths if kind_of(path) == kind] for kind in KINDS]
+        return [[path for path in paths if kind_of(path) == kind] for kind in TABLE_KINDS]
 
     def _groups(self, paths: list[str], to_the_last: bool) -> Iterator[list[str]]:
         group, size = [], 0
@@ -197,7 +197,7 @@ class Commit:
         """Parquet readers fail on a folder with no file, so a table with no rows has one."""
         held, filled = self.held, set(map(kind_of, self._with_rows()))
         self.remove([p for p, file in held.items() if not file.rows and kind_of(p) in filled])
-        for kind in set(KINDS) - set(map(kind_of, held)):
+        for kind in set(TABLE_KINDS) - set(map(kind_of, held)):
             path = self.new_path(kind)
             self.add({path: files.NewFile(self._writer.folder, path, 0).save(even_empty=True)})
 

@@ -30,16 +30,20 @@ _PLACES = [
 
 @dataclass
 class Erasure:
-    """What would go. `undecided` rows have no value that a --where could be compared with."""
+    """What would go. `undecided` rows have no value that a --where could be compared with.
+
+    `absent` counts the ids that were named, and that no stored article has.
+    """
 
     ids: int
     rows: int = 0
     excerpts: int = 0
     staged: int = 0
     undecided: int = 0
+    absent: int = 0
 
     def __str__(self) -> str:
-        more = {"reject's excerpt": self.excerpts, "staged row": self.staged}
+        more = {"reject excerpt": self.excerpts, "staged row": self.staged}
         others = "".join(f", and {counted(count, noun)}" for noun, count in more.items() if count)
         return f"{counted(self.rows, 'article')} ({counted(self.ids, 'id')}){others}"
 
@@ -60,13 +64,18 @@ def erase(
         chosen, undecided = _choose(writer, receipts, filters)
         found = Erasure(len(chosen), undecided=undecided)
         touched: dict[str, set[str]] = {}
+        unseen = set() if filters.where else set(filters.ids)
         for path in writer.state.files:
             is_article = kind_of(path) == "articles"
             for rows in read_groups(folder, path, ["source", "id" if is_article else "excerpt"]):
                 if len(hits := rows.filter(_hits(chosen, rows))):
                     touched.setdefault(path, set()).update(hits["source"].to_pylist())
-                    found.rows += len(hits) * is_article
-                    found.excerpts += len(hits) * (not is_article)
+                    if is_article:
+                        found.rows += len(hits)
+                        unseen.difference_update(hits["id"].to_pylist())
+                    else:
+                        found.excerpts += len(hits)
+        found.absent = len(unseen)
         clean = []
         for receipt in receipts:
             count = sum(_hits(chosen, rows).sum() for rows in staging.rows(folder, receipt.spans))

@@ -13,15 +13,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from newsprism.runtime.table.reader import Tables, joined
-
-Row = dict[str, Any]
+from newsprism.runtime.table.schema import StoredRow
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _BATCH_ROWS = 128
 _ROW_GROUP_BYTES = 32 << 20
 
 
-def as_rows(tables: Iterable[pa.Table]) -> Iterator[Row]:
+def as_rows(tables: Iterable[pa.Table]) -> Iterator[StoredRow]:
     for batch in (batch for table in tables for batch in table.to_batches(_BATCH_ROWS)):
         for row in batch.to_pylist():
             if "kept" in row:
@@ -29,7 +28,7 @@ def as_rows(tables: Iterable[pa.Table]) -> Iterator[Row]:
             yield row
 
 
-def write_jsonl(rows: Iterable[Row], stream: BinaryIO) -> None:
+def write_jsonl(rows: Iterable[StoredRow], stream: BinaryIO) -> None:
     for row in rows:
         line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
         # JSON allows these raw, but some readers take them for the end of a line.

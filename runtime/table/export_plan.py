@@ -6,10 +6,10 @@ from typing import BinaryIO, Literal
 from newsprism.models.errors import UsageError
 from newsprism.runtime.table import reader
 from newsprism.runtime.table.export import as_rows, write_csv, write_jsonl, write_parquet
-from newsprism.runtime.table.export_tables import Rows, columns_for, shaped
+from newsprism.runtime.table.export_tables import RowUnit, columns_for, shaped
 from newsprism.runtime.table.export_types import KeptTypes, find_types
 from newsprism.runtime.table.filters import Filters
-from newsprism.runtime.table.folder import Kind, OutputFolder
+from newsprism.runtime.table.folder import OutputFolder, TableKind
 from newsprism.runtime.table.latest import Latest
 from newsprism.runtime.table.manifest import Manifest
 from newsprism.runtime.table.schema import SCHEMAS
@@ -23,14 +23,14 @@ def select(
     rejects: bool,
     latest: bool,
     filters: Filters = Filters(),  # noqa: B008
-    rows: Rows = "articles",
+    rows: RowUnit = "articles",
     typed: bool = False,
 ) -> tuple[Selection, KeptTypes]:
     """Types are those of the whole output, so that every subset of it has the same schema."""
     if rejects and (latest or rows != "articles"):
         option = "--latest" if latest else f"--rows {rows}"
         raise UsageError(f"rejects are not articles, so they cannot be read with {option}.")
-    kind: Kind = "rejects" if rejects else "articles"
+    kind: TableKind = "rejects" if rejects else "articles"
 
     def read(state: Manifest) -> tuple[Selection, KeptTypes]:
         filters.check(state, kind)
@@ -50,7 +50,7 @@ def export(
     rejects: bool,
     latest: bool,
     filters: Filters,
-    rows: Rows,
+    rows: RowUnit,
     format: Format,
 ) -> None:
     """Nothing is written if the filters are wrong, or match nothing."""

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from newsprism.models.article import ROLES
 from newsprism.runtime.table.export_types import KeptTypes, kept_columns
 
-Rows = Literal["articles", "sentences", "comments"]
+RowUnit = Literal["articles", "sentences", "comments"]
 
 _BEFORE = ["id", "lang", "title"]
 _AFTER = ["source", "position", "run", "text_hash"]
@@ -18,12 +18,12 @@ _MODELS = {"sentences": "profiler", "comments": "commenter"}
 _REPEATED_BYTES = 4 << 20
 
 
-def columns_for(rows: Rows) -> list[str] | None:
+def columns_for(rows: RowUnit) -> list[str] | None:
     """The stored columns that `shaped` needs."""
     return None if rows == "articles" else [*_BEFORE, *_AFTER, rows, "models", "kept"]
 
 
-def shaped(table: pa.Table, rows: Rows, types: KeptTypes) -> Iterator[pa.Table]:
+def shaped(table: pa.Table, rows: RowUnit, types: KeptTypes) -> Iterator[pa.Table]:
     """One or more tables, even for no rows. `types` names the kept fields; rejects have none."""
     kept = kept_columns(table, types)
     if rows == "articles":

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from newsprism.runtime import storage
 from newsprism.runtime.table import staging
 from newsprism.runtime.table.counts import RunCounts, count_values
-from newsprism.runtime.table.folder import Kind, OutputFolder, kind_of
+from newsprism.runtime.table.folder import OutputFolder, TableKind, kind_of
 from newsprism.runtime.table.manifest import DataFile
 from newsprism.runtime.table.reader import read_groups
 from newsprism.runtime.table.schema import SCHEMAS
@@ -63,7 +63,7 @@ class NewFile:
 
 def publish(
     folder: OutputFolder,
-    paths: Mapping[Kind, str],
+    paths: Mapping[TableKind, str],
     spans: Sequence[staging.Span],
     order: int,
     run: str,

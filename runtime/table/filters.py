@@ -1,5 +1,6 @@
 """Chooses stored rows by id, and by the values of their plain columns and kept fields."""
 
+import json
 import operator
 import re
 from collections.abc import Callable, Iterable
@@ -16,7 +17,7 @@ import pyarrow.compute as pc
 
 from newsprism.models.errors import UsageError
 from newsprism.runtime import storage
-from newsprism.runtime.table.folder import Kind
+from newsprism.runtime.table.folder import TableKind
 from newsprism.runtime.table.manifest import Manifest
 from newsprism.runtime.table.schema import SCHEMAS
 
@@ -32,6 +33,8 @@ _SIGNS: dict[str, Callable[[Any, Any], bool]] = {
 _CONDITION = re.compile(rf"(.+?)({'|'.join(_SIGNS)})(.*)", re.DOTALL)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_LIKE_A_DATE = re.compile(r"[12]\d{3}(\d{4})?")
+_PADDED = re.compile(r"0\d+\Z")
 _NAMES = ("id", "title", "source", "text_hash")  # 007 and 7 are different names
 
 
@@ -62,8 +65,10 @@ class Condition:
     @property
     def reading(self) -> Callable[[str], Any]:
         """Turns a stored text into something to compare, or into None."""
-        if self.field in _NAMES and not self.orders:
+        if not self.orders and (self.field in _NAMES or _PADDED.match(self.value)):
             return str
+        if not self.orders and self.value.lower() in ("true", "false"):
+            return str.lower
         if _number(self.value) is not None:
             return _number
         if _moment(self.value):
@@ -110,9 +115,7 @@ class Filters:
     ) -> Self:
         """From --id, --ids and --where."""
         listed = _read_ids(ids_file) if ids_file is not None else []
-        conditions = map(Condition.parse, [where] if isinstance(where, str) else where or ())
-        given = [ids] if isinstance(ids, str) else ids or ()
-        return cls(frozenset([*map(str, given), *listed]), tuple(conditions))
+        return cls(frozenset([*(ids or ()), *listed]), tuple(map(Condition.parse, where or ())))
 
     def __bool__(self) -> bool:
         return bool(self.ids or self.where)
@@ -122,7 +125,7 @@ class Filters:
         """The columns that `mask` needs."""
         return sorted({c.column for c in self.where} | ({"id"} if self.ids else set()))
 
-    def check(self, state: Manifest, kind: Kind = "articles") -> None:
+    def check(self, state: Manifest, kind: TableKind = "articles") -> None:
         """Raise UsageError for a field that this output does not have."""
         plain = [*_plain(kind), "run_date"]
         kept = state.kept_fields() if kind == "articles" else []
@@ -147,20 +150,27 @@ class Filters:
         if self.ids:
             one = len(self.ids) == 1
             asked.insert(0, f"the id {min(self.ids)!r}" if one else f"the {len(self.ids):,} ids")
-        return UsageError(f"no stored row matches {' and '.join(asked) or 'at all'}.")
+        hints = (
+            f"\n{c.value} is compared as a number. Write a date as 2025-01-31."
+            for c in self.where
+            if c.orders and _LIKE_A_DATE.fullmatch(c.value)
+        )
+        what = " and ".join(asked) or "at all"
+        return UsageError(f"no stored row matches {what}.{next(hints, '')}")
 
     @cached_property
     def _id_array(self) -> pa.Array:
         return pa.array(list(self.ids), pa.string())
 
 
-def _plain(kind: Kind) -> list[str]:
+def _plain(kind: TableKind) -> list[str]:
     return [field.name for field in SCHEMAS[kind] if not pa.types.is_nested(field.type)]
 
 
 def _read_ids(file: str) -> list[str]:
     try:
-        lines = storage.read_bytes(file).decode("utf-8-sig").split("\n")
+        data = storage.read_bytes(file)
+        lines = re.split("[\r\n]", data.decode(json.detect_encoding(data)))  # or UTF-16
     except (storage.NotFound, UnicodeDecodeError) as error:
         raise UsageError(f"--ids takes a UTF-8 file with one id a line: {error}") from error
     if not (ids := [line.strip() for line in lines if line.strip()]):

@@ -3,15 +3,16 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from newsprism.models.errors import UsageError
 from newsprism.runtime import storage
+from newsprism.runtime.storage.urls import Url
 
 FORMAT_VERSION = 2
 
-Kind = Literal["articles", "rejects"]
-KINDS: tuple[Kind, ...] = ("articles", "rejects")
+TableKind = Literal["articles", "rejects"]
+TABLE_KINDS: tuple[TableKind, ...] = ("articles", "rejects")
 
 _STATE = "_newsprism"
 _DATA_FILE = re.compile(r"(?:articles|rejects)/run_date=[\d-]{10}/\d{8}-[\w-]+\.parquet")
@@ -22,6 +23,10 @@ class OutputFolder:
     """`url` is normalized. Paths in manifests and receipts are relative to it."""
 
     url: str
+
+    @classmethod
+    def named(cls, given: Url) -> Self:
+        return cls(storage.normalize(given))
 
     def at(self, path: str) -> str:
         return storage.join(self.url, path)
@@ -38,7 +43,11 @@ class OutputFolder:
     def owns(self, url: str) -> bool:
         """Whether this is one of the things that Newsprism writes here."""
         inside = url.startswith(f"{self.url}/")
-        return inside and self.relative(url).partition("/")[0] in (*KINDS, _STATE, "report.html")
+        return inside and self.relative(url).partition("/")[0] in (
+            *TABLE_KINDS,
+            _STATE,
+            "report.html",
+        )
 
     def exists(self) -> bool:
         """Whether a run has ever started here. A format that is too new is refused."""
@@ -78,7 +87,7 @@ class OutputFolder:
     def data_files(self) -> dict[str, storage.StoredObject]:
         """What a plain Parquet reader would see, by path."""
         files = {}
-        for obj in (obj for kind in KINDS for obj in self.list_under(self.at(kind))):
+        for obj in (obj for kind in TABLE_KINDS for obj in self.list_under(self.at(kind))):
             path = self.relative(obj.url)
             if _DATA_FILE.fullmatch(path):
                 files[path] = obj
@@ -90,7 +99,7 @@ class OutputFolder:
         return files
 
 
-def kind_of(path: str) -> Kind:
+def kind_of(path: str) -> TableKind:
     return "rejects" if path.startswith("rejects") else "articles"
 
 

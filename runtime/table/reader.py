@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.runtime import storage
 from newsprism.runtime.table import manifest, schema
-from newsprism.runtime.table.folder import Kind, OutputFolder, kind_of
+from newsprism.runtime.table.folder import OutputFolder, TableKind, kind_of
 from newsprism.runtime.table.manifest import Manifest
 
 T = TypeVar("T")
@@ -59,13 +59,13 @@ def at_one_commit(folder: OutputFolder, read: Callable[[Manifest], T]) -> T:
     )
 
 
-def files_with_rows(state: Manifest, kind: Kind) -> list[str]:
+def files_with_rows(state: Manifest, kind: TableKind) -> list[str]:
     """In the order of their first rows."""
     paths = (path for path, file in state.files.items() if kind_of(path) == kind and file.rows)
     return sorted(paths, key=lambda path: state.files[path].first)
 
 
-def scan(folder: OutputFolder, state: Manifest, kind: Kind, columns: Sequence[str]) -> Tables:
+def scan(folder: OutputFolder, state: Manifest, kind: TableKind, columns: Sequence[str]) -> Tables:
     """Every row once. Small files are joined, so that the cost follows rows and not files."""
     files = (read_groups(folder, path, columns) for path in files_with_rows(state, kind))
     return joined(chain.from_iterable(read_ahead(files)), BATCH_BYTES)
@@ -83,7 +83,7 @@ def read_groups(folder: OutputFolder, path: str, columns: Sequence[str] | None =
 
 
 def read_group(
-    file: pq.ParquetFile, group: int, kind: Kind, columns: Sequence[str] | None
+    file: pq.ParquetFile, group: int, kind: TableKind, columns: Sequence[str] | None
 ) -> pa.Table:
     stored = columns and list({*columns, *(["run"] if "first_run" in columns else [])})
     tops = columns and list(dict.fromkeys(name.partition(".")[0] for name in columns))

@@ -9,7 +9,9 @@ from typing import Any
 import pyarrow as pa
 
 from newsprism.models.article import Result, content_digest
-from newsprism.runtime.table.folder import FORMAT_VERSION, Kind
+from newsprism.runtime.table.folder import FORMAT_VERSION, TableKind
+
+StoredRow = dict[str, Any]
 
 _TEXT, _INT, _FLOAT = pa.string(), pa.int32(), pa.float64()
 _METADATA = {"newsprism.format_version": str(FORMAT_VERSION)}
@@ -55,7 +57,7 @@ ARTICLES = pa.schema(
     _METADATA,
 )
 REJECTS = pa.schema({**_ORIGIN, "reason": _TEXT, "message": _TEXT, "excerpt": _TEXT}, _METADATA)
-SCHEMAS: dict[Kind, pa.Schema] = {"articles": ARTICLES, "rejects": REJECTS}
+SCHEMAS: dict[TableKind, pa.Schema] = {"articles": ARTICLES, "rejects": REJECTS}
 
 
 def result_columns(results: Sequence[Result]) -> dict[str, pa.Array]:
@@ -67,7 +69,7 @@ def text_hash(body: str) -> str:
     return content_digest("".join(body.split()))
 
 
-def conform(table: pa.Table, kind: Kind, columns: Sequence[str] | None = None) -> pa.Table:
+def conform(table: pa.Table, kind: TableKind, columns: Sequence[str] | None = None) -> pa.Table:
     """Rows of any format, in today's schema. What their file lacks is null, but for `first_run`."""
     schema = SCHEMAS[kind]
     wanted = pa.schema([schema.field(name) for name in columns or schema.names], _METADATA)

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from newsprism.models.errors import NewsprismError
 from newsprism.runtime.table import reader
 from newsprism.runtime.table.filters import Filters
-from newsprism.runtime.table.folder import Kind, OutputFolder
+from newsprism.runtime.table.folder import OutputFolder, TableKind
 from newsprism.runtime.table.latest import KEY, Latest
 from newsprism.runtime.table.manifest import Manifest
 from newsprism.runtime.table.reader import Tables
 
-Place = tuple[int, str, int]  # commit, source and position
+SortKey = tuple[int, str, int]  # commit, source and position
 _END = 1 << 62
 
 
@@ -32,7 +32,7 @@ class Selection:
 
     folder: OutputFolder
     state: Manifest
-    kind: Kind = "articles"
+    kind: TableKind = "articles"
     filters: Filters = field(default_factory=Filters)
     latest: Latest | None = None
     columns: Sequence[str] | None = None
@@ -73,7 +73,7 @@ class Selection:
 
     def _in_order(
         self, state: Manifest, unshown: Mapping[str, int]
-    ) -> Iterator[tuple[list[pa.Table], Place]]:
+    ) -> Iterator[tuple[list[pa.Table], SortKey]]:
         paths = reader.files_with_rows(state, self.kind)
         paths = [p for p in paths if any(unshown.get(s) != _END for s in state.files[p].rows)]
         files = (self._read(path, unshown) for path in paths)
@@ -103,13 +103,13 @@ class Selection:
 
 
 def _merge(
-    firsts: Sequence[Place], files: Iterator[Tables]
-) -> Iterator[tuple[list[pa.Table], Place]]:
+    firsts: Sequence[SortKey], files: Iterator[Tables]
+) -> Iterator[tuple[list[pa.Table], SortKey]]:
     """Merge sorted files, opening each only when its first row is due.
 
     Each step gives the new rows, if any, that come before a place, and that place.
     """
-    heap: list[tuple[Place, int, Tables | None]] = [(f, n, None) for n, f in enumerate(firsts)]
+    heap: list[tuple[SortKey, int, Tables | None]] = [(f, n, None) for n, f in enumerate(firsts)]
     waiting: list[pa.Table] = []
     while heap:
         (commit, *_), number, rest = heapq.heappop(heap)
@@ -127,5 +127,5 @@ def _merge(
         yield due, bound
 
 
-def _place(commit: int, table: pa.Table, row: int) -> Place:
+def _place(commit: int, table: pa.Table, row: int) -> SortKey:
     return commit, table["source"][row].as_py(), table["position"][row].as_py()

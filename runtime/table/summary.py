@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from newsprism.runtime.table import verdict
+from newsprism.runtime.table import exit_codes
 from newsprism.runtime.table.folder import FORMAT_VERSION
 from newsprism.runtime.terminal import counted, duration, printable
 
@@ -15,7 +15,7 @@ _SHOWN = 10
 
 
 @dataclass(frozen=True, order=True)
-class Problem:
+class UnscoredFile:
     """An object that committed no rows, and that the next run will try again."""
 
     source: str
@@ -67,7 +67,7 @@ class Summary:
     unknown_objects: int = 0
     lost_files: int = 0
     unknown: list[str] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[UnscoredFile] = field(default_factory=list)
     workers: int = 0
     rate: float = 0.0
     seconds: float = 0.0
@@ -85,7 +85,7 @@ class Summary:
     def exit_code(self) -> int:
         """0, or 3 if the run is done but needs a look. A run that fails raises instead."""
         problems = len(self.problems) + self.reject_reasons.get("out_of_memory", 0)
-        return verdict.exit_code(self.read, self.rejected, problems, self.max_reject_rate)
+        return exit_codes.exit_code(self.read, self.rejected, problems, self.max_reject_rate)
 
     def add(self, name: str, counts: Mapping[str, int]) -> None:
         """Add to one of the fields that count by value."""
@@ -162,7 +162,7 @@ class Summary:
             ),
         ]
         lines = [text.format(counted(count, noun)) for count, noun, text in notes if count]
-        if verdict.too_many_rejects(self.read, self.rejected, self.max_reject_rate):
+        if exit_codes.too_many_rejects(self.read, self.rejected, self.max_reject_rate):
             lines.append(
                 f"{self.rejected / self.read:.1%} of the rows were rejected, which is over "
                 f"--max-reject-rate {self.max_reject_rate:g}."

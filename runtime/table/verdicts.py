@@ -5,7 +5,7 @@ it outlives any rewrite of the data files, needs no lease, and two editors overw
 on the same draft.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,10 +18,9 @@ from newsprism.models.errors import UsageError
 from newsprism.runtime import storage
 from newsprism.runtime.storage import StoredObject
 from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.schema import StoredRow
 
 T = TypeVar("T")
-State = Literal["accepted", "edited", "rejected"]
-Row = Mapping[str, Any]
 
 THREADS = 8
 _TEXT_COLUMNS = ("sentences", "cleaned_body")
@@ -35,14 +34,14 @@ class Verdict:
     `article` has the row's other columns as they were, so that filters still apply to it.
     """
 
-    state: State
+    state: Literal["accepted", "edited", "rejected"]
     text: str
     at: datetime
     draft: Comment
     article: dict[str, Any]
     story: str
 
-    def is_about(self, row: Row) -> bool:
+    def is_about(self, row: StoredRow) -> bool:
         """Format 1 has no hash of the text, so a verdict given there goes by id and title."""
         same_name = all(self.article[name] == row[name] for name in ("id", "title"))
         return same_name and self.article["text_hash"] in (None, row["text_hash"])
@@ -51,7 +50,7 @@ class Verdict:
 _VERDICT, _STORY = TypeAdapter(Verdict), TypeAdapter(dict[str, Any])
 
 
-def give(folder: OutputFolder, row: Row, draft: Comment, accept: bool, text: str) -> Verdict:
+def give(folder: OutputFolder, row: StoredRow, draft: Comment, accept: bool, text: str) -> Verdict:
     """Store a verdict durably, in place of any earlier one on this draft."""
     story = _STORY.dump_json({name: row[name] for name in _TEXT_COLUMNS})
     verdict = Verdict(
@@ -70,7 +69,7 @@ def give(folder: OutputFolder, row: Row, draft: Comment, accept: bool, text: str
     return verdict
 
 
-def withdraw(folder: OutputFolder, row: Row, draft: Comment) -> None:
+def withdraw(folder: OutputFolder, row: StoredRow, draft: Comment) -> None:
     """The copy of the text goes with the last verdict."""
     storage.delete(_urls(folder, row, draft))
     left = [obj.url for obj in folder.list_under(_place(folder, row["id"]))]
@@ -132,7 +131,7 @@ def _story_url(folder: OutputFolder, verdict: Verdict) -> str:
     return _place(folder, verdict.article["id"], f"{verdict.story}.story")
 
 
-def _urls(folder: OutputFolder, row: Row, draft: Comment) -> list[str]:
+def _urls(folder: OutputFolder, row: StoredRow, draft: Comment) -> list[str]:
     """Where a verdict on this draft goes, and then where one given in format 1 would be."""
     hashes = dict.fromkeys([row["text_hash"] or "", ""])
     names = (content_digest(row["title"], text_hash, draft.text) for text_hash in hashes)

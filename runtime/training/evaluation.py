@@ -1,4 +1,4 @@
-"""A model's metrics on labelled data, through the Analyzer that users run."""
+"""A model's metrics on labelled data, through the analyzer that users run."""
 
 import time
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from newsprism.models.analyzer import Analyzer
+from newsprism.models.analyzer import LocalAnalyzer
 from newsprism.models.article import LANGUAGES, Article, Result
 from newsprism.models.commenter import rows as commented
 from newsprism.models.errors import NewsprismError, UsageError
@@ -25,7 +25,7 @@ Parsed = TypeVar("Parsed")
 
 
 def evaluate_roles(
-    analyzers: Sequence[Analyzer], data: str, split: str, raw: bool = False
+    analyzers: Sequence[LocalAnalyzer], data: str, split: str, raw: bool = False
 ) -> list[dict[str, float]]:
     """Each profiler's metrics, on the articles that all of them read. Each after the first has its
     gain over that one.
@@ -57,7 +57,7 @@ def evaluate_roles(
 
 
 def evaluate_comments(
-    analyzer: Analyzer, data: str, split: str, judge: Judge | None = None
+    analyzer: LocalAnalyzer, data: str, split: str, judge: Judge | None = None
 ) -> tuple[dict[str, float], list[tuple[Article, list[str], Result]]]:
     """The metrics, and each article with its readers' comments and its result."""
     rows = []

@@ -1,17 +1,17 @@
-"""The guard's rates on labelled data, through the Analyzer that users run."""
+"""The guard's rates on labelled data, through the analyzer that users run."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from newsprism.models.analyzer import Analyzer
+from newsprism.models.analyzer import LocalAnalyzer
 from newsprism.models.article import Article
 from newsprism.models.guard.corpus import LIGHT_CATEGORIES, Case, parse_row
 from newsprism.models.guard.metrics import rates
 from newsprism.runtime.training.evaluation import batches, required
 
 
-def evaluate_guard(analyzer: Analyzer, data: str, split: str) -> dict[str, float]:
-    """Of the whole guard, as the Analyzer applies it. A sensitive article counts as caught
+def evaluate_guard(analyzer: LocalAnalyzer, data: str, split: str) -> dict[str, float]:
+    """Of the whole guard, as the analyzer applies it. A sensitive article counts as caught
     whichever reason it is withheld for, and a false alarm is one for any reason."""
     counts: dict[str, Counter[tuple[bool, bool]]] = defaultdict(Counter)
     for batch in batches(data, split, parse_row):

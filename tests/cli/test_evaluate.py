@@ -4,12 +4,12 @@ from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import torch
 
 from newsprism.cli.main import main
-from newsprism.cli.topic_plot import topic_plot
-from newsprism.models.evaluation.topic_map import Point, tsne
+from newsprism.models.evaluation.topic_map import scatter
 from newsprism.models.hub import MIRROR_VARIABLE
 from tests.fiction import (
     STEADY_COMMENTER,
@@ -111,9 +111,9 @@ def test_drafts_and_the_plot_are_written(evaluate):
     ]
     assert all(draft["id"] == draft["result"]["id"] for draft in drafts)
     assert any(draft["result"]["comments"] for draft in drafts)
-    dots = ElementTree.parse("new/p.svg").findall("{*}circle")
+    dots = ElementTree.parse("new/p.svg").findall(".//{*}use[{*}title]")
     assert {dot[0].text for dot in dots} == {text for row in rows for text in row["comments"]}
-    assert len({dot.get("fill") for dot in dots}) == 2
+    assert len({dot.get("style") for dot in dots}) == 2
 
 
 @pytest.mark.parametrize("flags", [["profiler", "--plot=p.svg"], [*COMMENTER, "--plot=p.png"]])
@@ -122,16 +122,16 @@ def test_a_plot_that_cannot_be_made_is_refused_first(evaluate, flags):
     assert (run.code, run.out) == (2, "") and "--plot" in run.err
 
 
+def test_a_plot_without_its_extra_is_refused_first(evaluate, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn", None)
+    run = evaluate(commented_rows(1), *COMMENTER, "--plot=p.svg")
+    assert (run.code, run.out) == (2, "") and "newsprism[plot]" in run.err
+
+
+@pytest.mark.filterwarnings("error")
 def test_a_plots_text_is_never_markup():
-    text = "</text><script>&\x00\ud83d\uffff"
-    root = ElementTree.fromstring(topic_plot([Point(0, 0, 0, text)], [[text]], text).encode())
+    text = "</text><script>& $\\x$ 渡轮"
+    spoiled = [text + "\x00\ud83d\uffff"] * 3
+    root = ElementTree.fromstring(scatter(np.eye(3, 2), np.zeros(3, int), spoiled, [spoiled[:1]]))
     assert root.find(".//{*}script") is None
-    assert "".join(root.itertext()).count("</text><script>&") == 4
-
-
-def test_tsne_keeps_neighbours_together():
-    clusters = torch.arange(90) % 6
-    noise = torch.randn(90, 6, generator=torch.Generator().manual_seed(0))
-    places = tsne(8 * torch.eye(6)[clusters] + noise)
-    nearest = torch.cdist(places, places).fill_diagonal_(torch.inf).argmin(1)
-    assert clusters[nearest].equal(clusters)
+    assert "".join(root.itertext()).count(text) == 4

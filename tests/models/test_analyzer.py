@@ -170,6 +170,8 @@ def test_a_bad_article_names_its_field(fields, field):
     [
         ({"tasks": ["summarise"]}, "tasks must be"),
         ({"comments": 0}, "comments must be from 1"),
+        ({"comments": "5"}, "comments must be a whole number"),
+        ({"seed": 0.5}, "seed must be a whole number"),
         ({"device": "gpu"}, "device must be"),
         ({"profiler": "quick"}, "neither a bundled model"),
         ({"guard": "lenient"}, "no guard at 'lenient'"),
@@ -186,3 +188,8 @@ def test_bad_settings_fail_at_once(arguments, message):
 def test_a_table_gives_the_results_of_its_rows(analyzer, results, make):
     table = make([{"id": a.id, "Headline": a.title, "text": a.body} for a in SAMPLES[:2]])
     assert list(map(decisions, analyzer.analyze(table))) == list(map(decisions, results[:2]))
+
+
+def test_a_series_of_articles_is_no_table(analyzer, results):
+    found = analyzer.analyze(pd.Series(SAMPLES[:1]))
+    assert list(map(decisions, found)) == [decisions(results[0])]

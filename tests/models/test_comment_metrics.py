@@ -43,22 +43,17 @@ def test_cider_clips_repeats_and_penalises_length():
     assert cider(split("a a b", "z"), [split("a b", "q"), split("c d")]) == approx(first / 2)
 
 
-def test_meteor_counts_a_stem_as_part_of_a_match():
-    # Two exact matches and one stem, in two chunks; 4 candidate and 5 reference words.
-    precision, recall = 2.6 / 4, 2.6 / 5
-    mean = precision * recall / (0.85 * precision + 0.15 * recall)
-    expected = mean * (1 - 0.6 * (2 / 3) ** 0.2)
+def test_meteor_matches_stems_and_takes_the_best_reference():
+    # Three matches, one of them by its stem, in two chunks; 4 candidate and 5 reference words.
+    precision, recall = 3 / 4, 3 / 5
+    mean = precision * recall / (0.9 * precision + 0.1 * recall)
     references = [split("the fare will rise again", "nothing shared")]
-    assert meteor(split("The fares are again"), references) == approx(expected)
+    assert meteor(split("The fares are again"), references) == approx(mean * (1 - 0.5 * 8 / 27))
 
 
-def test_meteor_pairs_a_repeated_word_so_as_to_keep_a_run_whole():
-    expected = 2 / (0.85 * 4 + 0.15 * 2) * (1 - 0.6 * 0.5**0.2)
-    assert meteor(split("a b"), [split("a x a b")]) == approx(expected)
-
-
-def test_meteor_sums_counts_over_articles_before_it_scores():
-    assert meteor(split("雨 停 了", "x"), [split("雨 停 了"), split("y")]) == approx(3 / 4)
+def test_meteor_is_the_mean_over_articles_and_knows_no_synonyms():
+    found = meteor(split("雨 停 了", "car"), [split("雨 停 了"), split("auto")])
+    assert found == approx((1 - 0.5 / 27) / 2)
 
 
 def test_distinct_pools_comments_but_does_not_join_them():

@@ -84,6 +84,13 @@ def test_a_dotted_body_joins_paragraphs_but_never_articles(shaped):
     assert len(shaped(page, body="f.s")) == 3
 
 
+def test_a_dotted_body_never_joins_articles_that_are_in_envelopes(shaped):
+    nodes = [{"node": {"id": a["id"], "title": a["title"], "story": a["body"]}} for a in ARTICLES]
+    with pytest.raises(NotUnderstood, match=r"--rows-at feed\.edges --body-field story\."):
+        shaped({"feed": {"edges": nodes}}, body="feed.edges.node.story")
+    assert shaped({"feed": {"edges": nodes}}, rows_at="feed.edges", body="story") == ARTICLES
+
+
 def test_a_bad_element_of_a_wrapped_list_costs_one_row_and_has_its_own_line(rows):
     text = f'{{"found": [\n{json.dumps(TRAM)},\n{{"body": oops}},\n{json.dumps(CHOIR)}\n]}}'
     assert rows("a.json", text) == [TRAM, (3, "bad_json"), CHOIR]

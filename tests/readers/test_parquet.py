@@ -1,6 +1,7 @@
 import datetime
 import gzip
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -36,6 +37,12 @@ def test_a_bad_value_costs_one_row_and_has_its_row_number(rows):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_gz_suffix_may_mean_the_codec_or_the_whole_file(rows, pack):
     assert rows("a.parquet.gz", pack(as_parquet(ARTICLES, compression="gzip"))) == ARTICLES
+
+
+def test_ids_that_pandas_saved_as_a_range_are_read(rows):
+    frame = pd.DataFrame({"body": ["One.", "Two.", "Three."]}, pd.RangeIndex(10, 16, 2, name="id"))
+    found = rows("a.parquet", frame.to_parquet(row_group_size=2))
+    assert [row["id"] for row in found] == ["10", "12", "14"]
 
 
 def test_a_table_may_have_no_rows(rows):

@@ -124,7 +124,7 @@ def test_uncommitted_files_are_not_counted(local):
     local.put("a.jsonl", lines(article()))
     score(local)
     (url,) = local.files("articles")
-    storage.copy(url, url.replace("/00000001-", "/00000002-"))
+    storage.write_bytes(url.replace("/00000001-", "/00000002-"), storage.read_bytes(url))
     assert findings(local).total.articles == 1
 
 

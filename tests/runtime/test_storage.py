@@ -60,18 +60,6 @@ def test_a_missing_object_is_none_or_not_found_and_deleting_it_is_fine(root):
         storage.read_bytes(gone)
 
 
-def test_a_copy_outlives_its_source(root, tmp_path):
-    fill(root, "a b+c", "old")
-    source = storage.join(root, "a b+c")
-    targets = [f"{root}/new/folder/a", f"{root}/old", tmp_path / "on disk"]
-    for target in targets:
-        storage.copy(source, target)
-    storage.delete(source)
-    assert [storage.read_bytes(target) for target in targets] == [b"a b+c"] * 3
-    with pytest.raises(storage.NotFound):
-        storage.copy(source, f"{root}/never")
-
-
 def test_a_stream_seeks(root):
     data, url = os.urandom(700_000), storage.join(root, "blob")
     storage.write_bytes(url, data)

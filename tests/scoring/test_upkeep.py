@@ -59,12 +59,30 @@ def stored_text(site):
         ("kept.x = a=b", ["a=b", "A=B"], [0]),
         ("x!=a", ["a", "b", None], [1]),
         ("id=007", ["007", "7"], [0]),
+        ("x=01000", ["01000", "1000"], [0]),
+        ("x=True", ["true", "TRUE", "false"], [0, 1]),
     ],
 )
 def test_filters_compare_numbers_and_dates_as_such(where, values, chosen):
     table = pa.Table.from_pylist([{"id": v, "kept": [("x", v)]} for v in values], ARTICLES)
     mask = Filters.parse(where=[where]).mask(table).to_pylist()
     assert [number for number, hit in enumerate(mask) if hit] == chosen
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_of_ids_may_come_from_any_editor(tmp_path, encoding):
+    (tmp_path / "ids").write_bytes("007\r\n渡 1\r8 \n".encode(encoding))
+    assert Filters.parse(ids_file=str(tmp_path / "ids")).ids == {"007", "渡 1", "8"}
+
+
+def test_a_year_that_matches_nothing_is_told_how_to_write_a_date():
+    assert "Write a date as" in str(Filters.parse(where=["published<2025"]).nothing_matched())
+
+
+def test_erase_counts_the_ids_that_it_did_not_find(local):
+    shutil.copytree(FORMAT_1, local.output)
+    run = CliRunner().invoke(app, ["erase", local.output, "--id=007", "--id=8", "--id=x", "-y"])
+    assert "no stored article has, and that will be kept out: 2." in run.stderr
 
 
 def test_filters_that_make_no_sense_are_refused(tmp_path):

@@ -3,6 +3,7 @@
 import pytest
 
 from newsprism import Analyzer
+from newsprism.models.analyzer import LocalAnalyzer
 from newsprism.serve_deploy.batches import CommentStep, ProfileStep
 from tests.fiction import STEADY_COMMENTER, news
 from tests.serving.harness import refusal, samples
@@ -16,7 +17,7 @@ ARTICLES = [news(reason) for reason in ("political", "tragedy", None)]
 def real(start):
     async def start_real(**settings):
         server = await start(settings={"commenter": STEADY_COMMENTER, **settings})
-        analyzer = Analyzer.from_settings(server.config.settings)
+        analyzer = LocalAnalyzer(server.config.settings)
         server.profiler.step, server.commenter.step = ProfileStep(analyzer), CommentStep(analyzer)
         return server
 

@@ -32,7 +32,9 @@ def migrate_config(old: Mapping[str, Any]) -> dict[str, Any]:
     new["layout"] = {
         "opening": " {title}\n1: {lead}\n",
         "brief": "2: {focus}\n2:",
-        "cued_topics": [topic.name for topic in list_topics(Settings(), old["lang"])],
+        "cued_topics": [
+            topic.name for topic in list_topics(Settings(commenter="fluent"), old["lang"])
+        ],
     }
     return new
 
@@ -43,7 +45,7 @@ def migrate_weights(folder: Path, lang: str, old: dict[str, Tensor]) -> dict[str
     clusters = TopicModel(*old["topics.bag.weight"].shape, *means.shape[::-1]).eval()
     clusters.load_state_dict({name: old[f"topics.{name}"] for name in clusters.state_dict()})
     shares = []
-    for topic in list_topics(Settings(), lang):
+    for topic in list_topics(Settings(commenter="fluent"), lang):
         words = ([*vocabulary.encode(split_words(text)), END] for text in topic.examples)
         shares.append(clusters(pad(words, means.device)).log_posterior.exp().mean(0))
     cues = functional.linear(torch.stack(shares) @ means, old["topic_cue.weight"].float())
