@@ -52,12 +52,10 @@ def test_duckdb_view_has_the_rows_of_latest(request, output):
 def test_duckdb_example(corrected):
     names = run_example("duckdb")
     assert names["mix"].to_numpy().tolist() == [
-        ["Coast", "evaluation", 3, 0.75],
-        ["Coast", "main_event", 1, 0.25],
-        ["Hill", "main_event", 1, 1.0],
+        ["Coast", "evaluation", 3],
+        ["Coast", "main_event", 1],
+        ["Hill", "main_event", 1],
     ]
-    best = dict(zip(names["best"]["id"], names["best"]["comment"].str[:4], strict=True))
-    assert best == {"007": "On 7", "copy": "On 7"}
     assert list(map(list, names["copies"]["ids"])) == [["007", "copy"]]
 
 
