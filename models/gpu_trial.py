@@ -1,6 +1,7 @@
 """Runs each bundled model once on a device, for `newsprism doctor`."""
 
 from collections.abc import Container
+from typing import Any
 
 from newsprism.models import catalog
 from newsprism.models.analyzer import LocalAnalyzer
@@ -37,8 +38,9 @@ def try_models(device: str, pretrained: Container[str] = ()) -> dict[str, str | 
 
 def _failure(device: str, kind: str, name: str) -> str | None:
     task = "profile" if kind == "profiler" else "comment"
+    options: dict[str, Any] = {"tasks": task, kind: name}
     try:
-        LocalAnalyzer(Settings.from_options(tasks=task, **{kind: name}), device).analyze(_ARTICLES)
+        LocalAnalyzer(Settings(**options), device).analyze(_ARTICLES)
     except Exception as error:  # CUDA's libraries have no error class in common
         return (str(error).strip() or repr(error)).splitlines()[0]
     return None

@@ -82,7 +82,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value, kind = getattr(self, setting.name), type(setting.default)
+            value = getattr(self, setting.name)
+            kind: Any = type(setting.default)
             value = setting.default if value is None else value
             if kind in (int, bool) and not isinstance(value, Integral if kind is int else bool):
                 wanted = "a whole number" if kind is int else "true or false"

@@ -4,6 +4,7 @@ import io
 import random
 import warnings
 from collections.abc import Sequence
+from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib
@@ -23,7 +24,7 @@ _LEAST_POINTS, _MOST_POINTS = 3, 1200
 _SHOWN_CHARACTERS, _LABEL_WORDS = 200, 4
 _SVG = "http://www.w3.org/2000/svg"
 # Text stays text: the viewer's fonts draw it, and a $ starts no formula.
-_STYLE = {"svg.fonttype": "none", "text.parse_math": False}
+_STYLE: Any = {"svg.fonttype": "none", "text.parse_math": False}
 
 
 @torch.no_grad()
@@ -54,12 +55,13 @@ def scatter(
         figure, legend = Figure((12, 8), layout="constrained"), []
         axes = figure.add_subplot(xticks=[], yticks=[])
         axes.set_title(f"{len(texts):,} readers' comments by topic: t-SNE of the mean of q(z|y)")
-        axes.scatter(*places.T, s=20, c=colours[topics], alpha=0.7, gid="comments")
+        axes.scatter(places[:, 0], places[:, 1], s=20, c=colours[topics], alpha=0.7, gid="comments")
         for topic in np.unique(topics):
-            axes.annotate(str(topic), np.median(places[topics == topic], 0), weight="bold")
+            x, y = np.median(places[topics == topic], 0)
+            axes.text(x, y, str(topic), weight="bold")
             label = _shown(f"{topic}: {' '.join(words[topic][:_LABEL_WORDS])}")
             legend.append(Patch(color=colours[topic], label=label))
-        figure.legend(handles=legend, loc="outside right", ncols=1 + len(legend) // 36)
+        figure.legend(handles=legend, loc="outside right upper", ncols=1 + len(legend) // 36)
         figure.savefig(drawn := io.BytesIO(), format="svg")
     root = ElementTree.fromstring(drawn.getvalue())
     dots = root.iterfind(".//*[@id='comments']//{*}use")

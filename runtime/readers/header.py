@@ -60,15 +60,13 @@ def named_rows(url: str, rows: Iterable[Row], fields: Fields, *, ragged: bool) -
             "Add a first line that names the columns, such as id, title and body. "
             "If that line does, name the body with --body-field."
         )
-    names: Sequence[str]
-    header: Sequence[str]
     header = names = columns.names
     if _has_row_names(table[index], below):
         names = ("", *header)
     columns_for(names, fields).require(url, "column", below[0].values if below else ())
     for row in table[:index]:
-        cells = _names(row.values)
-        if len(cells) == len(names) > 1 and all(cells[1:]) and any(map(_PROSE.search, cells)):
+        above = _names(row.values)
+        if len(above) == len(names) > 1 and all(above[1:]) and any(map(_PROSE.search, above)):
             yield row._replace(error=BadRow("bad_csv", "the row is above the header"))
     used = {header[at] for at, _ in columns.roles.values()}
     exported = _EXPORTED.issubset(names)
