@@ -16,7 +16,7 @@ from random import Random
 from newsprism.models.guard.config import REASONS
 from newsprism.models.text.sentences import split_sentences
 from scripts import corpora
-from scripts.corpora import MADE, SPLITS, Row, split_of
+from scripts.corpora import MADE, Row, split_of
 
 _CORPORA = ("en-recent", "en-bbc", "en-allsides", "zh-taiwan", "zh-2023", "zh-thucnews")
 _LETTERS = dict(zip(REASONS, "PTH", strict=True))
@@ -72,26 +72,26 @@ def spliced(rows: list[Row], told: list[Row], lengths: list[int], random: Random
 
 
 def posts(data: Path, name: str) -> list[Row]:
+    """Without validation posts: a threshold that suits tweets drops civil comments."""
     rows = corpora.read(data / f"offensive/{name}.jsonl.gz")
-    return [
-        row | {"split": row["split"] if row["split"] in SPLITS else "validation"} for row in rows
-    ]
+    return [row for row in rows if row["split"] in ("train", "test")]
 
 
 def comments(data: Path) -> Iterator[Row]:
-    """Model-written. Those on validation articles, the planner's included, are kept for testing."""
+    """Model-written. Those on validation articles, the planner's included, are held out."""
     articles = {row["id"]: row for name in _CORPORA for row in corpora.news(data, name)}
     for made in corpora.read(MADE / "planned-comments.jsonl.gz"):
         row = articles[made["id"]]
-        split = "test" if "validation" in (row["split"], split_of(row["body"])) else "train"
+        held = "validation" in (row["split"], split_of(row["body"]))
+        split = ("test", "validation")[len(row["body"]) % 2] if held else "train"
         for comment in made["comments"]:
             yield {"lang": row["lang"], "text": comment["text"], "label": 0, "split": split}
     for row in corpora.fiction():
         for text in row.get("comments", [])[:2]:
             yield {"lang": row["lang"], "text": text, "label": 0, "split": "train"}
     for row in corpora.read(MADE / "fiction-comments.jsonl.gz"):
-        held = split_of(row["text"]) != "train"
-        yield from [row | {"split": "test"}] if held else [row | {"split": "train"}] * _REPEATS
+        split = split_of(row["text"])
+        yield from [row | {"split": split}] * (_REPEATS if split == "train" else 1)
 
 
 def _sentences(row: Row) -> list[str]:
@@ -138,6 +138,10 @@ def main(data: Path, folder: Path, *left_out: str) -> None:
     rare = [case(row) if "body" in row else row for row in composed if "sentence" not in row]
     again += rare * _REPEATS
     corpora.write(Path(f"{folder}-second", "train.jsonl"), again)
+    drafts = [row for row in cases["comments"] if row["split"] == "train"]
+    english = [case(row) for row in learned if row["lang"] == "en"]
+    third = [*random.sample(drafts, 9000), *english, *random.sample(again, 6000)]
+    corpora.write(Path(f"{folder}-third", "train.jsonl"), third)
 
 
 if __name__ == "__main__":

@@ -93,6 +93,9 @@ for step in ${@:-sample accurate-en accurate-zh fast guard planner en zh fluent}
       train guard --recipe meaning --name fast --data "$work/guard" --output "$work/guard-1"
       train guard --recipe meaning --name fast --init "$work/guard-1" --data "$work/guard-second" \
         --validation "$work/guard" --set training.epochs=1 --set training.learning_rate=2e-3 \
+        --output "$work/guard-2"
+      train guard --recipe meaning --name fast --init "$work/guard-2" --data "$work/guard-third" \
+        --validation "$work/guard" --set training.epochs=1 --set training.learning_rate=1e-3 \
         --output "$weights/guard-fast"
       ;;
     planner)
