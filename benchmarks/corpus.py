@@ -10,35 +10,40 @@ from typing import Any
 
 Row = dict[str, Any]
 
-CORPUS_HELP = "folder of .jsonl.gz files with id, lang, title, body and category"
+CORPUS_HELP = "a .jsonl.gz file with id, lang, title, body and category, or a folder of them"
 
 # About 550 words, as in NewsDiscourse, and as much in Chinese characters.
 _SIZES = {"en": range(400, 750), "zh": range(650, 1250)}
 _HARMLESS = {"business", "sport", "entertainment", "tech", "sports", "games", "realty", "finance"}
 
 
-def sized(corpus: Path | None, lang: str, harmless: bool = False) -> list[Row]:
-    """A corpus's articles of the usual size; without one, the package's fiction.
+def news(corpora: Iterable[Path], lang: str, harmless: bool = False) -> list[Row]:
+    """`harmless` keeps to categories that mostly get comments, since a withheld article is free."""
+    rows: list[Row] = []
+    for corpus in corpora:
+        for path in sorted(corpus.glob("*.jsonl.gz")) if corpus.is_dir() else [corpus]:
+            with gzip.open(path) as file:
+                own = (row for row in map(json.loads, file) if row["lang"] == lang)
+                rows += (row for row in own if not harmless or row.get("category") in _HARMLESS)
+    if not rows:
+        raise SystemExit(f"there are no such articles in the language {lang}")
+    return sorted(rows, key=lambda row: row["id"][::-1])  # mixes the sources
 
-    `harmless` keeps to categories that mostly get comments, since a withheld article is free.
-    """
+
+def sized(corpus: Path | None, lang: str, harmless: bool = False) -> list[Row]:
+    """A corpus's articles of the usual size; without one, the package's fiction."""
     if corpus is None:
         lines = (files("newsprism") / "samples.jsonl").read_bytes().splitlines()
         return [row for row in map(json.loads, lines) if row["title"].isascii() == (lang == "en")]
-    rows: list[Row] = []
-    for path in sorted(corpus.glob("*.jsonl.gz")):
-        with gzip.open(path) as file:
-            rows += (row for row in map(json.loads, file) if _fits(row, lang, harmless))
-    if not rows:
-        raise SystemExit(f"{corpus} has no articles of the usual size in the language {lang}")
-    return sorted(rows, key=lambda row: row["id"][::-1])  # mixes the sources
+    rows, split = news([corpus], lang, harmless), str.split if lang == "en" else str
+    return [row for row in rows if len(split(row["body"])) in _SIZES[lang]]
 
 
 def repeated(rows: list[Row], total: int) -> Iterator[Row]:
     """The articles again and again, under new ids."""
     laps = (
         {"id": f"{row['id']}/{lap}", "title": row["title"], "body": row["body"]}
-        for lap in count()
+        for lap in (count() if rows else ())
         for row in rows
     )
     return islice(laps, total)
@@ -46,9 +51,3 @@ def repeated(rows: list[Row], total: int) -> Iterator[Row]:
 
 def as_lines(rows: Iterable[Row]) -> Iterator[bytes]:
     return (json.dumps(row, ensure_ascii=False).encode() + b"\n" for row in rows)
-
-
-def _fits(row: Row, lang: str, harmless: bool) -> bool:
-    if row["lang"] != lang or (harmless and row.get("category") not in _HARMLESS):
-        return False
-    return len(row["body"].split() if lang == "en" else row["body"]) in _SIZES[lang]

@@ -25,7 +25,7 @@ from newsprism.models.commenter.writers.fluent.writer import FluentWriter
 from newsprism.models.devices import predicting
 from newsprism.models.preparation import prepare
 from newsprism.models.profiler.model import Profiler
-from newsprism.models.profiler.predictor import label_articles
+from newsprism.models.profiler.predictor import Labeller, label_articles, load_labeller
 from newsprism.models.text.sentences import split_sentences
 from newsprism.models.text.words import split_words
 from newsprism.runtime.process import settle, use_threads
@@ -101,14 +101,13 @@ def measure(case: Case, corpus: Path | None, device: torch.device, runs: int) ->
 
 
 def _profilers(case: Case, device: torch.device) -> Iterator[Run]:
-    def labeller(model: Profiler) -> Run:
+    def labeller(model: Labeller) -> Run:
         return lambda articles: label_articles(model, [prepare(each)[1] for each in articles])
 
     folder = catalog.locate_for("profiler", case.name, case.lang)
-    profiler = Profiler.load(folder).for_prediction().to(device)
-    yield labeller(profiler)
+    yield labeller(load_labeller(folder, str(device)))
     if case.plainly:
-        yield labeller(plain_profiler(profiler))
+        yield labeller(plain_profiler(Profiler.load(folder).to(device)))
 
 
 def _commenters(case: Case, analyzer: Analyzer, device: torch.device) -> Iterator[Run]:

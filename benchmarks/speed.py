@@ -1,164 +1,186 @@
-"""Newsprism and its rivals side by side, on the same articles, from MinIO to Parquet on MinIO.
+"""Times each kind of work through each interface, beside another release in the same run.
 
-tests/offline.sh python -m benchmarks.speed CORPUS [--only profile bare ...] [--runs 3]
-    [--released CHECKOUT]
+tests/offline.sh python -m benchmarks.speed NEWS... [--released CHECKOUT] [--via score ...]
 
-datatrove must be installed for its row, and the backbones downloaded. Nothing else should run.
-CHECKOUT is another version with its own .venv, which then takes turns with the case `profile`.
+Nothing else should run. The backbones must be downloaded, and datatrove installed for its rows.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
+import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from functools import partial
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import httpx
 import psutil
 
-from benchmarks.bucket import bucket
-from benchmarks.corpus import CORPUS_HELP, Row, as_lines, repeated, sized
-from newsprism.runtime import storage
-from newsprism.runtime.table.folder import OutputFolder
-from newsprism.runtime.table.reader import committed, open_file
+from benchmarks.corpus import CORPUS_HELP, Row, as_lines, news, repeated
+from newsprism.runtime.cluster import cores
 
-_USUAL = 10_000
-_FILE_ARTICLES = 2500
-_SAMPLE_SECONDS = 3
+INTERFACES = ("analyze", "python", "score", "dataset", "http")
+_OURS_ALONE = ("dataset", "datatrove")
+_SAMPLE_SECONDS, _CALLERS = 3, 8
+
+
+class Work(NamedTuple):
+    settings: dict[str, str]
+    many: int
+    per_call: int  # over HTTP
+
+
+WORKS = {
+    "profile": Work({"tasks": "profile"}, 7000, 16),
+    "fast": Work({"commenter": "fast"}, 1000, 4),
+    "fluent": Work({"commenter": "fluent"}, 400, 1),
+}
 
 
 class Timing(NamedTuple):
-    rate: float  # articles a second, once the workers are ready
-    startup: float  # all the other seconds: starting, committing and stopping
-    seconds: float
-    mebibytes: float  # the peak over the driver, Ray and the workers
+    seconds: float  # of the whole command
+    rate: float  # articles a second, once it is ready
+    mebibytes: float = 0  # the peak over its processes, if it lasts long enough to be sampled
 
 
-class Case(NamedTuple):
-    run: Callable[[str, str, int], Timing]
-    articles: int
-    lang: str = "en"
-    harmless: bool = False
-    once: bool = False
+def run(python: str, via: str, work: Work, rows: list[Row], workers: int | None) -> Timing:
+    flags = [f"--{name}={value}" for name, value in work.settings.items()]
+    with tempfile.TemporaryDirectory() as folder:
+        (source := Path(folder, "in")).mkdir()
+        for part in range(parts := min(cores(), len(rows))):  # datatrove needs a file for each core
+            (source / f"{part}.jsonl").write_bytes(b"".join(as_lines(rows[part::parts])))
+        if via == "analyze":
+            command = ["-m", "newsprism", via, "in", "--json", *flags]
+        elif via == "score":
+            command = ["-m", "newsprism", via, "in", "--output=out", "--json", *flags]
+            command += [f"--workers={workers}"] if workers else []
+        else:
+            program = str(Path(__file__).resolve().with_name("programs.py"))
+            command = ["-P", program, via, str(source), f"{folder}/out", json.dumps(work.settings)]
+        printed, seconds, peak = _watch([python, *command], folder)
+    if via == "analyze":
+        count, rate = len(printed.splitlines()), len(rows) / seconds
+    elif via == "score":
+        count, rate = map(json.loads(printed).get, ("written", "rate"))
+    else:
+        count, working = json.loads(printed.splitlines()[-1])
+        rate = count / working
+    assert count == len(rows), f"{via} gave {count} of {len(rows)} articles"
+    return Timing(seconds, rate or count / seconds, peak)
 
 
-def score(
-    *options: str, workers: int = 2, checkout: Path | None = None
-) -> Callable[[str, str, int], Timing]:
-    def run(source: str, output: str, articles: int) -> Timing:
-        command = ["newsprism", "score", source, "--output", output, "--workers", str(workers)]
-        printed, seconds, peak = _watch([*command, "--json", *options], checkout)
-        _check_rows(output, articles)
-        rate = json.loads(printed)["rate"]
-        return Timing(rate, seconds - articles / rate, seconds, peak)
+@contextmanager
+def serving(python: str, work: Work) -> Iterator[httpx.Client]:
+    commenter = work.settings.get("commenter", "fast")
+    command = [
+        python,
+        "-Pm",
+        "newsprism",
+        "serve",
+        "--no-keys",
+        "--port=0",
+        "--commenter",
+        commenter,
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(line for line in server.stdout or () if "ready at" in line).split()[-1]
+            with httpx.Client(base_url=url, timeout=600, trust_env=False) as client:
+                call(client, work, [{"body": "The ferry is back in service."}])
+                yield client
+        finally:
+            server.terminate()
 
-    return run
 
+def call(client: httpx.Client, work: Work, rows: list[Row]) -> Timing:
+    """On a server that is ready."""
+    path, size = "/v1/analyze" if "commenter" in work.settings else "/v1/profile", work.per_call
 
-def rival(name: str, source: str, output: str, articles: int) -> Timing:
-    printed, seconds, peak = _watch(["benchmarks.rivals", name, source, output])
-    scored, working = json.loads(printed.splitlines()[-1])
-    assert scored == articles, f"{name} scored {scored} of {articles}"
-    return Timing(articles / working, seconds - working, seconds, peak)
+    def post(at: int) -> None:
+        client.post(path, json={"articles": rows[at : at + size]}).raise_for_status()
 
-
-_PROFILE = ("--tasks", "profile")
-CASES = {
-    "profile": Case(score(*_PROFILE), _USUAL),
-    "bare": Case(partial(rival, "bare"), _USUAL),
-    "datatrove": Case(partial(rival, "datatrove"), _USUAL // 2),
-    "stock": Case(partial(rival, "stock"), 20),
-    "one-worker": Case(score(*_PROFILE, workers=1), _USUAL // 2),
-    "profile-zh": Case(score(*_PROFILE), _USUAL // 2, "zh"),
-    "accurate": Case(score(*_PROFILE, "--profiler", "accurate"), 40),
-    "fast": Case(score("--commenter", "fast"), 600, harmless=True),
-    "fast-zh": Case(score("--commenter", "fast"), 600, "zh", harmless=True),
-    "fluent": Case(score("--commenter", "fluent"), 36, harmless=True),
-    "ten-times": Case(score(*_PROFILE), 10 * _USUAL, once=True),
-    "million": Case(score(*_PROFILE), 1_000_000, once=True),
-}
+    began = time.monotonic()
+    with ThreadPoolExecutor(_CALLERS) as callers:
+        list(callers.map(post, range(0, len(rows), size)))
+    return Timing(seconds := time.monotonic() - began, len(rows) / seconds)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("corpus", type=Path, help=CORPUS_HELP)
-    parser.add_argument("--only", nargs="+", choices=[*CASES, "models"], default=[*CASES, "models"])
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--released", type=Path, metavar="CHECKOUT")
+    add = parser.add_argument
+    add("news", type=Path, nargs="+", help=CORPUS_HELP)
+    add("--released", type=Path, metavar="CHECKOUT", help="another version, with its own .venv")
+    add("--via", nargs="+", choices=[*INTERFACES, "datatrove"], default=INTERFACES)
+    add("--work", nargs="+", choices=WORKS, default=list(WORKS))
+    add("--lang", nargs="+", choices=["en", "zh"], default=["en", "zh"])
+    add("--articles", nargs="+", default=["1", "200", "many"], help="numbers, or many")
+    add("--workers", type=int, help="for score, which then always starts Ray")
+    add("--runs", type=int, default=1, help="the releases take turns, and the median is shown")
     given = parser.parse_args()
+    # With this checkout on its path, the other release would import our code.
+    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    others = (path for path in paths if path and not Path(path, "newsprism").exists())
+    os.environ["PYTHONPATH"] = os.pathsep.join(others)
+    pythons = {"ours": sys.executable}
     if given.released:
-        CASES["released"] = Case(score(*_PROFILE, checkout=given.released.resolve()), _USUAL)
-        given.only.append("released")
-    cases = {name: CASES[name] for name in given.only if name in CASES}
-    timings: dict[str, list[Timing]] = {name: [] for name in cases}
-    with bucket() as root:
-        # The cases take turns, so that a busy spell of the machine slows them all.
-        for turn in range(given.runs):
-            for name, case in cases.items():
-                if turn == 0:
-                    rows = repeated(sized(given.corpus, case.lang, case.harmless), case.articles)
-                    _upload(f"{root}/in/{name}", rows, case.articles)
-                if turn == 0 or not case.once:
-                    timing = case.run(f"{root}/in/{name}", f"{root}/{name}-{turn}", case.articles)
-                    timings[name].append(timing)
-                    print(name, *(f"{value:.2f}" for value in timing), file=sys.stderr, flush=True)
-        _report(timings)
-        if "million" in cases:
-            _, seconds, peak = _watch(["newsprism", "report", f"{root}/million-0", "--by", "lang"])
-            print(f"`newsprism report` on the million rows: {seconds:.0f} s, {peak:,.0f} MiB")
-    if "models" in given.only:
-        command = ["benchmarks.models", str(given.corpus), "--runs", str(given.runs)]
-        subprocess.run([sys.executable, "-m", *command], check=True)
+        pythons["released"] = str(given.released.resolve() / ".venv/bin/python")
+    columns = f"{'seconds':>9}{'a second':>10}{'MiB':>7}"
+    print(f"{', then '.join(pythons):31}{columns * len(pythons)}")
+    for name in given.work:
+        work = WORKS[name]
+        inputs = {
+            (lang, size): list(repeated(rows, work.many if size == "many" else int(size)))
+            for lang in given.lang
+            for rows in [news(given.news, lang, harmless=name != "profile")]
+            for size in given.articles
+        }
+        for via in given.via:
+            timings: dict[Any, dict[str, list[Timing]]] = defaultdict(lambda: defaultdict(list))
+            versions = ["ours"] if via in _OURS_ALONE else pythons
+            for _, version in product(range(given.runs), versions):
+                with ExitStack() as stack:
+                    python = pythons[version]
+                    client = via == "http" and stack.enter_context(serving(python, work))
+                    for (lang, _), rows in inputs.items():
+                        timings[lang, len(rows)][version].append(
+                            call(client, work, rows)
+                            if client
+                            else run(python, via, work, rows, given.workers)
+                        )
+            for (lang, count), found in timings.items():
+                print(f"{name:<9}{via:<11}{lang}{count:9,}{_cells(*found.values())}", flush=True)
 
 
-def _report(timings: dict[str, list[Timing]]) -> None:
-    medians = {name: Timing(*map(median, zip(*own, strict=True))) for name, own in timings.items()}
-    print("case          articles  a second  start-up s  total s  peak MiB  `profile` is")
-    for name, found in medians.items():
-        ratio = f"{medians['profile'].rate / found.rate:8.2f} times" if "profile" in medians else ""
-        sizes = f"{found.startup:11.0f} {found.seconds:8.0f} {found.mebibytes:9,.0f}"
-        print(f"{name:<12}{CASES[name].articles:10,} {found.rate:9.4g} {sizes} {ratio}", flush=True)
+def _cells(*versions: list[Timing]) -> str:
+    ours, *others = medians = [Timing(*map(median, zip(*own, strict=True))) for own in versions]
+    line = "".join(f"{t.seconds:9.3f}{t.rate:10.4g}{t.mebibytes:7,.0f}" for t in medians)
+    for old in others:
+        line += f"   time x{ours.seconds / old.seconds:.2f}, rate x{ours.rate / old.rate:.2f}"
+    return line
 
 
-def _upload(folder: str, rows: Iterable[Row], total: int) -> None:
-    lines, size = as_lines(rows), min(_FILE_ARTICLES, total // 2)
-    for start in range(0, total, size):
-        storage.write_bytes(f"{folder}/{start:07}.jsonl", b"".join(islice(lines, size)))
-
-
-def _watch(module: list[str], checkout: Path | None = None) -> tuple[str, float, float]:
+def _watch(command: list[str], folder: str) -> tuple[bytes, float, float]:
     """A command's output, its seconds, and the peak proportional set size of its processes."""
     began, peak = time.monotonic(), 0
-    python = checkout / ".venv/bin/python" if checkout else sys.executable
-    with psutil.Popen(
-        [python, "-m", *module], cwd=checkout, stdout=subprocess.PIPE, text=True
-    ) as driver:
+    with psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as own:
         while True:
             with suppress(subprocess.TimeoutExpired):
-                printed = driver.communicate(timeout=_SAMPLE_SECONDS)[0]
+                printed, errors = own.communicate(timeout=_SAMPLE_SECONDS)
                 break
             with suppress(psutil.Error):
-                family = [driver, *driver.children(recursive=True)]
+                family = [own, *own.children(recursive=True)]
                 peak = max(peak, sum(each.memory_full_info().pss for each in family))
-    if driver.returncode:
-        sys.exit(f"{' '.join(module)} ended with {driver.returncode}")
+    if own.returncode:
+        sys.exit(f"{' '.join(command)} ended with {own.returncode}:\n{errors.decode()[-2000:]}")
     return printed, time.monotonic() - began, peak / 2**20
-
-
-def _check_rows(output: str, articles: int) -> None:
-    folder = OutputFolder(output)
-    ids: Counter[str] = Counter()
-    for path in committed(folder).files:
-        if path.startswith("articles"):
-            ids.update(open_file(folder.at(path)).read(["id"])["id"].to_pylist())
-    assert len(ids) == ids.total() == articles, f"{ids.total()} rows and {len(ids)} ids in {output}"
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ from newsprism.runtime import storage
 from newsprism.runtime.home import newsprism_home
 from newsprism.runtime.storage.local import explained
 
+_BARELY: dict[str, Any] = {"num_hidden_layers": 1, "dtype": "auto"}  # no weight is converted
+
 
 def local_folder(name_or_url: str) -> str:
     """A local copy of an s3:// folder; a model's name or a local path is returned as it is.
@@ -52,7 +54,7 @@ def check_backbones(kind: str, folders: Iterable[Path]) -> None:
     for folder in folders:
         if backbone := catalog.backbone(folder, kind):
             name, revision = backbone["name"], backbone.get("revision")
-            hub.load_pretrained(name, revision, causal=kind == "commenter", num_hidden_layers=1)
+            hub.load_pretrained(name, revision, causal=kind == "commenter", **_BARELY)
 
 
 def require_backbones(settings: Settings, kinds: Container[str] = KINDS) -> None:
@@ -76,7 +78,7 @@ def _require_llm(settings: Settings) -> None:
 
         Endpoint(settings).check()
     else:
-        hub.load_pretrained(settings.llm_model, causal=True, num_hidden_layers=1)
+        hub.load_pretrained(settings.llm_model, causal=True, **_BARELY)
 
 
 def localize(settings: Settings) -> Settings:
