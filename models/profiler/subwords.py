@@ -35,6 +35,10 @@ def places(sizes: Array) -> tuple[Array, Array]:
 class Subwords:
     """Equal to the tokenizer's own answers, for one whose subwords never span a space."""
 
+    _numbers: dict[str, int]
+    _known: tuple[Array, Array]
+    _characters: int
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer, model = tokenizer, json.loads(tokenizer.to_str())["model"]
         self._unigram = Unigram(model["vocab"]) if model["type"] == "Unigram" else None
@@ -75,5 +79,5 @@ class Subwords:
         return np.fromiter(chain.from_iterable(ids), np.int32), np.cumsum(list(map(len, ids)))
 
     def _forget(self) -> None:
-        self._numbers: dict[str, int] = defaultdict(count().__next__)
+        self._numbers = defaultdict(count().__next__)
         self._known, self._characters = (np.zeros(0, np.int32), np.zeros(1, np.int64)), 0
