@@ -40,6 +40,7 @@ from benchmarks.cluster_nodes import (
 from benchmarks.corpus import as_lines
 from newsprism import read_results
 from newsprism.models import catalog
+from newsprism.ray_jobs.score.stages import ProfileStage
 from newsprism.runtime import storage
 from newsprism.runtime.model_folders import local_folder
 from newsprism.runtime.table import manifest, staging
@@ -48,7 +49,7 @@ from tests import fiction
 
 STAGES = ("scale", "doctor", "train", "score", "kill", "serve")
 _SERVE_CONFIG = Path(__file__).parents[1] / "infra" / "serve.yaml"
-_STAGE = "MapBatches(Profile)"
+_STAGE = f"MapBatches({ProfileStage.__name__})"
 _QUOTA, _CALLS = 60, 50
 
 
