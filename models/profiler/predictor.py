@@ -58,9 +58,9 @@ def load_labeller(folder: Path, device: str = "cpu") -> Labeller:
 def label_articles(profiler: Labeller, articles: Sequence[SplitArticle]) -> list[list[Sentence]]:
     cut = [[_Window(article, *parts) for parts in windows(article.spans)] for article in articles]
     every = [window for own in cut for window in own]
-    found = iter(
-        in_batches(partial(_label, profiler), every, _tokens, _BATCH_TOKENS, profiler.device)
-    )
+    # Only the torch network holds all of a batch's words at once.
+    budget = _BATCH_TOKENS * (2 if isinstance(profiler, FoldedProfiler) else 1)
+    found = iter(in_batches(partial(_label, profiler), every, _tokens, budget, profiler.device))
     return [_join([next(found) for _ in own]) for own in cut]
 
 
