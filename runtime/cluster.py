@@ -115,7 +115,7 @@ def _session(**options: Any) -> Iterator[None]:
     with redirect_stdout(cast(TextIO, _OwnOutput(sys.stdout))):
         try:
             ray.init(**{"logging_level": logging.ERROR, "log_to_driver": False, **options})
-        except (OSError, ValueError, ray.exceptions.RayError) as error:
+        except Exception as error:  # a node that is slow to start raises nothing narrower
             message = f"could not reach Ray at {options['address']}: {error}"
             raise NewsprismError(message) from error
         if callable(on_term) and threading.current_thread() is threading.main_thread():
