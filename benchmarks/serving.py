@@ -1,6 +1,8 @@
-"""Latency, throughput and autoscaling of /v1/profile, under a bounded load on loopback.
+"""/v1/profile on `newsprism serve` and on plain FastAPI: idle latency, and saturated rate.
 
-tests/offline.sh python -m benchmarks.serving CORPUS [--seconds 30] [--calls 500]
+tests/offline.sh python -m benchmarks.serving CORPUS [--released CHECKOUT] [--seconds 12]
+
+CHECKOUT is another version with its own .venv. CPU time is that of all of a server's processes.
 """
 
 import argparse
@@ -13,24 +15,24 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from newsprism.runtime.cluster import cores
 from tests import servers
 from tests.serving.command import newsprism_serve, replicas
-from tests.serving.harness import wait_for
 
 ARTICLES_PER_CALL = 16
 CALLERS_PER_CORE = 4
-IDLE_SECONDS = 5
 
 
 @dataclass
-class Tally:
+class Latencies:
     seconds: list[float]
     failed: int
     elapsed: float
@@ -58,10 +60,11 @@ class Target:
     ports: list[int]
     key: str = ""
     path: str = "/v1/profile"
+    url: str = ""  # of a server that scales
 
     def load(
         self, bodies: list[bytes], callers: int, seconds: float, calls: int = 0, rate: float = 0
-    ) -> Tally:
+    ) -> Latencies:
         """Call for `seconds`, or `calls` times: back to back, or else `rate` times a second."""
         turns = itertools.count()
         latencies: list[float] = []
@@ -93,7 +96,7 @@ class Target:
 
         with ThreadPoolExecutor(callers) as pool:
             list(pool.map(caller, range(callers)))
-        return Tally(latencies, len(failures), time.perf_counter() - began)
+        return Latencies(latencies, len(failures), time.perf_counter() - began)
 
 
 def read_articles(corpus: Path, count: int) -> list[dict[str, str]]:
@@ -127,75 +130,68 @@ def plain_servers() -> Iterator[Target]:
         yield Target(ports)
 
 
-def idle(target: Target, singles: list[bytes], calls: int) -> None:
-    target.load(singles, 1, 0, calls=10)
-    print(f"  one article, idle: {target.load(singles, 1, 0, calls=calls)}")
-
-
-def saturate(target: Target, batches: list[bytes], seconds: float) -> float:
-    callers = CALLERS_PER_CORE * cores()
-    target.load(batches, callers, seconds / 10)
-    tally = target.load(batches, callers, seconds)
-    rate = tally.calls_per_second * ARTICLES_PER_CALL
-    print(f"  saturated, {callers} callers: {rate:.1f} articles/s; {tally}")
-    return rate
-
-
-def scale_up(target: Target, url: str, batches: list[bytes]) -> None:
-    began, failed, first = time.perf_counter(), 0, replicas(url, "profiler")
-    while True:
-        failed += target.load(batches, CALLERS_PER_CORE * cores(), 2).failed
-        took = time.perf_counter() - began
-        if replicas(url, "profiler") == cores():
-            break
-        if took > 240:
-            sys.exit("the profiler did not scale up")
-    print(f"  profiler replicas: {first:.0f} to {cores()}, {took:.0f} s of load; {failed} failed")
-
-
-def measure_serve(singles: list[bytes], batches: list[bytes], seconds: float, calls: int) -> float:
+@contextmanager
+def our_server(checkout: Path | None) -> Iterator[Target]:
     with (
         tempfile.TemporaryDirectory() as home,
-        newsprism_serve(
-            Path(home), "--idle-seconds", IDLE_SECONDS, "--commenter", "fast"
-        ) as server,
+        newsprism_serve(Path(home), "--commenter", "fast", checkout=checkout) as server,
     ):
-        target = Target([int(server.url.rpartition(":")[2])], server.key("benchmark"))
-        idle(target, singles, calls)
+        yield Target([int(server.url.rpartition(":")[2])], server.key("benchmark"), url=server.url)
 
-        scale_up(target, server.url, batches)
-        rate = saturate(target, batches, seconds)
 
-        paced = 0.7 * rate / ARTICLES_PER_CALL
-        tally = target.load(batches, 32, seconds / 2, rate=paced)
-        print(f"  paced at 70% of that: {tally}")
+def cpu_seconds() -> float:
+    total = 0.0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:2])
+    return total
 
-        scale_up(target, server.url, batches)  # the lighter load may have needed fewer replicas
-        began = time.perf_counter()
-        wait_for(lambda: replicas(server.url, "profiler") == 1)
-        took = time.perf_counter() - began
-        print(f"  profiler replicas: {cores()} to 1, {took:.0f} s after the load")
-    return rate
+
+def report(title: str, load: Callable[[], Latencies]) -> Latencies:
+    before = cpu_seconds()
+    found = load()
+    each = (cpu_seconds() - before) / len(found.seconds)
+    print(f"  {title}: {found}; {each * 1000:.1f} ms of CPU a call", flush=True)
+    return found
+
+
+def measure(target: Target, articles: list[dict[str, str]], seconds: float, calls: int) -> float:
+    """Prints the latencies, and returns the articles a second at saturation."""
+    singles, batches = encode(articles, 1), encode(articles, ARTICLES_PER_CALL)
+    target.load(singles, 1, 0, calls=20)
+    report("one article, idle", lambda: target.load(singles, 1, 0, calls=calls))
+    callers, began = CALLERS_PER_CORE * cores(), time.perf_counter()
+    while target.url and replicas(target.url, "profiler") != cores():
+        target.load(batches, callers, 2)
+        if time.perf_counter() - began > 240:
+            sys.exit("the profiler did not scale up")
+    if target.url:
+        print(f"  a profiler replica for each core after {time.perf_counter() - began:.0f} s")
+    target.load(batches, callers, 1)
+    found = report(f"saturated, {callers} callers", lambda: target.load(batches, callers, seconds))
+    return found.calls_per_second * ARTICLES_PER_CALL
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="JSON Lines with a body field, or their folder")
-    parser.add_argument("--seconds", type=float, default=30, help="of each saturated run")
-    parser.add_argument("--calls", type=int, default=500, help="timed on each idle server")
+    parser.add_argument("--released", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--seconds", type=float, default=12, help="of each saturated run")
+    parser.add_argument("--calls", type=int, default=200, help="timed on each idle server")
     args = parser.parse_args()
     articles = read_articles(args.corpus, 32 * ARTICLES_PER_CALL)
-    singles, batches = encode(articles, 1), encode(articles, ARTICLES_PER_CALL)
     words = statistics.mean(len(article["body"].split()) for article in articles)
     print(f"{cores()} cores; {words:.0f} words an article; {ARTICLES_PER_CALL} a call under load")
-
-    print(f"newsprism serve --idle-seconds {IDLE_SECONDS}", flush=True)
-    ours = measure_serve(singles, batches, args.seconds, args.calls)
-    print("plain FastAPI and uvicorn", flush=True)
-    with plain_servers() as target:
-        idle(target, singles, args.calls)
-        plain = saturate(target, batches, args.seconds)
-    print(f"throughput ratio: {ours / plain:.2f}")
+    starts = {"plain FastAPI": plain_servers(), "newsprism serve": our_server(None)}
+    if args.released:
+        starts["released"] = our_server(args.released.resolve())
+    rates = {}
+    for name, start in starts.items():
+        print(name, flush=True)
+        with start as target:
+            rates[name] = measure(target, articles, args.seconds, args.calls)
+        share = rates[name] / rates["plain FastAPI"]
+        print(f"  {rates[name]:.0f} articles/s, which is {share:.2f} of plain FastAPI's rate")
 
 
 if __name__ == "__main__":

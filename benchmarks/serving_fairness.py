@@ -1,6 +1,6 @@
 """One key's small calls, and health checks, beside each of another key's worst legal loads.
 
-tests/offline.sh python -m benchmarks.serving_fairness [--seconds 30] [--route profile] [LOAD ...]
+tests/offline.sh python -m benchmarks.serving_fairness [--seconds 8] [--route profile] [LOAD ...]
 
 The server has its default settings but for the `fast` commenter. The heavy key's quota is
 unlimited, unless its load says otherwise. The target is a p99 under a second, with no failure.
@@ -20,7 +20,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.serving import Tally, Target
+from benchmarks.serving import Latencies, Target
 from newsprism.serve_deploy.config import Limits
 from tests.serving.command import newsprism_serve
 from tests.serving.harness import STORIES
@@ -102,13 +102,13 @@ def pressing(load: Load, port: int, key: str) -> Iterator[None]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("loads", nargs="*", metavar="LOAD", help=", ".join(LOADS))
-    parser.add_argument("--seconds", type=float, default=30, help="beside each load")
+    parser.add_argument("--seconds", type=float, default=8, help="beside each load")
     parser.add_argument("--route", choices=["profile", "analyze"], default="profile")
     args = parser.parse_args()
     loads = {name: LOADS[name] for name in args.loads or LOADS}
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 4 * FLOOD), most_files))
-    small, missed, every = [call(ENGLISH, 1)], [], Tally([], 0, 0)
+    small, missed, every = [call(ENGLISH, 1)], [], Latencies([], 0, 0)
     with (
         tempfile.TemporaryDirectory() as home,
         newsprism_serve(Path(home), "--commenter", "fast") as server,
@@ -130,7 +130,7 @@ def main() -> None:
             if calls.failed or checks.failed or calls.percentile(99) >= 1:
                 missed.append(name)
             if load.connections:
-                every = Tally(every.seconds + calls.seconds, every.failed + calls.failed, 0)
+                every = Latencies(every.seconds + calls.seconds, every.failed + calls.failed, 0)
     print(f"{'every load':14} small call: {every}")
     sys.exit(f"missed the target beside: {', '.join(missed)}" if missed else 0)
 

@@ -12,12 +12,13 @@ http_options:
 logging_config:
   enable_access_log: false
 
-# Proxies inherit this when Serve first starts. It keeps their errors in JSON and bounds their
+# Proxies inherit this when Serve first starts. It paces callers, keeps errors in JSON and bounds
 # buffers, for every application on the cluster.
 controller_options:
   runtime_env:
     env_vars:
       RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH: newsprism.serve_deploy.edge.middlewares
+      NEWSPRISM_PROXY_OPEN_CALLS: "128"  # max_open_calls times the ingress replicas
 
 applications:
   - name: newsprism

@@ -32,8 +32,12 @@ def build(args: ServeConfig) -> serve.Application:
     return bind(args, {})
 
 
-def bind(config: ServeConfig, options: Mapping[str, Mapping[str, Any]]) -> serve.Application:
-    """`options` holds Serve's deployment options, by deployment name."""
+def bind(
+    config: ServeConfig,
+    options: Mapping[str, Mapping[str, Any]],
+    address: tuple[str, int] | None = None,
+) -> serve.Application:
+    """`options` are Serve's, by deployment. With an `address`, the ingress listens there."""
 
     def deployment(name: str, code: type) -> serve.Deployment:
         chosen = {**_SHARED, **_DEPLOYMENTS[name], **options.get(name, {})}
@@ -46,4 +50,6 @@ def bind(config: ServeConfig, options: Mapping[str, Mapping[str, Any]]) -> serve
     if "comment" in settings.tasks:
         commenter = deployment("commenter", CommenterReplica)
         models["commenter"] = commenter.bind(settings, config.commenter_batch)
-    return deployment("ingress", Ingress).bind(config, models, deployment("metrics", Totals).bind())
+    alone = options.get("ingress", {}).get("num_replicas") == 1
+    totals = None if alone else deployment("metrics", Totals).bind()
+    return deployment("ingress", Ingress).bind(config, models, totals, address)

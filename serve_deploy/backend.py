@@ -16,7 +16,7 @@ from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
 from newsprism.serve_deploy import work
-from newsprism.serve_deploy.api.payload import Ask
+from newsprism.serve_deploy.api.payload import Call
 from newsprism.serve_deploy.api.refusals import Refusal
 from newsprism.serve_deploy.batches import ModelBroken, Outcome, Slice
 from newsprism.serve_deploy.config import ServeConfig
@@ -60,8 +60,8 @@ async def ask(method: Any, *arguments: Any) -> Any:
     raise Refusal("unavailable", "A replica failed, and is being replaced. Try again.")
 
 
-class ServeBackend:
-    """A `Backend` over the handles of the deployments. `count_replicas` may block.
+class Backend:
+    """The models, by their handles. Its methods raise Refusal. `count_replicas` may block.
 
     A call goes to a model one slice at a time, so a large one fills no queue, moves to new
     replicas as they come up, and leaves little behind when its caller goes.
@@ -84,22 +84,23 @@ class ServeBackend:
         self._counted = -math.inf
         self._counting: asyncio.Task | None = None
 
-    async def answer(self, order: Ask, caller: str, progress: work.Started) -> list[bytes]:
-        job = Slice(order.articles, order.sentences, order.comments, order.seed, caller=caller)
-        places = [work.places(size) for size in order.sizes]
+    async def answer(self, call: Call, caller: str, progress: work.Started) -> list[bytes]:
+        """Each article's result, as JSON. `progress` is up to date however this ends."""
+        job = Slice(call.articles, call.sentences, call.comments, call.seed, caller=caller)
+        places = [work.places(size) for size in call.sizes]
         outputs = await self._step(
             "profiler",
             replace(job, places=places),
-            lambda at, _: math.ceil(order.sizes[at]),
+            lambda at, _: math.ceil(call.sizes[at]),
             progress,
         )
-        if not order.comments:
+        if not call.comments:
             return outputs
-        places = [work.places(size, order.comments) for size in order.sizes]
+        places = [work.places(size, call.comments) for size in call.sizes]
         return await self._step(
             "commenter",
-            replace(job, items=outputs, places=places, topics=order.topics, exclude=order.exclude),
-            lambda _, withheld: order.comment_units(withheld),
+            replace(job, items=outputs, places=places, topics=call.topics, exclude=call.exclude),
+            lambda _, withheld: call.comment_units(withheld),
             progress,
         )
 
@@ -109,7 +110,7 @@ class ServeBackend:
         return await ask(last.model_ids)
 
     async def replicas(self) -> Mapping[str, int]:
-        """The last known counts stand while Serve's controller is slow or away: calls still run."""
+        """Those running, by deployment. The last counts stand while Serve's controller is away."""
         if not self._counting and time.monotonic() > self._counted + _COUNT_EVERY_S:
             self._counting = asyncio.create_task(self._count())
         if self._counting:

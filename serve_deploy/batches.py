@@ -80,7 +80,7 @@ class ModelBroken(Exception):
     """The model fails on an ordinary article too, so the fault is not a caller's."""
 
 
-class Step(ABC):
+class AnalyzerStep(ABC):
     """One of the analyzer's two steps."""
 
     def __init__(self, analyzer: "LocalAnalyzer") -> None:
@@ -107,26 +107,22 @@ class Step(ABC):
         except Exception as error:
             raise ModelBroken(f"the model fails on an ordinary article: {error!r}") from error
 
-    def _isolate(self, items: list[Any], jobs: list[Slice]) -> Sequence[Rendered | None]:
+    def _isolate(
+        self, items: list[Any], jobs: list[Slice], alone: bool = False
+    ) -> Sequence[Rendered | None]:
         try:
             return self._together(items, jobs)
         except Outage:
             raise
-        except Exception:
-            pass  # it may quote an article, so it must not become the context of a later error
-        self.probe()
-        return [self._alone(item, job) for item, job in zip(items, jobs, strict=True)]
-
-    def _alone(self, item: Any, job: Slice) -> Rendered | None:
-        try:
-            return self._together([item], [job])[0]
-        except Outage:
-            raise
         except Exception as error:
-            # Not the error's message, which may quote the article.
-            frames = "".join(traceback.format_tb(error.__traceback__))
-            _log.error("An article failed in the model with %s:\n%s", type(error).__name__, frames)
-            return None
+            # The error may quote an article: log no message, and raise nothing in its context.
+            if alone:
+                frames = "".join(traceback.format_tb(error.__traceback__))
+                _log.error("An article failed with %s:\n%s", type(error).__name__, frames)
+                return [None]
+        self.probe()
+        pairs = zip(items, jobs, strict=True)
+        return [self._isolate([item], [job], alone=True)[0] for item, job in pairs]
 
     def _together(self, items: Sequence[Any], jobs: list[Slice]) -> list[Rendered]:
         results = self._infer(items, jobs[0])
@@ -146,7 +142,7 @@ class Step(ABC):
     def _probe_job(self) -> Slice: ...
 
 
-class ProfileStep(Step):
+class ProfileStep(AnalyzerStep):
     def _infer(self, items: Sequence[Article], like: Slice) -> list[Result]:
         return self.analyzer.profile(items)
 
@@ -157,7 +153,7 @@ class ProfileStep(Step):
         return Slice([Article(title=_PROBE_TITLE, sentences=_PROBE)])
 
 
-class CommentStep(Step):
+class CommentStep(AnalyzerStep):
     def _options(self, job: Slice) -> tuple:
         return job.comments, job.seed, job.topics, job.exclude
 

@@ -1,24 +1,13 @@
 """What an operator can set: the `args` of a Serve config file, and the flags of `serve`."""
 
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from newsprism.models.guard.config import REASONS
 from newsprism.models.settings import MAX_COMMENTS, Settings
 
 BODY_CEILING = 16 * 2**20
-SENSITIVE = {
-    "political": "The guard takes it for politics.",
-    "tragedy": "The guard takes it for a death or a disaster.",
-    "harm": "The guard takes it for personal harm, such as abuse, suicide or grave illness.",
-}
-WITHHELD = {
-    **SENSITIVE,
-    "too_short": "It has too little text to respond to.",
-    "no_good_candidate": "No draft passed the checks.",
-    "unsupported_language": "The models do not read its language.",
-}
 
 
 class _Section(BaseModel):
@@ -66,7 +55,7 @@ class ServeConfig(_Section):
             return self.settings.llm_concurrency
         return (self.profiler_batch if model == "profiler" else self.commenter_batch).max_articles
 
-    def published(self) -> dict[str, Any]:
-        """All that a caller may know: not the block list, the endpoint, its model or the style."""
+    @property
+    def withholds(self) -> list[str]:
         guarded = "comment" in self.settings.tasks and not self.settings.allow_sensitive
-        return {"withholds": list(SENSITIVE if guarded else ()), "limits": self.limits.model_dump()}
+        return list(REASONS if guarded else ())

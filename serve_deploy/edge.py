@@ -1,4 +1,4 @@
-"""Middleware for Serve's HTTP proxy, for the things that no replica can do.
+"""Middleware for the process that holds the connections: Serve's proxy, or a `listener`.
 
 The proxy passes on any flood in order of arrival, buffers a body of any size, echoes and logs any
 request id, and answers in plain text, or not at all, when an ingress replica is missing or dies.
@@ -8,7 +8,7 @@ import asyncio
 import os
 import time
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -18,9 +18,6 @@ from newsprism.serve_deploy.config import BODY_CEILING, Limits
 from newsprism.serve_deploy.pacing import Lanes
 from newsprism.serve_deploy.quota.keys import bearer
 
-PROXY_ENVIRONMENT = {"RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": f"{__name__}.middlewares"}
-# The proxy cannot see the application's caps, so `newsprism serve` tells it through these.
-CAP_VARIABLE, CALLS_VARIABLE = "NEWSPRISM_PROXY_BODY_BYTES", "NEWSPRISM_PROXY_OPEN_CALLS"
 # The ingress cannot count the calls that are on their way to it. These few reach it, to be refused.
 _SPARE_CALLS = 8
 # With these, a caller could steer Serve's routing, batches, time limits and hang-up checks.
@@ -37,15 +34,15 @@ _PAUSE_S = 0.5  # before an answer of the proxy's own, or a caller who asks agai
 
 
 def middlewares() -> list[Middleware]:
-    return [Middleware(Edge)]
+    """For the proxy, which a Serve config file points here. It cannot see the app's caps."""
+    calls = os.environ.get("NEWSPRISM_PROXY_OPEN_CALLS", Limits().max_open_calls)
+    return [Middleware(Edge, int(calls))]
 
 
 class Edge:
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, open_calls: int) -> None:
         self._app = app
-        self._cap = int(os.environ.get(CAP_VARIABLE, BODY_CEILING))
-        calls = int(os.environ.get(CALLS_VARIABLE, Limits().max_open_calls))
-        self._lanes = Lanes(most_unanswered=calls + _SPARE_CALLS)
+        self._lanes = Lanes(most_unanswered=open_calls + _SPARE_CALLS)
         self._recent: dict[str, tuple[float, Message, bytes]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -59,7 +56,7 @@ class Edge:
             for name, value in scope["headers"]
             if value.isascii() and name.replace(b"_", b"-") not in _DROPPED
         ] + [(b"x-request-id", identity.encode())]
-        bounded = _bounded(receive, headers.get("content-length", ""), self._cap)
+        bounded = _bounded(receive, headers.get("content-length", ""))
         if answer := await self._pass_in_turn(scope, bounded, send, identity):
             answer.headers["X-Request-ID"] = identity
             await answer(scope, receive, send)
@@ -100,6 +97,7 @@ class Edge:
                 ticket.answered(start["status"], free, time.monotonic() - began)
                 if monitoring and not message.get("more_body"):
                     self._recent[path] = time.monotonic(), start, message.get("body", b"")
+                MutableHeaders(scope=start)["X-Request-ID"] = identity
                 await send(start)
             if passing:
                 await send(message)
@@ -130,9 +128,9 @@ def _is_plain_error(start: Message) -> bool:
     return start["status"] >= 400 and kinds != [b"application/json"]
 
 
-def _bounded(receive: Receive, declared: str, cap: int) -> Receive:
-    """Stops reading a body that is over the cap, which leaves the ingress to refuse it."""
-    room = -1 if declared.isdecimal() and float(declared) > cap else cap
+def _bounded(receive: Receive, declared: str) -> Receive:
+    """Stops reading a body that is over any cap, which leaves the ingress to refuse it."""
+    room = -1 if declared.isdecimal() and float(declared) > BODY_CEILING else BODY_CEILING
 
     async def receive_some() -> Message:
         nonlocal room

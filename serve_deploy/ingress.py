@@ -11,9 +11,10 @@ from newsprism.models.errors import UsageError
 from newsprism.runtime.model_folders import local_folder
 from newsprism.runtime.process import settle
 from newsprism.serve_deploy.api.app import create_app
-from newsprism.serve_deploy.backend import ServeBackend, ask
+from newsprism.serve_deploy.backend import Backend, ask
 from newsprism.serve_deploy.config import ServeConfig
-from newsprism.serve_deploy.metrics import Reporter
+from newsprism.serve_deploy.listener import Listener
+from newsprism.serve_deploy.metrics import Reporter, Totals
 from newsprism.serve_deploy.quota.keys import open_store
 from newsprism.serve_deploy.quota.sqlite_store import SqliteStore
 
@@ -21,7 +22,11 @@ from newsprism.serve_deploy.quota.sqlite_store import SqliteStore
 @serve.ingress()
 class Ingress:
     def __init__(
-        self, config: ServeConfig, models: dict[str, DeploymentHandle], tally: DeploymentHandle
+        self,
+        config: ServeConfig,
+        models: dict[str, DeploymentHandle],
+        totals: DeploymentHandle | None,
+        address: tuple[str, int] | None = None,
     ) -> None:
         store = open_store()
         nodes = sum(node["Alive"] for node in ray.nodes())
@@ -34,17 +39,21 @@ class Ingress:
             settings = replace(config.settings, planner=local_folder(planner))
             config = config.model_copy(update={"settings": settings})
         application = serve.get_replica_context().app_name
-        reporter = Reporter(tally.add.remote, lambda: ask(tally.render))
-        backend = ServeBackend(config, models, lambda: _running_replicas(application), reporter)
+        if totals:
+            reporter = Reporter(totals.add.remote, lambda: ask(totals.render))
+        else:
+            reporter = Reporter((own := Totals()).add, own.render)
+        backend = Backend(config, models, lambda: _running_replicas(application), reporter)
         self._app = create_app(config, backend, store, reporter)
+        if address:
+            self._listener = Listener(self._app, address, config.limits.max_open_calls)
         settle()
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
 
     async def drain(self) -> None:
-        """Refuse new requests, and return once those in progress are answered."""
-        await self._app.state.traffic.drain()
+        await self._listener.close()
 
 
 def _running_replicas(application: str) -> dict[str, int]:

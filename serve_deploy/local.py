@@ -4,7 +4,6 @@ import asyncio
 import errno
 import logging
 import os
-import signal
 import socket
 import threading
 import time
@@ -20,7 +19,6 @@ from newsprism.models.settings import Settings
 from newsprism.runtime.cluster import connect
 from newsprism.runtime.model_folders import localize
 from newsprism.serve_deploy.config import ServeConfig
-from newsprism.serve_deploy.edge import CALLS_VARIABLE, CAP_VARIABLE, PROXY_ENVIRONMENT
 
 # Serve's defaults suit large machines. On a few cores, its polling, its own metrics and its
 # hand-offs through threads and the object store take time from the models.
@@ -38,7 +36,6 @@ _TUNING = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
 }
-_LAST_BYTES_S = 1.0  # for the proxy to pass on the last answers
 
 
 @dataclass(frozen=True)
@@ -91,13 +88,8 @@ def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator
     """
     catalog.model_ids(localize(config.settings))  # a wrong name fails here, before Ray starts
     address, port = _free_address(host, port)
-    # Serve reads these on import, in every process.
-    os.environ.update({**_TUNING, **os.environ, **PROXY_ENVIRONMENT})
-    os.environ[CAP_VARIABLE] = str(config.limits.max_body_bytes)
-    os.environ[CALLS_VARIABLE] = str(config.limits.max_open_calls * scale.ingress_replicas)
-    on_sigterm = signal.getsignal(signal.SIGTERM)
+    os.environ.update({**_TUNING, **os.environ})  # Serve reads these on import, in every process
     with connect("local", workers=2 * scale.workers + scale.ingress_replicas):
-        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler would not let calls finish
         import ray
         from ray import serve
 
@@ -110,11 +102,9 @@ def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator
         context = ray.get_runtime_context()
         logs = Path(context.get_temp_dir(), context.get_session_name(), "logs", "serve")
         try:
-            serve.start(
-                http_options={"host": address, "port": port},
-                logging_config={"enable_access_log": False},
-            )
-            ingress = serve.run(bind(config, scale.options(config.settings)), name="newsprism")
+            serve.start(proxy_location="Disabled", logging_config={"enable_access_log": False})
+            application = bind(config, scale.options(config.settings), (address, port))
+            ingress = serve.run(application, name="newsprism")
         except (RuntimeError, TimeoutError, ray.exceptions.RayError) as error:
             raise NewsprismError(f"the server did not start: {error}\nLogs: {logs}") from error
         try:
@@ -130,13 +120,12 @@ def serving(config: ServeConfig, scale: Scale, host: str, port: int) -> Iterator
 
 
 async def _drain(ingress: Any) -> None:
-    """Serve's own shutdown begins with the proxy, and so cuts off the calls in progress."""
+    """Serve's own shutdown would cut off the calls in progress, which it cannot see."""
     await ingress.broadcast("drain").results_async(return_exceptions=True)
-    await asyncio.sleep(_LAST_BYTES_S)
 
 
 def _free_address(host: str, port: int) -> tuple[str, int]:
-    """Serve binds with SO_REUSEPORT, so a second server would share the first one's calls."""
+    """The ingress binds with SO_REUSEPORT, so a second server would share the first one's calls."""
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)

@@ -1,17 +1,22 @@
-"""Prometheus metrics. Ingress replicas report to one `Tally`, so any of them can be scraped."""
+"""Prometheus metrics. Ingress replicas report to one `Totals`, so any of them can be scraped."""
 
 import asyncio
+import itertools
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
+from newsprism.models.labels import WITHHELD
 from newsprism.serve_deploy.api.refusals import ERRORS
-from newsprism.serve_deploy.config import WITHHELD
 
 MODEL_ROUTES = ("/v1/profile", "/v1/comments", "/v1/analyze")
-_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
+_SECONDS = partial(
+    Histogram, buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
+)
+_SIZES = partial(Histogram, buckets=(1, 2, 4, 8, 16, 32, 64, 128))
 _REPORT_EVERY_S = 1.0
 _BACKLOG = 100_000
 _log = logging.getLogger(__name__)
@@ -21,63 +26,31 @@ Event = tuple[str, tuple[str, ...], float]
 
 
 class Totals:
-    """The totals of the whole application, which outlive the replicas that counted them."""
+    """Those of the whole application. As a deployment, they outlive the replicas that counted."""
 
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
         self._metrics: dict[str, Counter | Gauge | Histogram] = {}
-        routes = [(route,) for route in MODEL_ROUTES]
-        answers = [(route, status) for route in MODEL_ROUTES for status in ("200", "500", "503")]
-        self._define(Counter, "requests", "Calls to /v1 routes.", ("route", "status"), answers)
-        self._define(Counter, "articles", "Articles answered.", ("route",), routes)
-        self._define(Counter, "units", "Units charged.", ("route",), routes)
-        self._define(
-            Counter, "refusals", "Calls refused or failed.", ("reason",), [(c,) for c in ERRORS]
-        )
-        self._define(
-            Counter,
-            "withheld_articles",
-            "Articles that got no comments.",
-            ("reason",),
-            [(reason,) for reason in WITHHELD],
-        )
-        self._define(Counter, "llm_calls", "Calls to the LLM.", (), [])
-        self._define(Counter, "llm_input_tokens", "Tokens that the LLM read.", (), [])
-        self._define(Counter, "llm_output_tokens", "Tokens that the LLM wrote.", (), [])
-        self._define(Counter, "audit_failures", "Audit lines that were lost.", (), [])
-        self._define(
-            Histogram,
-            "request_seconds",
-            "Time in the ingress, for answered calls.",
-            ("route",),
-            routes,
-            buckets=_SECONDS,
-        )
-        self._define(
-            Histogram,
-            "batch_articles",
-            "Articles in each batch that a model ran.",
-            ("model",),
-            [("profiler",), ("commenter",)],
-            buckets=(1, 2, 4, 8, 16, 32, 64, 128),
-        )
-        self._define(Gauge, "replicas", "Running replicas.", ("deployment",), [])
-        self._define(Gauge, "store_up", "Whether the store of keys answers.", (), [])
+        define, routes, statuses = self._define, MODEL_ROUTES, ("200", "500", "503")
+        define(Counter, "requests", "Calls to /v1 routes.", route=routes, status=statuses)
+        define(Counter, "articles", "Articles answered.", route=routes)
+        define(Counter, "units", "Units charged.", route=routes)
+        define(Counter, "refusals", "Calls refused or failed.", reason=ERRORS)
+        define(Counter, "withheld_articles", "Articles that got no comments.", reason=WITHHELD)
+        define(Counter, "llm_calls", "Calls to the LLM.")
+        define(Counter, "llm_input_tokens", "Tokens that the LLM read.")
+        define(Counter, "llm_output_tokens", "Tokens that the LLM wrote.")
+        define(Counter, "audit_failures", "Audit lines that were lost.")
+        define(_SECONDS, "request_seconds", "Answered calls' time in the ingress.", route=routes)
+        define(_SIZES, "batch_articles", "Articles in a batch.", model=("profiler", "commenter"))
+        define(Gauge, "replicas", "Running replicas.", deployment=())
+        define(Gauge, "store_up", "Whether the store of keys answers.")
 
-    def _define(
-        self,
-        kind: Callable[..., Counter | Gauge | Histogram],
-        name: str,
-        text: str,
-        labels: tuple[str, ...],
-        known: list,
-        **options: object,
-    ) -> None:
-        metric = kind(f"newsprism_{name}", text, labels, registry=self._registry, **options)
+    def _define(self, kind: Callable, name: str, text: str, **labels: Iterable[str]) -> None:
+        self._metrics[name] = kind(f"newsprism_{name}", text, labels, registry=self._registry)
         # A series that first appears at 1 shows no increase, and so raises no alert.
-        for values in known:
-            metric.labels(*values)
-        self._metrics[name] = metric
+        for values in itertools.product(*labels.values()) if labels else ():
+            self._metrics[name].labels(*values)
 
     async def add(self, events: list[Event]) -> None:
         for name, labels, amount in events:

@@ -1,8 +1,8 @@
-"""Keeps one caller's flood of requests in the proxy, where it costs almost nothing.
+"""Keeps one caller's flood of requests waiting at the edge, where it costs almost nothing.
 
-Passing a request to the ingress takes milliseconds, first come, first served, even if it is then
-refused. So each caller has a lane with a bucket of tickets. A request needs a ticket, and gives it
-back if it was charged for: quotas limit paid work, and the bucket's refill limits all the rest.
+The ingress spends up to milliseconds on a request, first come, first served, even if it then
+refuses it. So each caller has a lane with a bucket of tickets. A request needs a ticket, and gives
+it back if it was charged for: quotas limit paid work, and the bucket's refill limits all the rest.
 A slow free answer takes more tickets, so a flood slows down when the server cannot keep up.
 """
 
@@ -85,7 +85,7 @@ class Ticket:
 class Lanes:
     """A lane for each key. Requests with no key, or a wrong one, share one for each address.
 
-    The proxy cannot check keys, so made-up ones must not each bring a full bucket: a key's first
+    The edge cannot check keys, so made-up ones must not each bring a full bucket: a key's first
     request also passes its address's lane for newcomers.
     """
 

@@ -14,13 +14,13 @@ from newsprism.models.errors import Outage
 from newsprism.models.settings import Settings
 from newsprism.runtime.process import settle, use_threads
 from newsprism.serve_deploy.batches import (
+    AnalyzerStep,
     CommentStep,
     ModelBroken,
     Outcome,
     ProfileStep,
     Rendered,
     Slice,
-    Step,
 )
 from newsprism.serve_deploy.config import Batching
 from newsprism.serve_deploy.turns import Turns
@@ -36,7 +36,7 @@ _log = logging.getLogger(__name__)
 class ModelReplica:
     """Serve counts a replica as running, and sends it calls, once `__init__` has returned."""
 
-    def __init__(self, step: Step, batch: Batching) -> None:
+    def __init__(self, step: AnalyzerStep, batch: Batching) -> None:
         self._step = step
         settings = step.analyzer.settings
         # With an endpoint each article waits by itself, so that a slow answer holds up no other.

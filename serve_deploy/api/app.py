@@ -2,55 +2,37 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, Literal
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
-from newsprism.models.article import LANGUAGES
 from newsprism.models.commenter.planner.topics import list_topics
 from newsprism.runtime.home import newsprism_home
-from newsprism.serve_deploy.api import openapi, pages
+from newsprism.serve_deploy.api import openapi, pages, payload
 from newsprism.serve_deploy.api.billing import charged
 from newsprism.serve_deploy.api.callers import Callers
-from newsprism.serve_deploy.api.gate import Gate, Traffic
-from newsprism.serve_deploy.api.payload import Ask, parse_order, read_body
-from newsprism.serve_deploy.api.refusals import Refusal
+from newsprism.serve_deploy.api.gate import Gate
+from newsprism.serve_deploy.api.refusals import ERRORS, Refusal
 from newsprism.serve_deploy.audit import AuditLog
+from newsprism.serve_deploy.backend import Backend
 from newsprism.serve_deploy.config import ServeConfig
 from newsprism.serve_deploy.metrics import Reporter
 from newsprism.serve_deploy.quota.meter import Meter
-from newsprism.serve_deploy.quota.store import Store, Window
-from newsprism.serve_deploy.work import Started
+from newsprism.serve_deploy.quota.store import QuotaWindow, Store
 
 _LEASE_MARGIN_S = 30.0
 _MONITORING_S = 20.0
-
-
-class Backend(Protocol):
-    """The models, wherever they run. Its methods raise Refusal."""
-
-    async def answer(self, order: Ask, caller: str, progress: Started) -> list[bytes]:
-        """Each article's result, as JSON. `progress` is up to date however this ends."""
-
-    async def model_ids(self) -> dict[str, str | None]: ...
-
-    async def replicas(self) -> Mapping[str, int]:
-        """How many replicas of each deployment are running. A model's runs once it has loaded."""
-
-
-@dataclass(frozen=True)
-class _Service:
-    config: ServeConfig
-    backend: Backend
-    meter: Meter | None
-    reporter: Reporter
-
-    async def store_is_up(self) -> bool:
-        return self.meter is None or await self.meter.is_up()
+_GUARD = "An article without comments says why in `withheld`. A call cannot lift the guard."
+_MODEL_ROUTES = {
+    "profile": (("profile",), "Label each sentence", "Costs one unit for each ordinary article."),
+    "comments": (("comment",), "Draft comments", f"Costs one unit for each comment. {_GUARD}"),
+    "analyze": (("profile", "comment"), "Label and draft", f"Costs the units of both. {_GUARD}"),
+}
 
 
 def create_app(config: ServeConfig, backend: Backend, store: Store, reporter: Reporter) -> FastAPI:
@@ -69,88 +51,100 @@ def create_app(config: ServeConfig, backend: Backend, store: Store, reporter: Re
     # FastAPI's own documentation pages load their scripts from other hosts.
     app = FastAPI(docs_url=None, redoc_url=None, redirect_slashes=False, lifespan=lifespan)
     audit = AuditLog(config.audit_log or newsprism_home() / "audit.jsonl")
-    app.state.traffic = traffic = Traffic()
-    app.add_middleware(Gate, meter=meter, audit=audit, reporter=reporter, traffic=traffic)
-    app.add_exception_handler(HTTPException, _no_such_route)
-    service = _Service(config, backend, meter, reporter)
-    _add_model_routes(app, service)
-    _add_lookup_routes(app, service)
-    _add_monitoring_routes(app, service)
+    app.add_middleware(Gate, meter=meter, audit=audit, reporter=reporter)
+    app.exception_handler(HTTPException)(_no_such_route)
+    app.exception_handler(RequestValidationError)(payload.refuse_invalid)
+    _add_model_routes(app, config, backend, meter)
+    _add_lookup_routes(app, config, backend)
+    _add_monitoring_routes(app, backend, meter, reporter)
     pages.add_routes(app)
     openapi.describe(app, config)
     return app
 
 
-def _add_model_routes(app: FastAPI, service: _Service) -> None:
-    config, limits = service.config, service.config.limits
+def _add_model_routes(
+    app: FastAPI, config: ServeConfig, backend: Backend, meter: Meter | None
+) -> None:
+    limits, timeout_s = config.limits, config.limits.timeout_s
+    body_type = payload.capped_body(limits)
     # Without keys, callers are told apart by address, and many may share one.
     callers = Callers(limits.max_open_calls if config.require_keys else None)
 
-    def endpoint(tasks: tuple[str, ...]) -> Callable[[Request], Awaitable[Response]]:
-        async def run(request: Request) -> Response:
-            visit = request.state.visit
-            caller = visit.account.digest if visit.account else (request.client or [""])[0]
-            with callers.open_call(caller):
-                raw = await read_body(request, limits.max_body_bytes)
-                async with callers.holding_the_loop(caller):
-                    order = parse_order(raw, tasks, config)
-                visit.articles, visit.units = len(order.articles), order.units
-                async with (
-                    charged(service.meter, visit, limits.timeout_s) as progress,
-                    _within(limits.timeout_s),
-                ):
-                    results = await service.backend.answer(order, caller, progress)
-            body = b'{"results":[%b]}' % b",".join(results)
-            return Response(body, media_type="application/json")
+    class FairRoute(APIRoute):
+        """Counts the upload, and the time that FastAPI takes to check it, against the caller."""
+
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            check_and_run = super().get_route_handler()
+
+            async def handle(request: Request) -> Response:
+                caller = request.state.visit.caller
+                with callers.open_call(caller):
+                    raw = await payload.read_body(request, limits.max_body_bytes)
+                    async with AsyncExitStack() as checking:
+                        request.state.checking = checking
+                        await checking.enter_async_context(callers.holding_the_loop(caller))
+                        return await check_and_run(payload.JsonRequest(request.scope, raw))
+
+            return handle
+
+    def endpoint(tasks: tuple[str, ...]) -> Callable[..., Any]:
+        async def run(body: body_type, request: Request) -> Response:  # type: ignore[valid-type]
+            call, visit = payload.as_call(body, tasks, config), request.state.visit
+            await request.state.checking.aclose()
+            visit.articles, visit.units = len(call.articles), call.units
+            async with charged(meter, visit, timeout_s) as started, _within(timeout_s):
+                results = await backend.answer(call, visit.caller, started)
+            # The replicas have written each result's JSON already.
+            return Response(b'{"results":[%b]}' % b",".join(results), media_type="application/json")
 
         return run
 
-    for name, tasks in (
-        ("profile", ("profile",)),
-        ("comments", ("comment",)),
-        ("analyze", ("profile", "comment")),
-    ):
+    for name, (tasks, summary, description) in _MODEL_ROUTES.items():
         if set(tasks) <= set(config.settings.tasks):
-            app.post(f"/v1/{name}", tags=["Models"], operation_id=name)(endpoint(tasks))
+            app.router.add_api_route(
+                f"/v1/{name}",
+                endpoint(tasks),
+                methods=["POST"],
+                route_class_override=FairRoute,
+                response_model=openapi.Results,
+                tags=["Models"],
+                operation_id=name,
+                summary=summary,
+                description=description,
+                **openapi.documented(config, {its for its, _ in ERRORS.values()} - {404, 405}),
+            )
 
 
-def _add_lookup_routes(app: FastAPI, service: _Service) -> None:
-    @app.get("/v1/quota", tags=["Account"], summary="Remaining quota")
-    async def quota(request: Request) -> dict[str, Any]:
+def _add_lookup_routes(app: FastAPI, config: ServeConfig, backend: Backend) -> None:
+    account = {"tags": ["Account"], **openapi.documented(config, {401, 429, 503})}
+
+    @app.get("/v1/quota", summary="Remaining quota", **account)
+    async def quota(request: Request) -> openapi.Quota:
         """What is left of this key's quota. Costs nothing."""
-        if not (account := request.state.visit.account):
-            return {"name": None, "minute": None, "day": None}
-        return {
-            "name": account.name,
-            "minute": _standing(account.minute),
-            "day": _standing(account.day),
-        }
+        if not (key := request.state.visit.account):
+            return openapi.Quota()
+        return openapi.Quota(name=key.name, minute=_allowance(key.minute), day=_allowance(key.day))
 
-    @app.get("/v1/models", tags=["Account"], summary="Models and caps")
-    async def models() -> dict[str, Any]:
-        """The models, the kinds of article that the guard withholds, and the caps on one call.
+    @app.get("/v1/models", summary="Models and caps", **account)
+    async def models() -> openapi.Offer:
+        """The models, what the guard withholds, and the caps on one call. Costs nothing."""
+        async with _within(config.limits.timeout_s):
+            ids = await backend.model_ids()
+        return openapi.Offer(models=ids, withholds=config.withholds, limits=config.limits)
 
-        Costs nothing.
-        """
-        async with _within(service.config.limits.timeout_s):
-            ids = await service.backend.model_ids()
-        return {"models": ids, **service.config.published()}
-
-    if "comment" not in service.config.settings.tasks:
+    if "comment" not in config.settings.tasks:
         return
-    every = [topic.model_dump() for topic in list_topics(service.config.settings)]
+    every = list_topics(config.settings)
 
-    @app.get("/v1/topics", tags=["Models"], summary="Topics")
-    async def topics(request: Request) -> dict[str, Any]:
+    @app.get("/v1/topics", tags=["Models"], **openapi.documented(config, {401, 422, 429, 503}))
+    async def topics(lang: Literal["en", "zh"] | None = None) -> openapi.TopicList:
         """The angles that comments may take, by the names that `topics` accepts. Costs nothing."""
-        lang = request.query_params.get("lang") or None
-        if lang not in (None, *LANGUAGES):
-            message = f"lang must be {' or '.join(LANGUAGES)}."
-            raise Refusal("invalid_request", message, field="lang")
-        return {"topics": [topic for topic in every if lang in (None, topic["lang"])]}
+        return openapi.TopicList(topics=[topic for topic in every if lang in (None, topic.lang)])
 
 
-def _add_monitoring_routes(app: FastAPI, service: _Service) -> None:
+def _add_monitoring_routes(
+    app: FastAPI, backend: Backend, meter: Meter | None, reporter: Reporter
+) -> None:
     @app.get("/healthz", tags=["Monitoring"], summary="Liveness")
     async def healthz() -> dict[str, str]:
         """200 while the ingress takes calls."""
@@ -159,20 +153,19 @@ def _add_monitoring_routes(app: FastAPI, service: _Service) -> None:
     @app.get("/readyz", tags=["Monitoring"], summary="Readiness")
     async def readyz() -> dict[str, str]:
         """200 when every model is loaded in some replica and the store of keys answers."""
-        replicas = await service.backend.replicas()
+        replicas = await backend.replicas()
         for model in ("profiler", "commenter"):
             if replicas.get(model) == 0:
                 raise Refusal("unavailable", f"The {model} is not loaded yet.")
-        if not await service.store_is_up():
+        if meter and not await meter.is_up():
             raise Refusal("store_unavailable", "The store of keys and quotas does not answer.")
         return {"status": "ready"}
 
-    @app.get("/metrics", tags=["Monitoring"], summary="Metrics", response_class=Response)
+    @app.get("/metrics", tags=["Monitoring"], response_class=Response)
     async def metrics() -> Response:
         """Totals over all replicas, in Prometheus's text format."""
         async with _within(_MONITORING_S):
-            replicas = await service.backend.replicas()
-            text = await service.reporter.scrape(replicas, await service.store_is_up())
+            text = await reporter.scrape(await backend.replicas(), not meter or await meter.is_up())
         return Response(text, media_type="text/plain; version=0.0.4")
 
 
@@ -186,17 +179,14 @@ async def _within(seconds: float) -> AsyncIterator[None]:
         raise Refusal("timed_out", message) from None
 
 
-def _standing(window: Window) -> dict[str, int]:
-    return {
-        "limit": window.limit,
-        "used": window.used,
-        "remaining": window.remaining,
-        "resets_in": math.ceil(window.resets_in),
-    }
+def _allowance(of: QuotaWindow) -> openapi.Allowance:
+    return openapi.Allowance(
+        limit=of.limit, used=of.used, remaining=of.remaining, resets_in=math.ceil(of.resets_in)
+    )
 
 
-async def _no_such_route(_: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException) and error.status_code == 405 and error.headers:
+async def _no_such_route(_: Request, error: HTTPException) -> Response:
+    if error.status_code == 405 and error.headers:
         message = f"This route takes {error.headers['Allow']}."
         raise Refusal("method_not_allowed", message, headers=error.headers)
     raise Refusal("not_found", "There is no such route. They are listed at /docs.")

@@ -4,8 +4,6 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
@@ -29,6 +27,7 @@ class Visit:
     """What is known of one request so far. Routes find it at `request.state.visit`."""
 
     request_id: str
+    caller: str  # the key's hash or, without keys, the address
     account: Account | None = None
     articles: int = 0
     units: int = 0
@@ -37,59 +36,28 @@ class Visit:
     outcome: str = "hung_up"
 
 
-class Traffic:
-    """The requests in progress, for a server that wants to finish them before it stops."""
-
-    def __init__(self) -> None:
-        self._count = 0
-        self._draining = False
-
-    @contextmanager
-    def admit(self) -> Iterator[None]:
-        if self._draining:
-            raise Refusal("unavailable", "The server is stopping.")
-        self._count += 1
-        try:
-            yield
-        finally:
-            self._count -= 1
-
-    async def drain(self) -> None:
-        self._draining = True
-        while self._count:
-            await asyncio.sleep(0.05)
-
-
 def invalid_key() -> Refusal:
     return Refusal("invalid_key", "This key is unknown or has been revoked.")
 
 
+@dataclass
 class Gate:
     """ASGI middleware. Without a meter, no key is asked for."""
 
-    def __init__(
-        self,
-        app: ASGIApp,
-        meter: Meter | None,
-        audit: AuditLog,
-        reporter: Reporter,
-        traffic: Traffic,
-    ) -> None:
-        self._app = app
-        self._meter = meter
-        self._audit = audit
-        self._reporter = reporter
-        self._traffic = traffic
+    app: ASGIApp
+    meter: Meter | None
+    audit: AuditLog
+    reporter: Reporter
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            await self._app(scope, receive, send)
+            await self.app(scope, receive, send)
             return
         started = time.perf_counter()
         headers = Headers(scope=scope)
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         guarded = f"{path}/".startswith("/v1/")
-        visit = Visit(request_id(headers.get("x-request-id")))
+        visit = Visit(request_id(headers.get("x-request-id")), (scope.get("client") or [""])[0])
         scope.setdefault("state", {})["visit"] = visit
         answered = False
 
@@ -111,10 +79,10 @@ class Gate:
             await send(message)
 
         try:
-            if guarded and self._meter:
-                visit.account = await _identify(self._meter, headers)
-            with self._traffic.admit():
-                await self._app(scope, receive, answer)
+            if guarded and self.meter:
+                visit.account = await _identify(self.meter, headers)
+                visit.caller = visit.account.digest
+            await self.app(scope, receive, answer)
         except (asyncio.CancelledError, ClientDisconnect) as error:
             if not answered:
                 record()
@@ -128,7 +96,7 @@ class Gate:
             await refusal.response(visit.request_id)(scope, receive, answer)
 
     def _record(self, visit: Visit, route: str, seconds: float) -> None:
-        report = self._reporter.record
+        report = self.reporter.record
         report("requests", route, str(visit.status))
         if visit.cost:
             report("units", route, amount=visit.cost)
@@ -138,7 +106,7 @@ class Gate:
                 report("articles", route, amount=visit.articles)
         elif visit.status != _HUNG_UP:
             report("refusals", visit.outcome)
-        write = self._audit.write_some if visit.status == 401 else self._audit.write
+        write = self.audit.write_some if visit.status == 401 else self.audit.write
         if not write(
             request_id=visit.request_id,
             key=visit.account.name if visit.account else None,
@@ -176,7 +144,7 @@ def _as_refusal(error: Exception, visit: Visit) -> Refusal:
 
 def _headers(visit: Visit) -> list[tuple[bytes, bytes]]:
     values: dict[str, object] = {"x-content-type-options": "nosniff"}
-    if visit.account or not visit.cost:  # the proxy paces the answers that say 0
+    if visit.account or not visit.cost:  # the edge paces the answers that say 0
         values["x-quota-charged"] = visit.cost
     if account := visit.account:
         for period, window in (("minute", account.minute), ("day", account.day)):

@@ -4,10 +4,12 @@ import asyncio
 import json
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NoReturn
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator
 from starlette.requests import Request
+from starlette.types import Scope
 
 from newsprism.models.article import Article
 from newsprism.models.commenter.planner.topics import check_topics
@@ -21,12 +23,18 @@ _SURROGATE = "holds a lone surrogate, which is not valid Unicode"
 _PROBLEMS = {
     "missing": "is missing",
     "extra_forbidden": "is not a known field",
-    "model_type": "must be a JSON object",
+    "model_attributes_type": "must be a JSON object",
     "list_type": "must be a list",
     "too_short": "must not be empty",
     "string_type": "must be text",
     "string_unicode": _SURROGATE,
     "int_type": "must be a whole number",
+}
+_EXAMPLE: dict[str, Any] = {
+    "id": "007",
+    "title": "Ferry returns",
+    "body": "The Port Alder ferry sailed again on Monday after three months of repairs to its "
+    "engine, ending long detours by road for the two thousand islanders who cross every day.",
 }
 
 
@@ -54,11 +62,14 @@ class ArticleBody(BaseModel):
 class CallBody(BaseModel):
     """The body of a call to a model route."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, title="Call")
-
-    articles: list[ArticleBody] = Field(
-        min_length=1, fail_fast=True, description="Answered in this order."
+    model_config = ConfigDict(
+        extra="forbid",
+        strict=True,
+        title="Call",
+        json_schema_extra={"examples": [{"articles": [_EXAMPLE]}]},
     )
+
+    articles: list[ArticleBody]
     comments: int | None = Field(None, ge=1, description="Comments for each article.")
     seed: int | None = Field(
         None, ge=-(2**63), le=2**63 - 1, description="Another seed gives other comments."
@@ -77,8 +88,14 @@ class CallBody(BaseModel):
     )
 
 
+def capped_body(limits: Limits) -> type[CallBody]:
+    count = Field(min_length=1, max_length=limits.max_articles, fail_fast=True)
+    articles = (list[ArticleBody], count)
+    return create_model("CallBody", __base__=CallBody, __doc__=CallBody.__doc__, articles=articles)
+
+
 @dataclass(frozen=True)
-class Ask:
+class Call:
     """What one call asks for. `comments` is 0 when it asks for none."""
 
     articles: list[Article]
@@ -120,24 +137,48 @@ async def read_body(request: Request, limit: int) -> bytes:
     return bytes(body)
 
 
-def parse_order(raw: bytes, tasks: tuple[str, ...], config: ServeConfig) -> Ask:
+class JsonRequest(Request):
+    """A body that has been read. It is JSON whatever its Content-Type, as `curl -d` needs."""
+
+    def __init__(self, scope: Scope, raw: bytes) -> None:
+        super().__init__({**scope, "headers": [(b"content-type", b"application/json")]})
+        self._raw, self._document = raw, _decode(raw)
+
+    async def body(self) -> bytes:
+        return self._raw
+
+    async def json(self) -> Any:
+        return self._document
+
+
+async def refuse_invalid(_: Request, invalid: RequestValidationError) -> NoReturn:
+    error = invalid.errors()[0]
+    path = "".join(f"[{p}]" if isinstance(p, int) else f".{p[:80]}" for p in error["loc"][1:])[1:]
+    if (path, error["type"]) == ("articles", "too_long"):
+        given, most = len(error["input"]), error["ctx"]["max_length"]
+        message = f"articles has {given:,} items; send at most {most:,}."
+        raise Refusal("too_many_articles", message, field=path)
+    problem = _PROBLEMS.get(error["type"]) or "should" + error["msg"].partition("should")[2]
+    raise _invalid(path, problem.replace(" after validation", "")) from None
+
+
+def as_call(body: CallBody, tasks: tuple[str, ...], config: ServeConfig) -> Call:
     limits = config.limits
-    call = _validate(_decode(raw), limits)
     comments = 0
     if "comment" in tasks:
-        comments = call.comments or min(config.settings.comments, limits.max_comments)
+        comments = body.comments or min(config.settings.comments, limits.max_comments)
     if comments > limits.max_comments:
         message = f"comments must be at most {limits.max_comments}."
         raise Refusal("too_many_comments", message, field="comments")
-    articles = [_article(given, f"articles[{i}]", limits) for i, given in enumerate(call.articles)]
-    return Ask(
+    articles = [_article(given, f"articles[{i}]", limits) for i, given in enumerate(body.articles)]
+    return Call(
         articles,
         [work.size(article) for article in articles],
         sentences="profile" in tasks,
         comments=comments,
-        seed=config.settings.seed if call.seed is None else call.seed,
-        topics=_topics(call.topics, config) if comments and call.topics else (),
-        exclude=tuple(call.exclude or ()) if comments else (),
+        seed=config.settings.seed if body.seed is None else body.seed,
+        topics=_topics(body.topics, config) if comments and body.topics else (),
+        exclude=tuple(body.exclude or ()) if comments else (),
     )
 
 
@@ -161,20 +202,6 @@ def _decode(raw: bytes) -> Any:
     except ValueError:
         problem = "a number has too many digits"
     raise Refusal("invalid_json", f"The body is not valid JSON: {problem}.")
-
-
-def _validate(document: Any, limits: Limits) -> CallBody:
-    articles = document.get("articles") if isinstance(document, dict) else None
-    if isinstance(articles, list) and len(articles) > limits.max_articles:
-        message = f"articles has {len(articles):,} items; send at most {limits.max_articles:,}."
-        raise Refusal("too_many_articles", message, field="articles")
-    try:
-        return CallBody.model_validate(document)
-    except ValidationError as invalid:
-        error = invalid.errors(include_url=False, include_input=False, include_context=False)[0]
-    path = "".join(f"[{p}]" if isinstance(p, int) else f".{p[:80]}" for p in error["loc"])[1:]
-    problem = _PROBLEMS.get(error["type"]) or "should" + error["msg"].partition("should")[2]
-    raise _invalid(path, problem.replace(" after validation", ""))
 
 
 def _article(given: ArticleBody, path: str, limits: Limits) -> Article:

@@ -4,6 +4,7 @@ import math
 import re
 import uuid
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import orjson
 from starlette.responses import Response
@@ -36,6 +37,23 @@ ERRORS = {
 _REQUEST_ID = re.compile(r"[A-Za-z0-9][\w.:/=+@-]{0,127}", re.ASCII)
 
 
+@dataclass
+class ErrorDetail:
+    """`code` is for programs and `message` for people. `field` is a path in the body."""
+
+    code: str
+    message: str
+    field: str | None
+    request_id: str
+
+
+@dataclass
+class ErrorBody:
+    """Every answer with a status of 400 or more."""
+
+    error: ErrorDetail
+
+
 def request_id(given: str | None) -> str:
     """The caller's own id if it is safe in a header and a log, or else a new one."""
     if given and _REQUEST_ID.fullmatch(given) and not holds_key(given):
@@ -66,11 +84,5 @@ class Refusal(Exception):
             self.headers["WWW-Authenticate"] = "Bearer"
 
     def response(self, request_id: str) -> Response:
-        error = {
-            "code": self.code,
-            "message": str(self),
-            "field": self.field,
-            "request_id": request_id,
-        }
-        body = orjson.dumps({"error": error})
+        body = orjson.dumps(ErrorBody(ErrorDetail(self.code, str(self), self.field, request_id)))
         return Response(body, self.status, self.headers, "application/json")

@@ -18,8 +18,8 @@ from newsprism.serve_deploy.quota.store import (
     FORMAT_VERSION,
     Account,
     NewerStore,
+    QuotaWindow,
     StoreUnavailable,
-    Window,
 )
 
 _TIMEOUT_S = 3.0
@@ -113,7 +113,7 @@ class RedisStore:
             return bool(status), None
         name, created, *numbers = rest
         minute, day = (
-            Window(limit, used, ms / 1000) for limit, used, ms in (numbers[:3], numbers[3:])
+            QuotaWindow(limit, used, ms / 1000) for limit, used, ms in (numbers[:3], numbers[3:])
         )
         return bool(status), Account(digest, name, created / 1000, minute, day)
 

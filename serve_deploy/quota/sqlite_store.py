@@ -15,8 +15,8 @@ from newsprism.serve_deploy.quota.store import (
     MINUTE_MS,
     Account,
     NewerStore,
+    QuotaWindow,
     StoreUnavailable,
-    Window,
 )
 
 _LOCK_WAIT_S = 5.0
@@ -57,8 +57,9 @@ class _Row:
             self.day_used = max(self.day_used - units, 0)
 
     def account(self, now: int) -> Account:
-        minute = Window(self.per_minute, self.minute_used, max(self.minute_ends - now, 0) / 1000)
-        day = Window(self.per_day, self.day_used, (self.day_ends - now) / 1000)
+        left_ms = max(self.minute_ends - now, 0)
+        minute = QuotaWindow(self.per_minute, self.minute_used, left_ms / 1000)
+        day = QuotaWindow(self.per_day, self.day_used, (self.day_ends - now) / 1000)
         return Account(self.digest, self.name, self.created / 1000, minute, day)
 
 

@@ -24,7 +24,7 @@ class NewerStore(UsageError):
 
 
 @dataclass(frozen=True)
-class Window:
+class QuotaWindow:
     """A quota over one period, which ends in `resets_in` seconds."""
 
     limit: int
@@ -43,8 +43,8 @@ class Account:
     digest: str
     name: str
     created: float
-    minute: Window
-    day: Window
+    minute: QuotaWindow
+    day: QuotaWindow
 
 
 class Store(Protocol):

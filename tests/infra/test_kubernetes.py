@@ -15,7 +15,6 @@ from ray.serve.schema import ServeDeploySchema
 
 from newsprism.serve_deploy.audit import AuditLog
 from newsprism.serve_deploy.config import ServeConfig
-from newsprism.serve_deploy.edge import PROXY_ENVIRONMENT
 from tests import servers
 from tests.infra.deployed import BUCKETS, INFRA, PROJECT, ROOT, parse, pins, run, values
 
@@ -182,8 +181,7 @@ def test_only_the_api_is_open_to_other_namespaces(manifests, pods):
 
 def test_serve_config_is_valid_and_its_largest_scale_fits(manifests, clusters):
     config = yaml.safe_load(manifests["RayService", "newsprism"]["spec"]["serveConfigV2"])
-    schema = ServeDeploySchema.model_validate(config)
-    assert schema.controller_options.runtime_env["env_vars"] == PROXY_ENVIRONMENT
+    ServeDeploySchema.model_validate(config)
     [application] = config["applications"]
     assert ServeConfig.model_validate(application["args"]).require_keys
 

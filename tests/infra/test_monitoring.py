@@ -51,8 +51,8 @@ FAULTS = {
 
 @pytest.fixture(scope="module")
 def exported():
-    tally = Totals()
-    text = asyncio.run(Reporter(tally.add, tally.render).scrape({"ingress": 1}, True))
+    totals = Totals()
+    text = asyncio.run(Reporter(totals.add, totals.render).scrape({"ingress": 1}, True))
     families = text_string_to_metric_families(text.decode())
     return [sample for family in families for sample in family.samples]
 

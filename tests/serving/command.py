@@ -52,11 +52,16 @@ def replicas(url, deployment):
 
 
 @contextmanager
-def newsprism_serve(home, *flags):
-    """A ready server on a free port, with its state and its output under `home`."""
+def newsprism_serve(home, *flags, checkout=None):
+    """A ready server on a free port, with its state and its output under `home`.
+
+    `checkout` is another version, with its own .venv.
+    """
+    command = [checkout / ".venv/bin/python", *NEWSPRISM[1:]] if checkout else NEWSPRISM
     with (home / "output.txt").open("w") as output:
         process = subprocess.Popen(
-            [*NEWSPRISM, "serve", "--port", "0", *map(str, flags)],
+            [*command, "serve", "--port", "0", *map(str, flags)],
+            cwd=checkout,
             env=environment(home),
             stdout=output,
             stderr=output,

@@ -14,11 +14,12 @@ import redis
 
 from newsprism.models.article import Comment, Result, Sentence
 from newsprism.models.errors import Outage, UsageError
+from newsprism.models.labels import WITHHELD
 from newsprism.models.settings import Settings
 from newsprism.serve_deploy.api.app import create_app
-from newsprism.serve_deploy.backend import ServeBackend
+from newsprism.serve_deploy.backend import Backend
 from newsprism.serve_deploy.batches import CommentStep, ProfileStep
-from newsprism.serve_deploy.config import WITHHELD, Batching, ServeConfig
+from newsprism.serve_deploy.config import Batching, ServeConfig
 from newsprism.serve_deploy.metrics import Reporter, Totals
 from newsprism.serve_deploy.quota.keys import create_key
 from newsprism.serve_deploy.replicas import ModelReplica
@@ -131,10 +132,10 @@ class InProcess:
         self.profiler = ToyHandle(ProfileStep(ToyAnalyzer()))
         self.commenter = ToyHandle(CommentStep(ToyAnalyzer()))
         self.replicas = {"profiler": 1, "commenter": 1}
-        tally = Totals()
-        reporter = Reporter(tally.add, tally.render)
+        totals = Totals()
+        reporter = Reporter(totals.add, totals.render)
         handles = {"profiler": self.profiler, "commenter": self.commenter}
-        backend = ServeBackend(self.config, handles, lambda: dict(self.replicas), reporter)
+        backend = Backend(self.config, handles, lambda: dict(self.replicas), reporter)
         self.app = create_app(self.config, backend, store, reporter)
         self.http = httpx.AsyncClient(
             transport=httpx.ASGITransport(self.app), base_url="http://127.0.0.1"

@@ -117,7 +117,7 @@ def test_quota_and_metrics_are_exact_across_ingress_replicas(live):
     assert [metrics(live.url)[over_quota] for _ in range(6)] == [40] * 6
 
 
-def test_request_ids_and_errors_survive_the_proxy(http):
+def test_request_ids_and_errors_survive_the_edge(http):
     response = http.get("/v1/profile", headers={"X-Request-ID": "night-1"})
     assert refusal(response)[0] == 405 and response.headers.get_list("X-Request-ID") == ["night-1"]
     response = http.get("/nowhere", headers={"X-Request-ID": b"\xff", "X-Session-ID": b"\xff"})
@@ -184,7 +184,7 @@ def test_unfinished_uploads_of_one_key_stop_nobody_else(live, http):
         assert http.get("/healthz").status_code == 200
 
 
-class Load:
+class SteadyCalls:
     """Six callers who keep calling /v1/profile for the length of a block."""
 
     def __init__(self, http):
@@ -215,7 +215,7 @@ class Load:
 
 def test_replicas_go_up_under_load_and_down_after_it(live, http):
     wait_for(lambda: replicas(live.url, "profiler") == 1)
-    with Load(http) as load:
+    with SteadyCalls(http) as load:
         wait_for(lambda: replicas(live.url, "profiler") == 2)
     assert {response.status_code for response in load.responses} == {200}
     wait_for(lambda: replicas(live.url, "profiler") == 1)
@@ -224,18 +224,32 @@ def test_replicas_go_up_under_load_and_down_after_it(live, http):
     assert found[batches % "32.0"] > found[batches % "16.0"], "no two calls shared a batch"
 
 
-@pytest.mark.parametrize("deployment", ["profiler", "ingress"])
-def test_killed_replica_is_replaced_and_callers_get_an_answer_or_503(live, deployment):
-    title = f"newsprism:{deployment}"
-    with client(live.url, live.key(deployment)) as http, Load(http) as load:
-        before = family(live, title)
-        before[0].kill()
-        wait_for(lambda: set(family(live, title)) - set(before))
+def kill_and_await_replacement(live, deployment):
+    before = family(live, f"newsprism:{deployment}")
+    before[0].kill()
+    wait_for(lambda: set(family(live, f"newsprism:{deployment}")) - set(before))
+
+
+def test_killed_model_replica_is_replaced_and_callers_get_an_answer_or_503(live, http):
+    with SteadyCalls(http) as load:
+        kill_and_await_replacement(live, "profiler")
         wait_for(lambda: http.get("/readyz").is_success)
         load.more(24)
     for response in load.responses:
         assert response.status_code == 200 or refusal(response)[0] == 503
     assert load.responses[-1].status_code == 200
+
+
+def test_killed_ingress_replica_is_replaced_on_the_same_port_of_loopback(live, http):
+    def listening():
+        found = [each.net_connections() for each in family(live, "newsprism:ingress")]
+        own = (c for each in found for c in each if c.laddr.port == http.base_url.port)
+        return [c.laddr.ip for c in own if c.status == psutil.CONN_LISTEN]
+
+    kill_and_await_replacement(live, "ingress")
+    assert http.post("/v1/profile", json={"articles": [ARTICLE]}).status_code == 200
+    wait_for(lambda: listening() == ["127.0.0.1"] * 2)
+    wait_for(lambda: replicas(live.url, "ingress") == 2)
 
 
 @pytest.mark.parametrize(
@@ -292,4 +306,5 @@ def test_signals_stop_it_cleanly_quotas_outlive_it_and_no_log_has_a_key(live):
     with newsprism_serve(live.home, "--port", port, "--tasks", "profile") as again:
         with client(again.url, key) as http:
             assert http.post("/v1/profile", json={"articles": [ARTICLE]}).status_code == 429
+        assert metrics(again.url)['newsprism_refusals_total{reason="over_quota"}'] == 1
         stops_cleanly(again, lambda: os.killpg(again.process.pid, signal.SIGINT))

@@ -15,7 +15,7 @@ from ray import serve
 from ray.serve.schema import ServeDeploySchema
 
 from newsprism.serve_deploy.config import ServeConfig
-from newsprism.serve_deploy.edge import PROXY_ENVIRONMENT
+from newsprism.serve_deploy.edge import middlewares
 from newsprism.serve_deploy.ingress import Ingress
 from newsprism.serve_deploy.quota.keys import create_key
 from newsprism.serve_deploy.quota.redis_store import RedisStore
@@ -33,7 +33,13 @@ def config():
 def test_file_is_valid_and_shows_the_defaults(config):
     schema = ServeDeploySchema.model_validate(config)
     assert ServeConfig.model_validate(schema.applications[0].args) == ServeConfig()
-    assert schema.controller_options.runtime_env["env_vars"] == PROXY_ENVIRONMENT
+    ingress = schema.applications[0].deployments[0]
+    assert schema.controller_options.runtime_env["env_vars"] == {
+        "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": f"{middlewares.__module__}.middlewares",
+        "NEWSPRISM_PROXY_OPEN_CALLS": str(
+            ServeConfig().limits.max_open_calls * ingress.num_replicas
+        ),
+    }
 
 
 @pytest.mark.parametrize(
@@ -94,7 +100,8 @@ def test_deployed_file_holds_one_quota_sheds_overload_and_outlasts_its_llm(deplo
     with client(url, create_key(store, "ten", per_day=10)) as http:
         responses = burst(http, 50, "/v1/profile", [ARTICLE])
         assert Counter(response.status_code for response in responses) == {200: 10, 429: 40}
-        assert http.get("/healthz", headers={"X-Request-ID": b"\xff"}).status_code == 200
+        checked = http.get("/healthz", headers={"X-Request-ID": b"\xff", "X-Session-ID": b"\xff"})
+        assert checked.status_code == 200 and len(checked.headers.get_list("X-Request-ID")) == 1
 
     with client(url, create_key(store, "flood", 10**6, 10**6)) as http:
         responses = burst(http, 30, "/v1/analyze", STORIES)

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.anyio
 
 
 async def through_edge(proxy, path="/v1/profile", **request):
-    async with httpx.AsyncClient(transport=httpx.ASGITransport(Edge(proxy))) as client:
+    async with httpx.AsyncClient(transport=httpx.ASGITransport(Edge(proxy, 64))) as client:
         return await client.post(f"http://127.0.0.1{path}", **request)
 
 

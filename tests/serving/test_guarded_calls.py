@@ -59,16 +59,11 @@ async def test_the_operator_can_lift_it_and_no_caller_sees_the_block_list(real):
     assert not any(word in page.text for page in [answer, *pages] for word in ("pays", "Zorblat"))
 
 
-async def test_the_documented_call_is_withheld_as_its_example_says(real):
+async def test_the_documented_call_gets_comments(real):
     server = await real()
-    operation = (await server.http.get("/openapi.json")).json()["paths"]["/v1/analyze"]["post"]
-    call, example = (
-        part["content"]["application/json"]["example"]
-        for part in (operation["requestBody"], operation["responses"]["200"])
-    )
-    answer = (await server.http.post("/v1/analyze", json=call)).json()
-    for results in (answer["results"], example["results"]):
-        assert [result["withheld"] for result in results] == [None, "political"]
+    schemas = (await server.http.get("/openapi.json")).json()["components"]["schemas"]
+    answer = await server.http.post("/v1/analyze", json=schemas["CallBody"]["examples"][0])
+    assert [result["withheld"] for result in answer.json()["results"]] == [None]
 
 
 async def test_the_health_probe_gets_past_the_guard_to_the_commenter():

@@ -1,4 +1,4 @@
-"""The proxy's lanes, with a clock that stands still unless a test moves it."""
+"""The edge's lanes, with a clock that stands still unless a test moves it."""
 
 import asyncio
 from functools import partial
@@ -23,7 +23,7 @@ class Proxy:
         self.passed, self.calls, self.answering = 0, [], asyncio.Event()
         self.answering.set()
         self.http = httpx.AsyncClient(
-            transport=httpx.ASGITransport(edge.Edge(self)), base_url="http://127.0.0.1"
+            transport=httpx.ASGITransport(edge.Edge(self, 64)), base_url="http://127.0.0.1"
         )
 
     async def __call__(self, scope, receive, send):

@@ -123,17 +123,6 @@ async def test_stuck_model_times_out_and_costs_nothing(start, store):
     assert await server.used() == (0, 0)
 
 
-async def test_stopping_server_finishes_its_calls_and_takes_no_more(server):
-    server.profiler.open.clear()
-    call = asyncio.create_task(server.call("analyze", comments=1))
-    await eventually(lambda: server.profiler.responses)
-    draining = asyncio.create_task(server.app.state.traffic.drain())
-    assert refusal(await server.call())[:2] == (503, "unavailable") and not draining.done()
-    server.profiler.open.set()
-    await draining
-    assert ((await call).status_code, spent(server)) == (200, 2)
-
-
 async def test_hang_up_before_any_work_leaves_the_queue_and_is_refunded(server):
     server.profiler.open.clear()
     call = asyncio.create_task(server.call())

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from newsprism.models.article import ROLES
-from newsprism.serve_deploy.api.payload import CallBody, parse_order
-from newsprism.serve_deploy.api.refusals import ERRORS, Refusal
-from newsprism.serve_deploy.config import ServeConfig
+from newsprism.serve_deploy.api.payload import capped_body
+from newsprism.serve_deploy.api.refusals import ERRORS
+from newsprism.serve_deploy.config import Limits
 from newsprism.serve_deploy.quota.keys import revoke_key
 from tests.serving.harness import ARTICLE, refusal, samples
 
@@ -21,6 +21,7 @@ pytestmark = pytest.mark.anyio
 ROUTES = [("POST", f"/v1/{name}") for name in ("profile", "comments", "analyze")]
 ROUTES += [("GET", f"/v1/{name}") for name in ("quota", "models", "topics", "unknown")]
 GOOD = json.dumps(ARTICLE)
+BODY = capped_body(Limits())
 
 
 def second(article):
@@ -157,8 +158,19 @@ async def test_bad_body_names_its_field_and_reaches_no_model(server):
 
 def test_checks_stop_at_the_first_fault_so_that_a_million_cannot_stall_the_ingress():
     with pytest.raises(ValidationError) as invalid:
-        CallBody.model_validate({"articles": [{"sentences": [1] * 50}] * 50})
+        BODY.model_validate({"articles": [{"sentences": [1] * 50}] * 50})
     assert invalid.value.error_count() == 1
+
+
+@pytest.mark.parametrize("kind", ["application/x-www-form-urlencoded", "text/plain", ""])
+async def test_body_is_json_whatever_its_content_type(server, kind):
+    body, headers = second(GOOD), {"Content-Type": kind}
+    assert (await server.http.post("/v1/profile", content=body, headers=headers)).is_success
+
+
+async def test_too_many_articles_are_refused_by_their_count(server):
+    response = await server.call(articles=[ARTICLE] * 70)
+    assert refusal(response)[1] == "too_many_articles" and "has 70 items" in response.text
 
 
 _texts = st.text(st.characters(codec=None, exclude_categories=()), max_size=5)
@@ -170,13 +182,12 @@ _values = st.recursive(
 )
 
 
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None)
 @given(st.lists(st.dictionaries(_names, _values, max_size=3), max_size=2), st.none() | _values)
-def test_any_json_is_an_order_or_a_refusal_that_can_be_sent(articles, seed):
-    raw = json.dumps({"articles": articles, "seed": seed}).encode()
-    try:
-        assert parse_order(raw, ("profile",), ServeConfig()).units == len(articles)
-    except Refusal as refused:
-        assert json.loads(refused.response("1").body)["error"]["field"]
+async def test_any_json_is_answered_or_refused_by_field(server, articles, seed):
+    raw = json.dumps({"articles": articles, "seed": seed})
+    response = await server.http.post("/v1/profile", content=raw)
+    assert response.is_success or refusal(response)[2]
 
 
 async def test_wrong_path_and_method_share_the_error_shape(server):
@@ -254,30 +265,31 @@ async def test_server_is_alive_but_not_ready_until_the_models_are_loaded(server,
 async def test_openapi_examples_run_and_answers_fit_their_schemas(server):
     document = (await server.http.get("/openapi.json")).json()
 
+    schemas = document["components"]["schemas"]
+
     def check(value, part):
-        content = part["content"]["application/json"]
-        for instance in (value, content["example"]):
-            jsonschema.validate(instance, {**content["schema"], **document})
+        jsonschema.validate(value, {**part["content"]["application/json"]["schema"], **document})
 
     for name in ("profile", "comments", "analyze"):
         operation = document["paths"][f"/v1/{name}"]["post"]
         assert operation["security"] == [{"key": []}]
-        example = operation["requestBody"]["content"]["application/json"]["example"]
+        [example] = schemas["CallBody"]["examples"]
         check(example, operation["requestBody"])
+        check(*schemas["Results"]["examples"], operation["responses"]["200"])
         for body, status in ((example, "200"), ({}, "422")):
             answer = await server.http.post(f"/v1/{name}", json=body)
             check(answer.json(), operation["responses"][status])
     for path in ("/v1/quota", "/v1/models", "/v1/topics"):
-        content = document["paths"][path]["get"]["responses"]["200"]["content"]
-        answer = (await server.http.get(path)).json()
-        assert answer.keys() == content["application/json"]["example"].keys()
+        answer = await server.http.get(path)
+        check(answer.json(), document["paths"][path]["get"]["responses"]["200"])
+    assert schemas["CallBody"]["properties"]["articles"]["maxItems"] == 64
 
 
 async def test_openapi_says_how_to_get_a_key_and_what_roles_and_errors_mean(server):
     document = (await server.http.get("/openapi.json")).json()
     assert "newsprism keys create" in document["info"]["description"]
     schemas = document["components"]["schemas"]
-    for shape, name, values in (("Sentence", "role", ROLES), ("Problem", "code", ERRORS)):
+    for shape, name, values in (("Sentence", "role", ROLES), ("ErrorDetail", "code", ERRORS)):
         described = schemas[shape]["properties"][name]
         assert described["enum"] == list(values)
         assert all(f"{value}: " in described["description"] for value in values)

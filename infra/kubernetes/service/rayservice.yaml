@@ -12,6 +12,7 @@ spec:
       runtime_env:
         env_vars:
           RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH: newsprism.serve_deploy.edge.middlewares
+          NEWSPRISM_PROXY_OPEN_CALLS: "128"  # max_open_calls times the ingress replicas
     applications:
       - name: newsprism
         route_prefix: /
