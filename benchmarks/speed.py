@@ -92,7 +92,8 @@ def serving(python: str, work: Work) -> Iterator[httpx.Client]:
     ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            url = next(line for line in server.stdout or () if "ready at" in line).split()[-1]
+            ready = next((line for line in server.stdout or () if "ready at" in line), None)
+            url = (ready or sys.exit("the server did not start")).split()[-1]
             with httpx.Client(base_url=url, timeout=600, trust_env=False) as client:
                 call(client, work, [{"body": "The ferry is back in service."}])
                 yield client

@@ -101,9 +101,8 @@ def stand_in(settings, version="1", kind=StandIn, **options):
     ids = {"profiler": f"stand-in@{version}", "commenter": commenter, "guard": None}
     chosen = {"profiler": settings.profiler.replace("fast", "stand-in"), "commenter": "stand-in"}
     seconds = {"profile": 0.01, "comment": 0.003}
-    return Models(
-        settings, ids, chosen, seconds, partial(kind, models=ids, **options), lambda _: None
-    )
+    build = partial(kind, models=ids, **options)
+    return Models(settings, ids, chosen, seconds, build, check=bool)  # a lambda would not pickle
 
 
 @dataclass
