@@ -37,8 +37,11 @@ def review(
         raise UsageError("--rejected goes with --export.")
     desk = Desk(OutputFolder.named(output), filters)
     if export:
+        current = desk.uncorrected(given := Query(desk.filters).verdicts(desk.folder))
+        if corrected := len(given) - len(current):
+            tell(f"Verdicts left out, since their stories have been corrected: {corrected:,}.")
         with piped_output():
-            sys.stdout.buffer.write(verdicts_csv(desk.folder, Query(desk.filters), rejected))
+            sys.stdout.buffer.write(verdicts_csv(current, rejected))
         return
 
     def announce(url: str) -> None:

@@ -3,9 +3,9 @@
 import csv
 import io
 
-from newsprism.review.query import Query, topic_label
+from newsprism.review.query import topic_label
 from newsprism.runtime.table.export import cell
-from newsprism.runtime.table.folder import OutputFolder
+from newsprism.runtime.table.verdicts import Verdict
 
 _COLUMNS = (
     "id",
@@ -21,9 +21,9 @@ _COLUMNS = (
 )
 
 
-def verdicts_csv(folder: OutputFolder, query: Query, with_rejected: bool) -> bytes:
+def verdicts_csv(given: list[Verdict], with_rejected: bool) -> bytes:
     """A rejected draft's `comment` is empty, so posting that column can never post one."""
-    chosen = [each for each in query.verdicts(folder) if with_rejected or each.state != "rejected"]
+    chosen = [each for each in given if with_rejected or each.state != "rejected"]
     kept = list(dict.fromkeys(name for each in chosen for name in each.article["kept"]))
     writer = csv.DictWriter(text := io.StringIO(), [*_COLUMNS, *(f"kept.{name}" for name in kept)])
     writer.writeheader()

@@ -1,19 +1,20 @@
 """What the desk shows and stores: batches of stories with their drafts, and verdicts on those."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from newsprism.models.article import Comment, content_digest
 from newsprism.models.errors import UsageError
+from newsprism.review.corrections import Corrections
 from newsprism.review.query import Query, topic_label, topic_labels
-from newsprism.review.scan import Group, Place, scan
+from newsprism.review.scan import Place, scan
 from newsprism.runtime.table import ids, manifest, verdicts
 from newsprism.runtime.table.export import as_rows
 from newsprism.runtime.table.filters import Filters
@@ -22,6 +23,7 @@ from newsprism.runtime.table.reader import GONE, committed, next_commit
 from newsprism.runtime.table.schema import ARTICLES, StoredRow
 from newsprism.runtime.table.verdicts import Verdict
 
+T = TypeVar("T")
 View = Literal["all", "open", "accepted", "rejected"]
 
 BATCH_STORIES = 20
@@ -56,6 +58,7 @@ class DeskPage:
 class Desk:
     def __init__(self, folder: OutputFolder, filters: Filters) -> None:
         self.folder, self.filters, self._state = folder, filters, committed(folder)
+        self._corrections = Corrections(folder)
         filters.check(self._state)
 
     def about(self) -> dict[str, Any]:
@@ -75,13 +78,12 @@ class Desk:
     def batch(self, query: Query, view: View, at: Place | int | None) -> DeskPage:
         if view in ("accepted", "rejected"):
             return self._judged(query, view == "rejected", at if isinstance(at, int) else 0)
-        while True:
-            state = self._current()
-            groups = scan(self.folder, state, query, at if isinstance(at, Place) else None)
-            try:
-                return self._stored(groups, query, view == "open")
-            except GONE as error:
-                self._state = next_commit(self.folder, state, error)
+        place = at if isinstance(at, Place) else None
+        return self._reading(lambda state: self._stored(state, query, place, view == "open"))
+
+    def uncorrected(self, given: list[Verdict]) -> list[Verdict]:
+        """Without the verdicts on text that has been corrected since."""
+        return self._reading(lambda state: self._corrections.current_verdicts(state, given))
 
     def judge(
         self, row: StoredRow, draft: Comment, accept: bool | None, text: str
@@ -96,6 +98,8 @@ class Desk:
         if accept is None:
             verdicts.withdraw(self.folder, row, draft)
             return None
+        if accept and not self._reading(lambda state: self._corrections.current_rows(state, [row])):
+            raise UsageError("this story has been corrected. Reload the desk to see its new text.")
         verdict = verdicts.give(self.folder, row, draft, accept, text)
         # Checked last, since `erase` may be running now: it lists an id before it clears verdicts.
         if ids.among(ids.hashes([row["id"]]), ids.erased(ids.erased_lists(self.folder)))[0]:
@@ -108,9 +112,19 @@ class Desk:
             self._state = manifest.load(self.folder)
         return self._state
 
-    def _stored(self, groups: Iterator[Group], query: Query, only_open: bool) -> DeskPage:
+    def _reading(self, read: Callable[[manifest.Manifest], T]) -> T:
+        while True:
+            state = self._current()
+            try:
+                return read(state)
+            except GONE as error:
+                self._state = next_commit(self.folder, state, error)
+
+    def _stored(
+        self, state: manifest.Manifest, query: Query, at: Place | None, only_open: bool
+    ) -> DeskPage:
         batch, deadline, moved = DeskPage(), time.monotonic() + _SEARCH_S, False
-        for group in groups:
+        for group in scan(self.folder, state, query, at):
             if group.rows:
                 _note_choices(batch, group.rows)
             for start in range(0, len(group.numbers) or 1, BATCH_STORIES):
@@ -119,7 +133,8 @@ class Desk:
                     batch.next, batch.searched = replace(group.place, row=row), group.searched
                     return batch
                 moved = True
-                rows = as_rows([group.rows.slice(start, BATCH_STORIES)] if group.rows else [])
+                stored = as_rows([group.rows.slice(start, BATCH_STORIES)] if group.rows else [])
+                rows = self._corrections.current_rows(state, list(stored))
                 with ThreadPoolExecutor(verdicts.THREADS) as pool:
                     stories = pool.map(partial(self._with_verdicts, query), rows)
                 batch.stories += filter(_is_open, stories) if only_open else stories
@@ -132,7 +147,7 @@ class Desk:
 
     def _judged(self, query: Query, rejected: bool, start: int) -> DeskPage:
         """From the verdicts alone, latest first, so that it shows all that an export would."""
-        every = reversed(query.verdicts(self.folder))
+        every = reversed(self.uncorrected(query.verdicts(self.folder)))
         judged = verdicts.by_story(each for each in every if (each.state == "rejected") == rejected)
         end = start + BATCH_STORIES
         batch = DeskPage(next=end if end < len(judged) else None)

@@ -95,7 +95,8 @@ def create_app(desk: Desk, keys: Keys) -> Starlette:
         return _json(desk.batch(asked.query(desk), asked.view, asked.at))
 
     def export(asked: _Choice) -> Response:
-        data = verdicts_csv(desk.folder, asked.query(desk), asked.with_rejected)
+        given = desk.uncorrected(asked.query(desk).verdicts(desk.folder))
+        data = verdicts_csv(given, asked.with_rejected)
         return Response(data, headers=_HEADERS, media_type="text/csv")
 
     routes = {

@@ -42,7 +42,7 @@ class Output(Store):
     def add(self, rows, group_rows=7, replacing=None):
         """Commit a night's file, or put one in the place of another. Returns its path."""
         night = self.state.files[replacing].first[0] if replacing else self.state.number + 1
-        origin = {"source": f"night{night}", "run": run_of(night)}
+        origin = {"source": f"night{night}", "run": run_of(night), "first_run": run_of(night)}
         rows = [row | origin | {"position": n} for n, row in enumerate(rows)]
         options = {"remove": [replacing], "merging": True} if replacing else {}
         return self.commit(rows, group_rows=group_rows, **options)[0]

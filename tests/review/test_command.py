@@ -44,6 +44,8 @@ def test_it_serves_without_ray_stops_on_ctrl_c_and_exports(output, tmp_path):
     assert exported() == ["a"]
     assert exported("--rejected") == ["a", "c"]
     assert exported("--rejected", "--id", "c") == ["c"]
+    output.add([story("a", title="Put right")])
+    assert exported() == [] and "corrected: 1" in review(output.url, "--export").stderr
 
 
 @pytest.mark.parametrize(

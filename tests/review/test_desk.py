@@ -63,10 +63,10 @@ def test_opening_reads_only_the_row_groups_that_it_shows(output, monkeypatch):
     monkeypatch.setattr(pq.ParquetFile, "read_row_group", noting)
     with desk(output.url) as client:
         assert len(client.ask("stories")["stories"]) == 20
-    assert reads == [(0, None)]
+    assert [each for each in reads if each[1] is None] == [(0, None)] and len(reads) == 2
     with desk(output.url, ids=["old190"]) as client:
         assert client.ids() == ["old190"]
-    assert reads[1:] == [*((group, ["id"]) for group in range(8)), (7, None)]
+    assert reads[2:-1] == [*((group, ["id"]) for group in range(8)), (7, None)]
 
 
 def test_the_pages_filters_narrow_the_commands(output):
@@ -135,13 +135,48 @@ def test_a_verdict_stays_with_its_own_draft_when_files_are_rewritten(output):
             [(draft["text"], draft["verdict"], draft["earlier"]) for draft in each["drafts"]]
             for each in client.stories()
         ]
-    assert shown[:2] == [[("One.", None, False)]] * 2
-    assert shown[2] == [
+    assert shown[0] == [("One.", None, False)]
+    assert shown[1] == [
         ("New.", None, False),
         ("Three.", "accepted", False),
         ("One.", "accepted", False),
         ("Two.", "rejected", True),
     ]
+
+
+def test_text_that_has_been_corrected_is_not_offered_accepted_or_exported(output):
+    output.add([*night("a", 9), *map(story, ["body", "title", "resent", "undone", "gone"])])
+    with desk(output.url, where=["section=local"]) as client:
+        for each in (before := client.stories()[9:]):
+            client.judge(each, 0, "accepted")
+        wrong = {"body": ["It sank."], "section": "sport"}
+        output.add([story("body", [], **wrong), story("undone", **wrong), story("resent", [])])
+        output.add([*night("b", 8), story("title", title="Put right"), story("undone", [])])
+        shown = [each["row"] for each in client.stories() if not each["row"]["id"][1].isdigit()]
+        assert ids(shown) == ["title", "resent", "undone", "gone"]
+        assert shown[0]["title"] == "Put right"
+        assert ids(client.export()) == ["resent", "undone", "gone"]
+        assert client.ids(view="accepted") == ["gone", "undone", "resent"]
+        assert "corrected" in client.judge(before[0], 1, "accepted").json()["error"]
+
+
+def test_a_correction_in_the_same_file_takes_its_verdicts_out_of_the_export(tmp_path):
+    site = Site(tmp_path)
+    site.put("a.jsonl", jsonl("abc"))
+    site.score()
+    with desk(site.output) as client:
+        for each in client.stories():
+            client.judge(each, 0, "accepted")
+        site.put("a.jsonl", jsonl("ab", a="The ferry is not back."))
+        site.score()
+        assert ids(client.export()) == ["b", "c"]
+
+
+def test_the_newest_night_is_shown_without_opening_older_files(output):
+    storage.delete(output.folder.at(output.add(night("old", 3))))
+    output.add(night("new", 30))
+    with desk(output.url) as client:
+        assert len(client.ask("stories")["stories"]) >= 20
 
 
 def test_listing_goes_on_after_its_file_is_replaced(output):

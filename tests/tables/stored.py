@@ -5,6 +5,7 @@ import json
 from collections import Counter
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from newsprism.models.article import Comment, Result, Sentence
@@ -61,7 +62,8 @@ class Store:
             rows = Counter(table["source"].to_pylist())
             first = order, table["source"][0].as_py(), table["position"][0].as_py()
             change.files[path] = DataFile(dict(rows), first)
-            change.sources |= {} if merging else dict.fromkeys(rows, Source("v", "r", number, True))
+            source = Source("v", "r", number, True, since=pc.max(table["first_run"]).as_py() or "")
+            change.sources |= {} if merging else dict.fromkeys(rows, source)
         if night:
             run, started = run_of(night), f"2026-01-{night:02}T02:00:00+00:00"
             summary = Summary(self.output, run, started, MODELS, ["profile", "comment"], 0.01)
