@@ -102,6 +102,19 @@ class LocalAnalyzer:
             self._commenting.add_comments(own, writer, wish)
         return commented
 
+    def keep_earlier(self, new: Result, old: Result) -> Result:
+        """`new`, which got no comments, with those of `old` that these settings still allow."""
+        if self.policy.withheld([old])[0] or not (kept := self._commenting.still_allowed(old)):
+            return new
+        notice = Notice("earlier_comments", "No new draft was found, so the earlier ones stay.")
+        return replace(
+            new,
+            comments=kept,
+            withheld=None,
+            warnings=[*new.warnings, notice],
+            models=new.models | {"commenter": old.models["commenter"]},
+        )
+
     def take_usage(self) -> Usage:
         """The LLM's `llm_calls`, `input_tokens` and `output_tokens` since this was last called."""
         writers = {writer for writer, _ in self.__dict__.get("_writers", {}).values()}

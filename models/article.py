@@ -19,7 +19,8 @@ ROLES = (
     "none",
 )
 LANGUAGES = ("en", "zh")
-COMMENT_NOTICES = ("fewer_comments", "llm_rejected")  # the warnings that commenting adds
+# The warnings that commenting adds.
+COMMENT_NOTICES = ("fewer_comments", "earlier_comments", "llm_rejected")
 
 
 def content_digest(*parts: str) -> str:

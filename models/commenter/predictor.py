@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress
 
 from newsprism.models.article import Comment, Notice, Result
 from newsprism.models.commenter.check import Grounding
@@ -63,6 +64,16 @@ class Commenting:
         orders = (Order(w.plan.story, w.plan.take(wish.count)) for w in self._plan(results, wish))
         return sum(map(writer.estimate_usage, orders), Counter())
 
+    def still_allowed(self, result: Result) -> list[Comment]:
+        """Those of an article's comments that pass the checks on a new draft."""
+        comments = result.comments or []
+        with self._lock:
+            allowed = self._allows(Grounding(Story.of(result)), result, [c.text for c in comments])
+        return [
+            replace(comment, topic_words=self._unblocked(comment.topic_words))
+            for comment in compress(comments, allowed)
+        ]
+
     def _comment(self, results: Sequence[Result], writer: Writer, wish: Wish) -> None:
         with self._lock:
             waiting = works = self._plan(results, wish)
@@ -73,7 +84,7 @@ class Commenting:
             with self._lock:
                 for work, drafts in zip(waiting, written, strict=True):
                     work.drafts += _wanted(work, drafts, wish)
-                    allows = partial(self._allows, work)
+                    allows = partial(self._allows, work.grounding, work.plan.story.result)
                     kept = choose(work.drafts, wish.count, allows, writer.max_shared_pairs, seen)
                     work.kept = max(kept, work.kept, key=len)
             waiting = [work for work in waiting if len(work.kept) < writer.enough(wish.count)]
@@ -92,9 +103,12 @@ class Commenting:
                 works.append(_Work(plan, planner, Grounding(plan.story)))
         return works
 
-    def _allows(self, work: _Work, texts: Sequence[str]) -> list[bool]:
-        guarded = zip(texts, self._policy.allows(texts, work.plan.story.result), strict=True)
-        return [allowed and not work.grounding.fault(text) for text, allowed in guarded]
+    def _allows(self, grounding: Grounding, result: Result, texts: Sequence[str]) -> list[bool]:
+        guarded = zip(texts, self._policy.allows(texts, result), strict=True)
+        return [allowed and not grounding.fault(text) for text, allowed in guarded]
+
+    def _unblocked(self, words: Sequence[str]) -> list[str]:
+        return [word for word in words if not self._policy.blocks(word)]
 
     def _deliver(self, work: _Work, count: int) -> None:
         story, comments = work.plan.story, []
@@ -106,7 +120,7 @@ class Commenting:
                     text=draft.text,
                     topic=draft.topic,
                     topic_name=topic.name,
-                    topic_words=[word for word in words if not self._policy.blocks(word)],
+                    topic_words=self._unblocked(words),
                     score=round(draft.score, 4),
                     evidence=draft.evidence,
                 )

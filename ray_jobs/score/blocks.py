@@ -21,9 +21,9 @@ _ARTICLE = pa.struct(
     }
 )
 # A row has its `article` while it needs roles. With `hide_roles`, they serve its comments alone.
-BLOCK = pa.schema(
-    [*PART, ("article", _ARTICLE), ("wants_comments", pa.bool_()), ("hide_roles", pa.bool_())]
-)
+# With `keep_earlier`, its comments stay if it gets no new ones.
+_FLAGS = ("wants_comments", "hide_roles", "keep_earlier")
+BLOCK = pa.schema([*PART, ("article", _ARTICLE), *((flag, pa.bool_()) for flag in _FLAGS)])
 
 
 def block(rows: Sequence[Row]) -> pa.Table:

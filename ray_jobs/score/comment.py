@@ -53,7 +53,8 @@ class Chosen:
         for group, numbers in _by_group(read_groups(context.folder, self.name), self.numbers):
             for row in group.take(numbers).to_pylist():
                 reason = _NO_ROLES if row["sentences"] is None else None
-                yield row | {"index": index, "wants_comments": True, "reason": reason}
+                flags = {"wants_comments": True, "keep_earlier": True}
+                yield row | flags | {"index": index, "reason": reason}
                 index += 1
 
 

@@ -185,12 +185,16 @@ class CommentStage(Stage):
         return block["wants_comments"].fill_null(False)
 
     def items(self, rows: pa.Table) -> list[Any]:
-        return [(Result.from_dict(row), row["hide_roles"]) for row in rows.to_pylist()]
+        return [(Result.from_dict(row), row) for row in rows.to_pylist()]
 
     def apply(self, items: Sequence[Any]) -> list[Result]:
-        results = self.analyzer().comment([result for result, _ in items])
-        pairs = zip(results, items, strict=True)
-        return [replace(result, sentences=None) if hide else result for result, (_, hide) in pairs]
+        results = self.analyzer().comment([old for old, _ in items])
+        return [self._finish(new, *item) for new, item in zip(results, items, strict=True)]
+
+    def _finish(self, new: Result, old: Result, row: blocks.Row) -> Result:
+        if row["keep_earlier"] and old.comments and not new.comments:
+            new = self.analyzer().keep_earlier(new, old)
+        return replace(new, sentences=None) if row["hide_roles"] else new
 
 
 STAGES: dict[str, type[Stage]] = {stage.task: stage for stage in (ProfileStage, CommentStage)}

@@ -5,6 +5,7 @@ import itertools
 import json
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -14,15 +15,21 @@ import pytest
 from typer.testing import CliRunner
 
 from newsprism.cli.main import app
+from newsprism.models.analyzer import LocalAnalyzer
 from newsprism.models.article import Comment
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
+from newsprism.ray_jobs.score.comment import comment
+from newsprism.ray_jobs.score.loading import Models
+from newsprism.ray_jobs.score.progress import Progress
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Fields
 from newsprism.runtime.table import verdicts
 from newsprism.runtime.table.filters import Filters
 from newsprism.runtime.table.schema import ARTICLES
+from tests.review.outputs import Output, story
 from tests.scoring.sites import FORMAT_1, PROFILE, Site, crash, dying_at, ids, jsonl
+from tests.scoring.stand_ins import Inline
 from tests.scoring.stand_ins import Killed
 
 DATED = Fields(keep=("published",))
@@ -132,6 +139,36 @@ def test_comments_with_other_settings_replace_the_old_ones_in_format_1(local):
     first, second = local.rows()
     assert (first["comments"][0]["text"], second) == ("[7]", before[1])
     assert first["first_run"] == before[0]["run"]
+
+
+@pytest.mark.parametrize("withheld", ["no_good_candidate", "unsupported_language"])
+def test_a_row_with_no_new_draft_keeps_the_comments_that_are_still_allowed(
+    local, monkeypatch, withheld
+):
+    def find_none(self, results):
+        return [replace(result, comments=[], withheld=withheld) for result in results]
+
+    monkeypatch.setattr(LocalAnalyzer, "comment", find_none)
+    monkeypatch.setattr(LocalAnalyzer, "load", lambda self, task: None)
+    ferry = ["The ferry is back in service.", "Fares will not rise."]
+    crash = ["Twelve people were killed when a bus crashed.", "Their families are in mourning."]
+    Output(local.output).add(
+        [
+            story("kept", ["Who pays for the repairs?", "Will the tickets sell out?"], body=ferry),
+            story("blocked", ["Will the tickets sell out?"], body=ferry),
+            story("guarded", ["Who pays for the repairs?"], "Twelve die in crash", crash),
+        ]
+    )
+    settings = Settings(tasks=("comment",), commenter="fast", block_list=("tickets", "ferry"))
+    models = replace(Models.from_settings(settings), build=LocalAnalyzer)
+    summary = comment(local.folder, Filters(), models, Inline(), Progress(quiet=True))
+    kept, *others = local.rows()
+    assert [(c["text"], c["topic_words"]) for c in kept["comments"]] == [
+        ("Who pays for the repairs?", [])
+    ]
+    assert (kept["withheld"], kept["models"]["commenter"]) == (None, "toy@2")
+    assert [row["comments"] for row in others] == [[], []]
+    assert summary.warnings == {"earlier_comments": 1}
 
 
 def test_comment_resumes_and_a_row_that_fails_stays_as_it_was(local):
