@@ -115,15 +115,24 @@ def _session(**options: Any) -> Iterator[None]:
     with redirect_stdout(cast(TextIO, _OwnOutput(sys.stdout))):
         try:
             ray.init(**{"logging_level": logging.ERROR, "log_to_driver": False, **options})
-        except Exception as error:  # a node that is slow to start raises nothing narrower
-            message = f"could not reach Ray at {options['address']}: {error}"
-            raise NewsprismError(message) from error
+        except Exception as error:  # Ray's time-outs include a bare Exception and a RuntimeError
+            raise NewsprismError(_not_started(options["address"], error)) from error
         if callable(on_term) and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_term)  # Ray has put its own in place
         try:
             yield
         finally:
             ray.shutdown()
+
+
+def _not_started(address: str, error: Exception) -> str:
+    cause = str(error).strip().partition("\n")[0] or type(error).__name__  # a log may follow
+    if address != "local":
+        return f"could not reach Ray at {address}: {cause}"
+    return (
+        f"Ray did not start on this machine: {cause}\n"
+        "If the machine is busy or short of memory, run the command again when it is not."
+    )
 
 
 class _OwnOutput:

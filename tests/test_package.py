@@ -4,11 +4,13 @@ import ast
 import graphlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tomllib
 import zipfile
+from collections import Counter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -188,3 +190,19 @@ def test_demo_works_from_the_wheel(installed, samples):
     assert all(part in run.stdout for part in ["── subtopic 1", "machine-generated", "Legend"])
     assert "newsprism analyze" in run.stderr
     assert "this demo uses `fast`" in run.stderr
+
+
+def test_images_are_tagged_with_todays_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    files = [*(ROOT / "docs").glob("*.md"), *(ROOT / "infra").rglob("*.yaml")]
+    tags = {t for f in files for t in re.findall(r"([\d.]+)-(?:cpu|cuda)\b", f.read_text())}
+    assert tags == {version}
+
+
+def test_no_class_or_alias_name_has_two_meanings():
+    names = Counter()
+    for path in (p for layer in LAYERS.keys() - {"serve_deploy"} for p in (ROOT / layer).rglob("*.py")):
+        found = re.findall(r"^(?:class _?(\w+)|_?([A-Z][a-z]\w*) = (?!TypeVar))", path.read_text(), re.M)
+        names.update(map("".join, found))
+    # Each storage backend has its Reader.
+    assert [name for name, count in names.items() if count > 1] == ["Reader"]

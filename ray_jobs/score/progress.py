@@ -60,6 +60,8 @@ class Progress:
         then, before = self._recent[0]
         rate = (self.scored - before) / max(now - then, 1.0)
         line = f"{clock} {self.scored:,} articles, {rate:,.1f} articles/s"
+        if share_done >= 1:
+            return f"{line}, saving the results"
         if share_done >= 0.01:
             line += f", at least {int(share_done * 100)}% done"
         if now - self._moved > _RATE_SECONDS:

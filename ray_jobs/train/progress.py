@@ -13,6 +13,7 @@ from newsprism.runtime.cluster import beside_driver
 
 _STEP_SECONDS = 15
 _SILENCE_SECONDS = 120
+_SLOW = "no new report: a step or a validation is slow, or a lost worker is being replaced"
 
 
 class Channel:
@@ -47,18 +48,19 @@ def say(message: str) -> None:
 
 @contextmanager
 def showing_progress(examples: int, epochs: int, needs: str) -> Iterator[Channel]:
-    """Print what is sent to the channel. A long silence is explained with what workers `need`."""
+    """Print what is sent to the channel. A wait for the workers says what they `need`."""
     channel, done = Channel(examples, epochs), threading.Event()
 
     def relay() -> None:
         heard, ending = time.monotonic(), False
+        silence = f"waiting for the workers, which need {needs}"
         while not ending:
             ending = done.wait(0.5)
             for message in channel.queue.get_nowait_batch(channel.queue.size()):
                 say(message)
-                heard = time.monotonic()
+                heard, silence = time.monotonic(), _SLOW
             if time.monotonic() - heard > _SILENCE_SECONDS:
-                say(f"waiting for the workers, which need {needs}")
+                say(silence)
                 heard = time.monotonic()
 
     thread = threading.Thread(target=relay, daemon=True)
