@@ -201,8 +201,12 @@ def test_images_are_tagged_with_todays_version():
 
 def test_no_class_or_alias_name_has_two_meanings():
     names = Counter()
-    for path in (p for layer in LAYERS.keys() - {"serve_deploy"} for p in (ROOT / layer).rglob("*.py")):
-        found = re.findall(r"^(?:class _?(\w+)|_?([A-Z][a-z]\w*) = (?!TypeVar))", path.read_text(), re.M)
+    for path in (
+        p for layer in LAYERS.keys() - {"serve_deploy"} for p in (ROOT / layer).rglob("*.py")
+    ):
+        found = re.findall(
+            r"^(?:class _?(\w+)|_?([A-Z][a-z]\w*) = (?!TypeVar))", path.read_text(), re.M
+        )
         names.update(map("".join, found))
     # Each storage backend has its Reader.
     assert [name for name, count in names.items() if count > 1] == ["Reader"]

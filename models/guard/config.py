@@ -9,7 +9,7 @@ from newsprism.models.config import Config
 REASONS = ("political", "tragedy", "harm")  # the questions about an article, and `withheld` values
 HEADS = ("political", "tragedy", "offensive", "harm")  # format 1 has the first three
 
-Share = Annotated[float, Field(ge=0, lt=1)]
+Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 
 class ReaderConfig(Config):
@@ -18,8 +18,8 @@ class ReaderConfig(Config):
     words: PositiveInt = 40_000
     width: PositiveInt = 80  # of a word's vector
     hidden: PositiveInt = 128
-    dropout: Share = 0.2
-    word_dropout: Share = 0.2
+    dropout: Dropout = 0.2
+    word_dropout: Dropout = 0.2
 
 
 class GuardConfig(Config):
@@ -27,7 +27,7 @@ class GuardConfig(Config):
     reader: ReaderConfig | None = None
     buckets: PositiveInt = 1 << 18  # n-grams, or the reader's words, are hashed into these
     article_tokens: PositiveInt = 300  # words, or Chinese characters, that n-grams come from
-    dropout: Share = 0.2  # of n-grams, so that none is relied on
+    dropout: Dropout = 0.2  # of n-grams, so that none is relied on
     l2: float = Field(default=1e-5, ge=0)  # the weight of the penalty on large weights
 
     # The share of sensitive validation articles that each threshold must catch, by head. Any

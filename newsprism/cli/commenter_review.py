@@ -14,7 +14,7 @@ from newsprism.models.labels import one_line
 from newsprism.runtime import storage
 from newsprism.runtime.table.export import write_jsonl
 
-Drafted = Sequence[tuple[Article, list[str], Result]]
+EvaluatedRows = Sequence[tuple[Article, list[str], Result]]
 
 
 def load_judge() -> Judge | None:
@@ -26,7 +26,7 @@ def load_judge() -> Judge | None:
         return None
 
 
-def list_topics(analyzer: LocalAnalyzer, rows: Drafted, say: Callable[[str], None]) -> None:
+def list_topics(analyzer: LocalAnalyzer, rows: EvaluatedRows, say: Callable[[str], None]) -> None:
     for lang in _languages(analyzer, rows):
         used = Counter(c.topic for *_, r in rows if r.lang == lang for c in r.comments or ())
         say(f"\nTopics ({lang}): number, comments written, name, top words")
@@ -34,7 +34,7 @@ def list_topics(analyzer: LocalAnalyzer, rows: Drafted, say: Callable[[str], Non
             say(f"{topic:>4} {used[topic]:>6}  {one_line(name):<16}{one_line(', '.join(words))}")
 
 
-def write_drafts(rows: Drafted, location: str) -> None:
+def write_drafts(rows: EvaluatedRows, location: str) -> None:
     """For a person or a model to judge them from."""
     lines = io.BytesIO()
     for article, readers, result in rows:
@@ -50,7 +50,7 @@ def write_drafts(rows: Drafted, location: str) -> None:
     tell(f"wrote {location}")
 
 
-def write_plot(analyzer: LocalAnalyzer, rows: Drafted, location: str) -> None:
+def write_plot(analyzer: LocalAnalyzer, rows: EvaluatedRows, location: str) -> None:
     """Each language has topics of its own, so only the data's commonest is plotted."""
     from newsprism.models.evaluation.topic_map import topic_map
 
@@ -64,7 +64,7 @@ def write_plot(analyzer: LocalAnalyzer, rows: Drafted, location: str) -> None:
     tell(f"wrote {location}")
 
 
-def _languages(analyzer: LocalAnalyzer, rows: Drafted) -> list[str]:
+def _languages(analyzer: LocalAnalyzer, rows: EvaluatedRows) -> list[str]:
     """Those of the data that have a planner, the commonest first."""
     counts = Counter(result.lang for *_, result in rows if result.lang in analyzer.planners)
     return [lang for lang, _ in counts.most_common()]

@@ -57,7 +57,7 @@ class Keys:
         return is_(self.lasting)
 
 
-class _Choice(BaseModel):
+class _PageFilters(BaseModel):
     """The page's filters, which narrow those of the command."""
 
     topic: str = ""
@@ -91,19 +91,21 @@ def create_app(desk: Desk, keys: Keys) -> Starlette:
         verdict = desk.judge(asked.row, asked.comment, accept, asked.text)
         return _json(standing(asked.comment, verdict))
 
-    def stories(asked: _Choice) -> Response:
+    def stories(asked: _PageFilters) -> Response:
         return _json(desk.batch(asked.query(desk), asked.view, asked.at))
 
-    def export(asked: _Choice) -> Response:
+    def export(asked: _PageFilters) -> Response:
         given = desk.uncorrected(asked.query(desk).verdicts(desk.folder))
         data = verdicts_csv(given, asked.with_rejected)
         return Response(data, headers=_HEADERS, media_type="text/csv")
 
     routes = {
-        "about": _endpoint(keys, _Choice, lambda _: _json(desk.about() | {"key": keys.lasting})),
-        "stories": _endpoint(keys, _Choice, stories),
+        "about": _endpoint(
+            keys, _PageFilters, lambda _: _json(desk.about() | {"key": keys.lasting})
+        ),
+        "stories": _endpoint(keys, _PageFilters, stories),
         "verdict": _endpoint(keys, _Decision, judge),
-        "export": _endpoint(keys, _Choice, export),
+        "export": _endpoint(keys, _PageFilters, export),
     }
     for name, endpoint in routes.items():
         app.add_route(f"/api/{name}", endpoint, ["POST"])

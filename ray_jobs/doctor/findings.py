@@ -36,7 +36,7 @@ class Finding:
 
 
 def conclude(check: str, answers: Mapping[str, object], passed: str) -> list[Finding]:
-    """`passed` if no answer is a Failure. Otherwise each failure once, with the nodes it is on."""
+    """`passed` if no answer has failed. Otherwise each failure once, with the nodes it is on."""
     places: dict[FailedCheck, list[str]] = {}
     for name, answer in answers.items():
         if isinstance(answer, FailedCheck):

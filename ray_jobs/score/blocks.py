@@ -11,7 +11,7 @@ from newsprism.models.article import Article
 from newsprism.models.text.cleaning import replace_surrogates
 from newsprism.runtime.table.staging import PART
 
-Row = dict[str, Any]
+BlockRow = dict[str, Any]
 
 # Bytes, since the input may hold half a character, which the profiler warns of and Arrow refuses.
 _ARTICLE = pa.struct(
@@ -26,7 +26,7 @@ _FLAGS = ("wants_comments", "hide_roles", "keep_earlier")
 BLOCK = pa.schema([*PART, ("article", _ARTICLE), *((flag, pa.bool_()) for flag in _FLAGS)])
 
 
-def block(rows: Sequence[Row]) -> pa.Table:
+def block(rows: Sequence[BlockRow]) -> pa.Table:
     return pa.Table.from_pylist(rows, BLOCK)
 
 
@@ -35,11 +35,11 @@ def name(article: Article) -> dict[str, str]:
     return {"id": replace_surrogates(article.id), "title": replace_surrogates(article.title)}
 
 
-def pack(article: Article) -> Row:
+def pack(article: Article) -> BlockRow:
     return {name: _convert(value) for name, value in vars(article).items()}
 
 
-def unpack(packed: Row) -> Article:
+def unpack(packed: BlockRow) -> Article:
     return Article(**{name: _convert(value) for name, value in packed.items()})
 
 

@@ -48,7 +48,7 @@ class Chosen:
     def size(self) -> int:
         return len(self.numbers) << 12
 
-    def rows(self, context: Context, stored: Stored, skip: int) -> Iterator[blocks.Row]:
+    def rows(self, context: Context, stored: Stored, skip: int) -> Iterator[blocks.BlockRow]:
         index = 0
         for group, numbers in _by_group(read_groups(context.folder, self.name), self.numbers):
             for row in group.take(numbers).to_pylist():

@@ -55,7 +55,7 @@ def analyze(
 def _enter(fields: Fields, tasks: tuple[str, ...], table: pa.Table) -> pa.Table:
     rows, unit = [], uuid.uuid4().hex
     for item in readers.read_table(table, fields):
-        row: blocks.Row = {"unit": unit, "index": item.position}
+        row: blocks.BlockRow = {"unit": unit, "index": item.position}
         if isinstance(item, Record):
             article = item.article
             row |= blocks.name(article)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from newsprism.models.errors import UsageError
 from newsprism.models.text.cleaning import replace_surrogates
 from newsprism.ray_jobs.score import blocks
-from newsprism.ray_jobs.score.blocks import Row
+from newsprism.ray_jobs.score.blocks import BlockRow
 from newsprism.ray_jobs.score.ledger import Ledger, Reading, watched
 from newsprism.ray_jobs.score.stored import Stored, fits
 from newsprism.runtime import readers, storage
@@ -53,7 +53,9 @@ class Unit(Protocol):
     @property
     def is_small(self) -> bool: ...
 
-    def rows(self, context: Context, stored: Stored, skip: int) -> Iterable[Row | UnscoredFile]:
+    def rows(
+        self, context: Context, stored: Stored, skip: int
+    ) -> Iterable[BlockRow | UnscoredFile]:
         """Its rows with their `index`, the same every time. The first `skip` may be left out."""
 
 
@@ -108,7 +110,9 @@ class Input:
             unread = readers.Unread.of(self.name, error)
             yield UnscoredFile(self.name, self.obj.version, unread.reason, unread.message)
 
-    def rows(self, context: Context, stored: Stored, skip: int) -> Iterator[Row | UnscoredFile]:
+    def rows(
+        self, context: Context, stored: Stored, skip: int
+    ) -> Iterator[BlockRow | UnscoredFile]:
         earlier, erased = self.earlier, ids.erased(context.erased)
         items = self.items(0 if earlier else skip)  # matches are counted, so none is skipped
         find = earlier and stored.finder(earlier.source, earlier.files, earlier.same_bytes)
@@ -131,7 +135,9 @@ class Input:
                 else:
                     yield self._article(context, item, old, row)
 
-    def _article(self, context: Context, record: Record, old: Row | None, row: Row) -> Row:
+    def _article(
+        self, context: Context, record: Record, old: BlockRow | None, row: BlockRow
+    ) -> BlockRow:
         article, asked = record.article, context.tasks
         new = {**blocks.name(article), "first_run": self.earlier and self.earlier.since}
         row = (old or new) | row | {"matched": old is not None}
@@ -163,7 +169,7 @@ def read(
                 f"a worker on {socket.gethostname()} cannot see {context.folder.url}.\n"
                 "On several nodes, use s3:// or a folder that all of them mount."
             )
-        block: list[Row] = []
+        block: list[BlockRow] = []
         readings: list[Reading] = []
         for (unit, staged), items in zip(shares, _opened(shares, context), strict=True):
             reading, ahead = Reading(unit.name, _skipped(staged)), list(reversed(staged))
@@ -190,7 +196,9 @@ def _skipped(staged: Sequence[range]) -> int:
     return staged[0].stop if staged and not staged[0].start else 0
 
 
-def _opened(shares: Sequence[Share], context: Context) -> Iterator[Iterable[Row | UnscoredFile]]:
+def _opened(
+    shares: Sequence[Share], context: Context
+) -> Iterator[Iterable[BlockRow | UnscoredFile]]:
     """A request to S3 takes longer than an article, so small objects are fetched side by side."""
     stored = Stored(context.folder)
     with ThreadPoolExecutor(_FETCHED_AT_ONCE) as pool:

@@ -191,7 +191,7 @@ class CommentStage(Stage):
         results = self.analyzer().comment([old for old, _ in items])
         return [self._finish(new, *item) for new, item in zip(results, items, strict=True)]
 
-    def _finish(self, new: Result, old: Result, row: blocks.Row) -> Result:
+    def _finish(self, new: Result, old: Result, row: blocks.BlockRow) -> Result:
         if row["keep_earlier"] and old.comments and not new.comments:
             new = self.analyzer().keep_earlier(new, old)
         return replace(new, sentences=None) if row["hide_roles"] else new
@@ -224,6 +224,6 @@ def _with_comments(new: Result, old: Result) -> Result:
     )
 
 
-def _excerpt(row: blocks.Row) -> str:
+def _excerpt(row: blocks.BlockRow) -> str:
     shown = row["title"] or (blocks.unpack(row["article"]).body if row["article"] else "")
     return excerpt(f"{row['id'][:200]}: {shown[:200]}")

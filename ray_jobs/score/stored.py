@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from newsprism.models.article import Article
 from newsprism.models.text.cleaning import strip_html
-from newsprism.ray_jobs.score.blocks import Row, name
+from newsprism.ray_jobs.score.blocks import name
 from newsprism.runtime.readers import Record
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.reader import open_file, read_group
-from newsprism.runtime.table.schema import text_hash
+from newsprism.runtime.table.schema import StoredRow, text_hash
 
-Place = tuple[str, int, int]  # file, row group, row
-Finder = Callable[[Sequence[Record]], list[Row | None]]
+RowAddress = tuple[str, int, int]  # file, row group, row
+Finder = Callable[[Sequence[Record]], list[StoredRow | None]]
 _KEY = ["source", "position", "id", "title", "text_hash"]
 
 
@@ -30,7 +30,7 @@ class Stored:
 
     def finder(self, source: str, files: Sequence[str], same_bytes: bool) -> Finder:
         """A function that gives each record's stored row, if one has its id, title and text."""
-        places: dict[int, Place] = {}
+        places: dict[int, RowAddress] = {}
         legacy = False
         for path in files:
             for place, position, *named, text, spelled in self._keys(path).get(source, ()):
@@ -41,14 +41,14 @@ class Stored:
         return partial(self._find, places, legacy)
 
     def _find(
-        self, places: dict[int, Place], legacy: bool, records: Sequence[Record]
-    ) -> list[Row | None]:
+        self, places: dict[int, RowAddress], legacy: bool, records: Sequence[Record]
+    ) -> list[StoredRow | None]:
         wanted: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
         for number, record in enumerate(records):
             keys = (hash((*name(record.article).values(), text)) for text in _signs(record, legacy))
             if place := next(filter(None, map(places.get, keys)), None):
                 wanted[place[:2]][number] = place[2]
-        found: list[Row | None] = [None] * len(records)
+        found: list[StoredRow | None] = [None] * len(records)
         for group, rows in wanted.items():
             stored = self._group(*group).take(list(rows.values())).to_pylist()
             for number, row in zip(rows, stored, strict=True):
@@ -72,14 +72,14 @@ class Stored:
         return rows
 
 
-def fits(row: Row, article: Article) -> bool:
+def fits(row: StoredRow, article: Article) -> bool:
     """Whether stored sentences are right for this copy of their text, spacing and all."""
     body = row["cleaned_body"] or article.body
     in_place = all(body[s["start"] : s["end"]] == s["text"] for s in row["sentences"] or ())
     return in_place and article.lang in (None, row["lang"])
 
 
-def _spelled(row: Row) -> str:
+def _spelled(row: StoredRow) -> str:
     return text_hash(row["cleaned_body"] or "".join(s["text"] for s in row["sentences"] or ()))
 
 

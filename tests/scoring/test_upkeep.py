@@ -29,8 +29,7 @@ from newsprism.runtime.table.filters import Filters
 from newsprism.runtime.table.schema import ARTICLES
 from tests.review.outputs import Output, story
 from tests.scoring.sites import FORMAT_1, PROFILE, Site, crash, dying_at, ids, jsonl
-from tests.scoring.stand_ins import Inline
-from tests.scoring.stand_ins import Killed
+from tests.scoring.stand_ins import Inline, Killed
 
 DATED = Fields(keep=("published",))
 

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from newsprism.models.commenter.writers.screening import Screening
 from newsprism.models.config import Config
 
-Share = Annotated[float, Field(ge=0, le=1)]
+Proportion = Annotated[float, Field(ge=0, le=1)]
 
 
 class CausalBackbone(Config):
@@ -41,11 +41,11 @@ class Choice(Config):
 
     # Training fits `fitted_score` on judged validation drafts: the lowest at which `precision` of
     # those kept were accepted, but no higher than keeps `least_kept` of them.
-    precision: Share = 0.5
-    least_kept: Share = 0.2
-    fitted_score: Share = 0.0
-    min_score: Share | None = None  # goes before the fitted one
-    max_shared_pairs: Share = 0.4  # of words, between two comments
+    precision: Proportion = 0.5
+    least_kept: Proportion = 0.2
+    fitted_score: Proportion = 0.0
+    min_score: Proportion | None = None  # goes before the fitted one
+    max_shared_pairs: Proportion = 0.4  # of words, between two comments
     redraft_below: NonNegativeInt = 2  # an article with fewer comments gets a second set of drafts
 
     @property

@@ -36,7 +36,7 @@ _REMEDIES = {
 _OTHER_REMEDY = "Check --llm-model, and --llm-url, which usually ends in /v1."
 
 
-class _Failure(Exception):
+class _FailedCall(Exception):
     """`status` is 0 where no answer came. The client's own errors hold the key, and stay here."""
 
     def __init__(self, status: int, cause: str, retry_after: float = 0) -> None:
@@ -84,7 +84,7 @@ class Endpoint(Chat):
                 raise gave_up[1]
             try:
                 return self._call(prompt)
-            except _Failure as error:
+            except _FailedCall as error:
                 failure = error
             blames_prompt = failure.status not in (401, 404, *_PASSING) and prompt != self._probe
             if blames_prompt and (not failure.may_pass or tries % _TRIES == 0):
@@ -102,7 +102,7 @@ class Endpoint(Chat):
             time.sleep(max(wait * random.uniform(0.5, 1), min(failure.retry_after, PATIENCE_S)))
         raise AssertionError
 
-    def _verdict(self, failure: _Failure, tries: int, began: float) -> Exception | None:
+    def _verdict(self, failure: _FailedCall, tries: int, began: float) -> Exception | None:
         """Why to stop trying, if it is time to."""
         if not failure.may_pass:
             remedy = _REMEDIES.get(failure.status, _OTHER_REMEDY)
@@ -119,7 +119,7 @@ class Endpoint(Chat):
     def _works(self) -> bool:
         try:
             self._call(self._probe)
-        except _Failure:
+        except _FailedCall:
             return False
         return True
 
@@ -128,7 +128,7 @@ class Endpoint(Chat):
         response = self._send(prompt, limit)
         if not (choices := getattr(response, "choices", None)) or not choices[0].message:
             # A gateway may put its upstream's error in a 200; a web page is a wrong address.
-            raise _Failure(404 if isinstance(response, str) else 502, "not a chat completion")
+            raise _FailedCall(404 if isinstance(response, str) else 502, "not a chat completion")
         self._answered_at, message = time.monotonic(), choices[0].message
         text, usage = message.content if isinstance(message.content, str) else "", response.usage
         asked = prompt.system + prompt.article + prompt.brief
@@ -158,9 +158,9 @@ class Endpoint(Chat):
         except openai.APIStatusError as error:
             after = error.response.headers.get("retry-after", "").partition(".")[0]
             cause = self._shown(f"{error.status_code} {_message(error)}")
-            failure = _Failure(error.status_code, cause, int(after) if after.isdecimal() else 0)
+            failure = _FailedCall(error.status_code, cause, int(after) if after.isdecimal() else 0)
         except (openai.OpenAIError, ValueError) as error:
-            failure = _Failure(0, self._shown(str(error.__cause__ or "") or str(error)))
+            failure = _FailedCall(0, self._shown(str(error.__cause__ or "") or str(error)))
         if failure.status in (400, 422) and (name := _unsupported(str(failure), options)):
             self._unsupported.add(name)
             return self._send(prompt, limit)
