@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from newsprism.models.article import Comment, content_digest
 from newsprism.models.errors import UsageError
-from newsprism.review.corrections import Corrections
+from newsprism.review.corrections import current_rows, current_verdicts
+from newsprism.review.id_index import IdIndex
 from newsprism.review.query import Query, topic_label, topic_labels
 from newsprism.review.scan import Place, scan
 from newsprism.runtime.table import ids, manifest, verdicts
@@ -58,7 +59,7 @@ class DeskPage:
 class Desk:
     def __init__(self, folder: OutputFolder, filters: Filters) -> None:
         self.folder, self.filters, self._state = folder, filters, committed(folder)
-        self._corrections = Corrections(folder)
+        self._index = IdIndex(folder)
         filters.check(self._state)
 
     def about(self) -> dict[str, Any]:
@@ -83,7 +84,7 @@ class Desk:
 
     def uncorrected(self, given: list[Verdict]) -> list[Verdict]:
         """Without the verdicts on text that has been corrected since."""
-        return self._reading(lambda state: self._corrections.current_verdicts(state, given))
+        return self._reading(partial(current_verdicts, self._index, given))
 
     def judge(
         self, row: StoredRow, draft: Comment, accept: bool | None, text: str
@@ -98,7 +99,7 @@ class Desk:
         if accept is None:
             verdicts.withdraw(self.folder, row, draft)
             return None
-        if accept and not self._reading(lambda state: self._corrections.current_rows(state, [row])):
+        if accept and not self._reading(partial(current_rows, self._index, [row])):
             raise UsageError("this story has been corrected. Reload the desk to see its new text.")
         verdict = verdicts.give(self.folder, row, draft, accept, text)
         # Checked last, since `erase` may be running now: it lists an id before it clears verdicts.
@@ -110,6 +111,7 @@ class Desk:
     def _current(self) -> manifest.Manifest:
         if next(manifest.history(self.folder, after=self._state.number), None):
             self._state = manifest.load(self.folder)
+            self._index.keep_only(self._state.files)
         return self._state
 
     def _reading(self, read: Callable[[manifest.Manifest], T]) -> T:
@@ -124,7 +126,7 @@ class Desk:
         self, state: manifest.Manifest, query: Query, at: Place | None, only_open: bool
     ) -> DeskPage:
         batch, deadline, moved = DeskPage(), time.monotonic() + _SEARCH_S, False
-        for group in scan(self.folder, state, query, at):
+        for group in scan(self._index, state, query, at):
             if group.rows:
                 _note_choices(batch, group.rows)
             for start in range(0, len(group.numbers) or 1, BATCH_STORIES):
@@ -134,7 +136,7 @@ class Desk:
                     return batch
                 moved = True
                 stored = as_rows([group.rows.slice(start, BATCH_STORIES)] if group.rows else [])
-                rows = self._corrections.current_rows(state, list(stored))
+                rows = current_rows(self._index, list(stored), state)
                 with ThreadPoolExecutor(verdicts.THREADS) as pool:
                     stories = pool.map(partial(self._with_verdicts, query), rows)
                 batch.stories += filter(_is_open, stories) if only_open else stories

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from newsprism.review.id_index import IdIndex
 from newsprism.review.query import Query
-from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.manifest import Manifest
 from newsprism.runtime.table.reader import files_with_rows, parquet, read_group
 
@@ -37,16 +37,19 @@ class Group:
     numbers: Sequence[int] = ()
 
 
-def scan(folder: OutputFolder, state: Manifest, query: Query, at: Place | None) -> Iterator[Group]:
+def scan(index: IdIndex, state: Manifest, query: Query, at: Place | None) -> Iterator[Group]:
     """Raises one of GONE if a commit deletes a file meanwhile."""
     ages = {path: _age(state, path) for path in files_with_rows(state, "articles")}
     paths = sorted(ages, key=lambda path: (-ages[path], -state.files[path].first[0]))
     start = 0
     if at:
         start = paths.index(at.path) if at.path in ages else sum(a > at.age for a in ages.values())
-    for index, path in enumerate(paths[start:], start):
+    for number, path in enumerate(paths[start:], start):
         own = at if at and at.path == path else Place(ages[path], path)
-        yield from _groups(folder.at(path), own, query, index / len(paths))
+        if query.filters.ids and not index.groups_with(path, query.filters.ids):
+            yield Group(own, number / len(paths))
+        else:
+            yield from _groups(index.folder.at(path), own, query, number / len(paths))
 
 
 def _age(state: Manifest, path: str) -> int:
