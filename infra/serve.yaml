@@ -31,14 +31,14 @@ applications:
         commenter: fluent  # needs its backbone on every node, as in the images; `fast` needs none
         guard: fast
         allow_sensitive: false
-        block_list: []  # words and phrases that no comment may hold
+        block_list: []  # words and phrases that no comment may hold, or their file
         topics: []  # the only ones that calls may use; none means all
         # For an LLM, with its key in NEWSPRISM_LLM_KEY on every node:
         # commenter: llm
         # llm_url: http://llm:8000/v1
         # llm_model: NAME
         # llm_concurrency: 32  # open calls for each commenter replica, so one or two are enough
-        # style: Two sentences at most, in British spelling.
+        # style: s3://models/style.txt  # a file
       limits:
         max_articles: 64
         max_characters: 100000

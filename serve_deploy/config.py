@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from newsprism.models.guard.config import REASONS
 from newsprism.models.settings import MAX_COMMENTS, Settings
+from newsprism.runtime.model_folders import make_settings
 
 BODY_CEILING = 16 * 2**20
 
@@ -48,6 +49,11 @@ class ServeConfig(_Section):
     commenter_batch: Batching = Batching(max_articles=2)
     require_keys: bool = True
     audit_log: Path | None = None
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _read_files(cls, given: object) -> object:
+        return make_settings(**given) if isinstance(given, dict) else given
 
     def slice_places(self, model: str) -> int:
         """How much of a call goes to a model at once: what it can start on together."""

@@ -50,6 +50,16 @@ def test_misspelt_setting_is_refused(args):
         ServeConfig.model_validate(args)
 
 
+def test_style_and_block_list_name_files_as_they_do_everywhere(tmp_path):
+    (file := tmp_path / "house.txt").write_text("Be brief.\n")
+    given = {"llm_model": "toy", "style": str(file), "block_list": str(file)}
+    settings = ServeConfig.model_validate({"settings": given}).settings
+    assert (settings.style, settings.block_list) == ("Be brief.", ("Be brief.",))
+    assert ServeConfig(settings=settings).settings == settings
+    with pytest.raises(ValidationError, match="there is no style at"):
+        ServeConfig.model_validate({"settings": given | {"style": "Be brief."}})
+
+
 @pytest.mark.anyio
 async def test_sqlite_is_refused_on_several_nodes(monkeypatch):
     monkeypatch.setattr("ray.nodes", lambda: [{"Alive": True}] * 2)
@@ -70,8 +80,9 @@ def deployed(config, llm, ray_address, valkey_url, tmp_path):
     config["http_options"] = {"host": "127.0.0.1", "port": port}
     [application] = config["applications"]
     application["runtime_env"] = {"env_vars": {"NEWSPRISM_REDIS_URL": store_url}}
+    (style := tmp_path / "style.txt").write_text("Be brief.")
     application["args"]["settings"].update(
-        commenter="llm", llm_url=llm.url, llm_model="toy", llm_concurrency=4, style="Be brief."
+        commenter="llm", llm_url=llm.url, llm_model="toy", llm_concurrency=4, style=str(style)
     )
     application["deployments"][2].update(
         max_ongoing_requests=2, max_queued_requests=1, autoscaling_config={"max_replicas": 1}
