@@ -3,8 +3,9 @@
 usage: python -m scripts.guard_data DATA FOLDER [SOURCE_TO_LEAVE_OUT]...
 
 FOLDER-second is for a second, short stage on single sentences that decide a story, with part of
-the first stage's data again. The sources that are left out go, but for their validation articles,
-to FOLDER-left-out/SOURCE/test.jsonl.
+the first stage's data again. FOLDER-third returns to whole English stories and to comments, on which
+the second stage raises false alarms. The sources that are left out go, but for their validation
+articles, to FOLDER-left-out/SOURCE/test.jsonl.
 """
 
 import sys
@@ -23,6 +24,7 @@ _LETTERS = dict(zip(REASONS, "PTH", strict=True))
 _LEARNED_CHARACTERS = {"en": 6000, "zh": 1500}
 _BRIEF_ONE_IN = 3
 _AGAIN_ONE_IN = 5
+_THIRD_COMMENTS, _THIRD_AGAIN = 9000, 6000
 _REPEATS = 5  # of each comment or brief of fiction that is of a rare kind
 
 
@@ -140,7 +142,7 @@ def main(data: Path, folder: Path, *left_out: str) -> None:
     corpora.write(Path(f"{folder}-second", "train.jsonl"), again)
     drafts = [row for row in cases["comments"] if row["split"] == "train"]
     english = [case(row) for row in learned if row["lang"] == "en"]
-    third = [*random.sample(drafts, 9000), *english, *random.sample(again, 6000)]
+    third = [*random.sample(drafts, _THIRD_COMMENTS), *english, *random.sample(again, _THIRD_AGAIN)]
     corpora.write(Path(f"{folder}-third", "train.jsonl"), third)
 
 

@@ -164,6 +164,7 @@ def test_word_lists_catch_abuse_and_not_its_look_alikes(text, profane):
             "Splitting the prize is a cop-out. The judges should have had the nerve to pick.",
         ),
         ("bakery", "Nine pounds for a loaf is absurd, and the owners know it."),
+        ("bakery", "It is hard to believe that the timetable matters this much."),
         ("面包", "并列获奖太敷衍了，评委连个标准都说不清。"),
         ("面包", "一條麵包賣這麼貴，根本說不過去。"),
     ],
