@@ -3,9 +3,9 @@
 usage: python -m scripts.guard_data DATA FOLDER [SOURCE_TO_LEAVE_OUT]...
 
 FOLDER-second is for a second, short stage on single sentences that decide a story, with part of
-the first stage's data again. FOLDER-third returns to whole English stories and to comments, on which
-the second stage raises false alarms. The sources that are left out go, but for their validation
-articles, to FOLDER-left-out/SOURCE/test.jsonl.
+the first stage's data again. FOLDER-third returns to whole English stories and to comments,
+to lower false alarms. The sources that are left out go, but for their validation articles,
+to FOLDER-left-out/SOURCE/test.jsonl.
 """
 
 import sys
