@@ -26,12 +26,15 @@ _STYLE = "Follow this house style. Where it gives no length: " + _LENGTH + "\n\n
 
 _BRIEFS = {
     "en": (
-        "Respond to this part of the article: “{focus}”\nThe comment is about {about}.\n{form}",
+        "Respond to this part of the article: “{focus}”\nThe comment is about {about}. "
+        "If that part gives this angle nothing worth saying, take up the detail of the article "
+        "that suits it best.\n{form}",
         "Write it as a statement, in English.",
         "Write it in English. It may end in a question.",
     ),
     "zh": (
-        "请回应文中这一处：“{focus}”\n评论的角度：{about}。\n{form}",
+        "请回应文中这一处：“{focus}”\n评论的角度：{about}。"
+        "如果这一处从这个角度没什么可说，就改谈文中最适合这个角度的细节。\n{form}",
         "用{script}写成陈述句。",
         "用{script}写，可以用问句收尾。",
     ),
