@@ -4,14 +4,14 @@ usage: python -m scripts.draft_round draft DATA FOLDER LANG ROUND COMMENTER ARTI
        python -m scripts.draft_round collect FOLDER
 
 `draft` writes FOLDER/sheet-N.txt. A judge follows scripts/data/judging-guide.md, and answers in
-FOLDER/verdicts-N.txt.
+FOLDER/verdicts-N.txt. With `-` for COMMENTER the briefs have no drafts, and the judge writes alone.
 """
 
 import gzip
 import json
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby, islice
 from pathlib import Path
 from string import ascii_lowercase
@@ -21,7 +21,8 @@ import torch
 from newsprism import Analyzer
 from newsprism.models import catalog
 from newsprism.models.commenter.check import Grounding
-from newsprism.models.commenter.drafts import Order
+from newsprism.models.commenter.drafts import Draft, Order
+from newsprism.models.commenter.planner.model import Planner
 from newsprism.models.commenter.planner.story import Story
 from newsprism.models.commenter.writers.fluent.model import Fluent
 from newsprism.models.commenter.writers.fluent.writer import FluentWriter
@@ -31,7 +32,7 @@ from scripts.corpora import Row
 
 _CORPORA = {"en": ("en-recent",), "zh": ("zh-taiwan", "zh-2023")}
 _CHARACTERS = {"en": range(900, 4200), "zh": range(300, 1100)}
-_BRIEFS, _DRAFTS, _BATCH, _SHEET = 4, 5, 4, 60
+_BRIEFS, _DRAFTS, _BATCH, _SHEET = 4, 5, 4, 50
 _JUDGED = corpora.MADE / "judged-drafts.jsonl.gz"
 
 
@@ -52,18 +53,24 @@ def stories(data: Path, lang: str, seed: int) -> Iterator[tuple[Row, Story]]:
             yield row | {"offsets": [start for start, _ in spans]}, Story.of(result)
 
 
-@torch.inference_mode()
-def draft(data: Path, folder: Path, lang: str, number: int, commenter: str, count: int) -> None:
-    model = Fluent.load(catalog.locate_for("commenter", commenter, lang))
+def drafter(commenter: str, planner: Planner) -> Callable[[list[Order]], list[list[Draft]]]:
+    if commenter == "-":
+        return lambda orders: [[] for _ in orders]
+    model = Fluent.load(catalog.locate_for("commenter", commenter, planner.config.lang))
     decoding = model.config.decoding.model_copy(update={"drafts_per_brief": _DRAFTS})
     model.config = model.config.model_copy(update={"decoding": decoding})
-    planner = Analyzer(commenter="fast").planners[lang]
-    writer, rows = FluentWriter(model, planner.config.topics), list[Row]()
+    return FluentWriter(model, planner.config.topics).draft
+
+
+@torch.inference_mode()
+def draft(data: Path, folder: Path, lang: str, number: int, commenter: str, count: int) -> None:
+    planner, rows = Analyzer(commenter="fast").planners[lang], list[Row]()
+    write = drafter(commenter, planner)
     chosen = islice(stories(data, lang, number), count)
     while batch := list(islice(chosen, _BATCH)):
         plans = planner.plan([story for _, story in batch], (), str(number))
         orders = [Order(plan.story, plan.take(_BRIEFS)) for plan in plans]
-        for (row, story), order, drafts in zip(batch, orders, writer.draft(orders), strict=True):
+        for (row, story), order, drafts in zip(batch, orders, write(orders), strict=True):
             briefs, fault = [], Grounding(story).fault
             for at, brief in enumerate(order.briefs):
                 texts = dict.fromkeys(each.text for each in drafts[at * _DRAFTS :][:_DRAFTS])
@@ -86,7 +93,7 @@ def draft(data: Path, folder: Path, lang: str, number: int, commenter: str, coun
 def _shown(row: Row) -> Iterator[str]:
     yield "\nARTICLE " + " ".join(row["text"].replace("\n", " || ", 1).split())
     for brief in row["briefs"]:
-        yield f"{brief['key']} {brief['topic']}: {brief['focus'][:60]}"
+        yield f"{brief['key']} {brief['topic']}: {brief['focus'][:200]}"
         yield from map("{} {}".format, ascii_lowercase, brief["drafts"])
 
 
