@@ -2,8 +2,8 @@
 
 usage: python -m scripts.writer_data DATA FOLDER
 
-Round 0 has the plain-style comments of scripts/data/writing-guide.md. Each later round has the
-drafts of the writer before it, with a model's verdicts on them and its corrections.
+Round 0 has the plain-style comments of scripts/data/writing-guide.md. Round 1 has the short ones of
+judging-guide.md, and each later round the judged and corrected drafts of the writer before it.
 """
 
 import sys
@@ -15,12 +15,18 @@ from scripts import corpora
 from scripts.corpora import Row
 from scripts.planner_data import written
 
-_VALIDATION_ROWS = 40  # of round 0, where they only show the perplexity
+_VALIDATION_ROWS = 40  # of a round without verdicts, where they only show the perplexity
 
 
 def rounds(data: Path) -> Iterator[tuple[int, Row]]:
     yield from ((0, row) for row in written(data) if row.get("style") == "plain")
-    yield from ((row["round"], row) for row in written(data, "judged-drafts.jsonl.gz"))
+    for row in written(data, "judged-drafts.jsonl.gz"):
+        # Beside the draft that it mends, a correction shows the critic what was wrong. The
+        # threshold is fitted on the writer's own drafts alone.
+        if "rejected" in row:
+            mended = row.pop("model_comments") if row["split"] == "train" else []
+            row |= {"accepted": [*row.get("accepted", ()), *mended], "model_comments": []}
+        yield row["round"], row
 
 
 def main(data: Path, folder: Path) -> None:
@@ -28,7 +34,7 @@ def main(data: Path, folder: Path) -> None:
     for number, row in rounds(data):
         files[row["lang"], number, row["split"]].append(row)
     for (lang, number, split), rows in files.items():
-        most = _VALIDATION_ROWS if (number, split) == (0, "validation") else None
+        most = _VALIDATION_ROWS if number < 2 and split == "validation" else None
         corpora.write(folder / f"{lang}-{number}/{split}.jsonl", rows[:most])
 
 

@@ -28,7 +28,7 @@ class Template(Config):
 
 class Sampling(Config):
     briefs_per_comment: float = Field(default=1.6, ge=1)
-    drafts_per_brief: PositiveInt = 3
+    drafts_per_brief: PositiveInt = 4
     max_tokens: PositiveInt = 40
     temperature: PositiveFloat = 0.6
     top_k: PositiveInt = 10
