@@ -1,12 +1,10 @@
-"""Writes the commenters' training data under FOLDER, each part as {train,validation}.jsonl.
+"""Writes the `fast` commenters' training data under FOLDER, each part as {train,validation}.jsonl.
 
 usage: python -m scripts.comment_data DATA FOLDER
 
 written-LANG        Excerpts, with the comments that a language model wrote for them
 simple-LANG         The same, with plainer comments that each take up one phrase
-judged-WRITER-N-LANG  Excerpts, with our commenters' drafts that it accepted or rejected in round N
-blend-en            A sample of the English parts, which is all that `fluent` needs of them
-bbc                 BBC business, sport and entertainment articles, held out, to measure on
+judged-fast-N-LANG  Excerpts, with drafts that it accepted or rejected in round N
 """
 
 import sys
@@ -19,7 +17,6 @@ from scripts import corpora
 from scripts.corpora import Row
 
 _VALIDATION_ONE_IN = 25
-_BLEND_PERCENT = {"simple-en": 30, "written-en": 4, "judged-fast-1-en": 14}
 
 
 def parts(data: Path) -> Iterator[tuple[str, Row]]:
@@ -58,16 +55,8 @@ def main(data: Path, folder: Path) -> None:
         held = zlib.crc32(row["title"].encode()) % _VALIDATION_ONE_IN == 0
         name = "validation.jsonl" if held else "train.jsonl"
         files[f"{part}/{name}"].append(row)
-        if zlib.adler32(row["title"].encode()) % 100 < _BLEND_PERCENT.get(part, 0):
-            files[f"blend-en/{name}"].append(row)
     for name, rows in files.items():
         corpora.write(folder / name, rows)
-    light = [r for r in corpora.news(data, "en-bbc") if r["category"] not in ("politics", "tech")]
-    for split in ("validation", "test"):
-        corpora.write(
-            folder / f"bbc/{split}.jsonl",
-            (r | {"comments": []} for r in light if r["split"] == split),
-        )
 
 
 if __name__ == "__main__":

@@ -47,19 +47,18 @@ fast_commenter() {
     "${late[@]}" training.epochs=2 model.critic_weight=40
 }
 
-# Each round's verdicts are on drafts by the stage before it.
+# The rounds are those of scripts/writer_data.py. Each one's drafts are by the stage before it.
 fluent_commenter() {
-  lang=en recipe=fluent
-  local late=(training.{batch_size=4,learning_rate=1e-3,average=0.95})
-  stage "$work/fluent-1" "" "$made/written-en"
-  stage "$work/fluent-2" "$work/fluent-1" "$made/blend-en" "${late[@]}" training.average=0.97
-  for round in 2 3; do
-    stage "$work/fluent-$((round + 1))" "$work/fluent-$round" "$made/judged-fluent-$round-en" \
-      "${late[@]}" model.critic_weight=60
-  done
-  stage "$weights/commenter-fluent/en" "$work/fluent-4" "$data/comments-en $made/simple-en" \
-    model.{steering_only=true,shown_words=90,choice.min_score=0.55} training.epochs=3
+  recipe=fluent lang=en
+  stage "$work/fluent-en-0" "" "$work/writer/en-0"
+  stage "$work/fluent-en-1" "$work/fluent-en-0" "$work/writer/en-1" training.batch_size=2 \
+    model.decoding.{max_tokens=28,drafts_per_brief=5}
+  stage "$weights/commenter-fluent/en" "$work/fluent-en-1" "$work/writer/en-2" "${judged[@]}"
+  lang=zh
+  stage "$work/fluent-zh-1" "" "$work/writer/zh-1"
+  stage "$weights/commenter-fluent/zh" "$work/fluent-zh-1" "$work/writer/zh-2" "${judged[@]}"
 }
+judged=(training.{batch_size=2,learning_rate=7e-4,average=0.9})
 
 for step in ${@:-sample accurate-en accurate-zh fast guard planner en zh fluent}; do
   case $step in
@@ -109,7 +108,7 @@ for step in ${@:-sample accurate-en accurate-zh fast guard planner en zh fluent}
       fast_commenter "$step"
       ;;
     fluent)
-      python -m scripts.comment_data "$data" "$made"
+      python -m scripts.writer_data "$data" "$work/writer"
       fluent_commenter
       ;;
     *)
