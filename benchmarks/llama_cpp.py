@@ -82,7 +82,7 @@ def main() -> None:
         finally:
             server.terminate()
     print(
-        f"{slots} drafts: {ours:.2f} s an article; llama.cpp {theirs:.2f}, {theirs / ours:.2f} times"
+        f"{slots} drafts: {ours:.2f} s an article; llama.cpp {theirs:.2f}, {theirs / ours:.1f}x"
     )
 
 
