@@ -159,8 +159,8 @@ def test_a_merged_adapter_equals_its_hooks(trained, family):
     with hooked.network.adapter.applied(hooked.language.layers):
         adapted = logits(hooked)
     assert_close(logits(merged), adapted, atol=1e-3, rtol=1e-3)
-    # For prediction the merged weights are also rounded to half precision.
-    assert_close(logits(packed.for_prediction()), adapted, atol=0.05, rtol=0)
+    # For prediction the merged weights are also rounded to int8.
+    assert (logits(packed.for_prediction()) - adapted).norm() < 0.1 * (before - adapted).norm()
     assert not adapted.allclose(before, atol=0.1) and logits(hooked).equal(before)
 
 

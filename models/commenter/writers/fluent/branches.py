@@ -5,6 +5,7 @@ Tokens go through the model as one flat list, so no padding is computed and a fi
 costs nothing more. Only attention lays them out by trunk.
 """
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -48,6 +49,9 @@ class Branches:
         # A padded query has column 0, so it sees one token of the trunk, and is never all masked.
         self._mask = earlier & ((known == TRUNK) | (known == grid.spread(branches)[..., None]))
         self._bias: Tensor | None = None
+        own, counts = trunks.unique_consecutive(return_counts=True)
+        widths = self._columns[counts.cumsum(0) - 1] + 1
+        self._sizes = torch.stack([own, counts, widths], 1)
         with steady_attention():
             return self._model(
                 inputs_embeds=vectors[None],
@@ -73,13 +77,18 @@ class Branches:
             self._bias = value.new_zeros(mask.shape).masked_fill_(~mask, -torch.inf)
         # Heads that share a key become more queries of it, so the keys are never repeated.
         queries = grid.spread(query.to(keys.dtype).unflatten(1, (shared, group)))
-        states = functional.scaled_dot_product_attention(
-            queries.transpose(1, 2).flatten(2, 3),
-            keys[:, :, :width],
-            values[:, :, :width],
-            self._bias,
-            scale=scale,
-        )
+        queries = queries.transpose(1, 2).flatten(2, 3)
+        attend = partial(functional.scaled_dot_product_attention, scale=scale)
+        if torch.is_grad_enabled() or not queries.is_cpu:
+            states = attend(queries, keys[:, :, :width], values[:, :, :width], self._bias)
+        else:
+            # Padding would add float noise, which int8's rounding turns into other words.
+            states = torch.empty_like(queries)
+            for trunk, count, width in self._sizes.tolist():
+                own, rows = slice(trunk, trunk + 1), count * group
+                seen = keys[own, :, :width], values[own, :, :width]
+                bias = self._bias[own, :, :rows, :width]
+                states[own, :, :rows] = attend(queries[own, :, :rows], *seen, bias)
         return grid.gather(states.unflatten(2, (-1, group)).transpose(1, 2)).flatten(1, 2)
 
 

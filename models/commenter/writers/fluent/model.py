@@ -21,7 +21,7 @@ from newsprism.models.commenter.writers.fluent.network import FluentNetwork, Wri
 from newsprism.models.commenter.writers.fluent.prompt import Prompt
 from newsprism.models.commenter.writers.trained import TrainedCommenter
 from newsprism.models.errors import UsageError
-from newsprism.models.packing import HalfLinear, pack_linears
+from newsprism.models.packing import RotatedLinear, pack_linears
 from newsprism.models.trainable import RowReader, Tally, Term
 
 _FRAME_TOKENS = 200
@@ -116,8 +116,7 @@ class Fluent(TrainedCommenter[Thread]):
             raise UsageError(f"{self.config.backbone.name} is not the model that was adapted.")
         if self._merges:
             self.network.adapter.merge_into(language.layers)
-            # Not int8: its rounding would let float noise from a batch change a sampled word.
-            pack_linears(language.layers, HalfLinear)
+            pack_linears(language.layers, RotatedLinear)
         return language
 
     @cached_property
