@@ -81,9 +81,7 @@ def main() -> None:
             theirs = (time.perf_counter() - began) / len(orders)
         finally:
             server.terminate()
-    print(
-        f"{slots} drafts: {ours:.2f} s an article; llama.cpp {theirs:.2f}, {theirs / ours:.1f}x"
-    )
+    print(f"{slots} drafts: {ours:.2f} s an article; llama.cpp {theirs:.2f}, {theirs / ours:.1f}x")
 
 
 if __name__ == "__main__":

@@ -166,7 +166,9 @@ def test_a_merged_adapter_equals_its_hooks(trained, family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 @torch.inference_mode()
-def test_greedy_drafts_equal_those_of_transformers_generate(trained, stories, family):
+def test_greedy_drafts_equal_those_of_transformers_generate(trained, stories, family, monkeypatch):
+    # int8 may break a near tie the other way.
+    monkeypatch.setattr(f"{Fluent.__module__}.pack_linears", lambda *_: None)
     ours, plain = (writer(trained[family][0], kind) for kind in (FluentWriter, PlainFluent))
     drafted = texts(ours.draft(orders(stories)))
     assert any(map(any, drafted)) and drafted == texts(plain.draft(orders(stories)))
