@@ -53,12 +53,13 @@ fluent_commenter() {
   stage "$work/fluent-en-0" "" "$work/writer/en-0"
   stage "$work/fluent-en-1" "$work/fluent-en-0" "$work/writer/en-1" training.batch_size=2 \
     model.decoding.{max_tokens=28,drafts_per_brief=5}
-  stage "$weights/commenter-fluent/en" "$work/fluent-en-1" "$work/writer/en-2" "${judged[@]}"
+  stage "$weights/commenter-fluent/en" "$work/fluent-en-1" "$work/writer/en-2" "${judged[@]}" \
+    model.decoding.{briefs_per_comment=2.4,drafts_per_brief=6} model.choice.least_kept=0.08
   lang=zh
   stage "$work/fluent-zh-1" "" "$work/writer/zh-1"
   stage "$weights/commenter-fluent/zh" "$work/fluent-zh-1" "$work/writer/zh-2" "${judged[@]}"
 }
-judged=(training.{batch_size=2,learning_rate=7e-4,average=0.9})
+judged=(training.{batch_size=1,learning_rate=7e-4,average=0.95} model.critic_weight=60)
 
 for step in ${@:-sample accurate-en accurate-zh fast guard planner en zh fluent}; do
   case $step in
