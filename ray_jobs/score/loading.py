@@ -17,7 +17,7 @@ from newsprism.runtime.process import collect_seldom, settle, use_threads
 # Models that fail on these are broken, and no user's row is to blame.
 _CANARIES = {"en": "The ferry is back in service.", "zh": "渡轮今天恢复运营。"}
 # About the seconds that an article takes on one core, without a pretrained backbone and with one.
-_SECONDS = {"profiler": (0.002, 0.6), "commenter": (0.03, 0.7)}
+_SECONDS = {"profiler": (0.002, 0.6), "commenter": (0.03, 5.0)}
 _LLM_SECONDS, _ENDPOINT_SECONDS = 20.0, 0.002
 
 
