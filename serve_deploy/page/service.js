@@ -4,7 +4,7 @@ import { byId, counted, number } from "./dom.js";
 const api = await (await fetch("openapi.json")).json();
 
 export const offers = (route) => `/v1/${route}` in api.paths;
-export const needsKey = api.paths["/v1/quota"].get.security.length > 0;
+export const needsKey = "security" in api.paths["/v1/quota"].get;
 
 export class Problem extends Error {
   constructor(message, field) {

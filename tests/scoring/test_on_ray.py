@@ -76,6 +76,7 @@ def test_kill_9_of_a_worker_and_then_the_driver_leaves_every_row_once(
         wait_for(lambda: site.ids() == ["first"])  # a wave, while the run goes on
         first.kill()
         assert first.communicate()[0] == ""  # Ray would report the death there
+    wait_until_idle()  # or the two runs' workers overlap, for longer on a busy machine
     with driver(site, log, 3, ray_address) as second:
         output, errors = second.communicate()
     assert (second.returncode, first.returncode) == (0, -signal.SIGKILL), errors
@@ -94,7 +95,7 @@ def test_rows_that_kill_or_hang_a_worker_become_rejects_for_the_next_run(local, 
     assert reasons == [(3, "worker_died"), (12, "model_timeout"), (17, "model_error")]
     assert (summary.written, summary.workers, summary.retrying) == (17, 2, 2)
     statistics = storage.read_bytes(local.folder.state("ray-stats.txt")).decode()
-    for stage in ("read", "Profile", "Comment"):
+    for stage in ("read", "ProfileStage", "CommentStage"):
         assert (
             re.search(rf"\({stage}\)(?s:.*?)num rows per block: .* (\d+) total", statistics)[1]
             == "20"

@@ -35,7 +35,7 @@ def page(browser, url, **options):
         opened.on("console", lambda message: messages.append(message.text))
         opened.goto(url)
         yield opened
-    assert not errors
+    assert not errors, errors
     assert {urlsplit(request).netloc for request in requests} == {urlsplit(url).netloc}
     assert not [message for message in messages if "Content Security Policy" in message]
 

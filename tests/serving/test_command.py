@@ -71,13 +71,14 @@ def test_server_is_ready_on_loopback_and_says_how_to_make_a_key(live, http):
     assert http.get("/v1/models").json()["models"] == Analyzer(commenter="fast").models
 
 
-def test_only_the_model_replicas_load_torch(live):
+def test_only_the_commenter_loads_torch(live):
     def has_torch(process):
         return any("libtorch" in mapped.path for mapped in process.memory_maps())
 
     light = [psutil.Process(live.process.pid), *family(live, "newsprism:ingress")]
-    assert [has_torch(process) for process in light] == [False] * 3
-    assert has_torch(family(live, "newsprism:profiler")[0])
+    light += family(live, "newsprism:profiler")[:1]
+    assert [has_torch(process) for process in light] == [False] * 4
+    assert has_torch(family(live, "newsprism:commenter")[0])
 
 
 def test_concurrent_callers_get_what_a_batch_run_gives(http, request):
