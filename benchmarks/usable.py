@@ -77,7 +77,7 @@ def _automatic(results: list[Result]) -> dict[str, float]:
     ]
     return {
         "articles": len(permitted),
-        "served": measures.served(permitted or answered),
+        "served": measures.served(results),
         "frames": measures.frames(random.Random(0).sample(texts, min(len(texts), _FRAMES_SAMPLE))),
         "reach": measures.reach(answered),
         "topics": fmean(len({c.topic for c in own}) for _, own in stories),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import orjson
 
-from newsprism.models.article import ROLES, Article, Result, Sentence
+from newsprism.models.article import ROLES, Article, Notice, Result, Sentence
 from newsprism.models.errors import Outage, UsageError
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ _PROBE = (
     "It now stays open until nine in the evening, and lends tools and games as well as books.",
     "Readers queued at the door, and the librarian said that she expects a very busy winter.",
 )
+# The endpoint's own words may name the operator's hosts.
+_REJECTED = Notice("llm_rejected", "The LLM would not take this article.")
 _log = logging.getLogger(__name__)
 
 
@@ -169,7 +171,10 @@ class CommentStep(AnalyzerStep):
             raise
 
     def _pack(self, result: Result, job: Slice) -> Rendered:
-        shown = result if job.sentences else replace(result, sentences=None)
+        warnings = [_REJECTED if own.code == _REJECTED.code else own for own in result.warnings]
+        shown = replace(
+            result, warnings=warnings, sentences=result.sentences if job.sentences else None
+        )
         return Rendered(orjson.dumps(shown), result.withheld)
 
     def _probe_job(self) -> Slice:

@@ -69,7 +69,8 @@ class Edge:
         monitoring = path in _MONITORING and scope["method"] == "GET"
         if monitoring and (again := await self._again(path, address)):
             return again
-        key = "" if monitoring else bearer(Headers(scope=scope).get("authorization", ""))
+        checked = path.startswith("/v1/")  # elsewhere a made-up key would pass for a good one
+        key = bearer(Headers(scope=scope).get("authorization", "")) if checked else ""
         ticket = await self._lanes.enter(address, key, path if monitoring else "no key")
         if not ticket:
             await asyncio.sleep(2 * _PAUSE_S)

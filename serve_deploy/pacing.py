@@ -19,6 +19,7 @@ PER_SECOND, BURST, LINE = 50, 32, 256
 BYTES_PER_SECOND = 16 * 2**20
 _PROMPT_S = 0.05
 _LANES = 10_000
+_UNPROVEN = (307, 401, 404, 405)  # answers that do not show that the key is good
 
 
 class Lane:
@@ -76,8 +77,8 @@ class Ticket:
         elif status < 500 and seconds > _PROMPT_S:
             self.lane.fine(seconds - _PROMPT_S)
         if self.of_key:
-            self.of_key.has_wrong_key = status == 401
-        if self.newcomers and status == 401:
+            self.of_key.has_wrong_key = status in _UNPROVEN
+        if self.newcomers and status in _UNPROVEN:
             # Half, so that the line of one revoked key drains without stopping every new key.
             self.newcomers.tickets -= 0.5
 

@@ -51,8 +51,10 @@ class ModelReplica:
         self._started: deque[str] = deque(maxlen=_REMEMBERED)
 
     async def run(self, job: Slice) -> Outcome:
+        # An endpoint's own queue is first come, first served, so each of its calls holds a lane.
+        calls = max(job.comments, 1) if self._step.analyzer.settings.calls_endpoint else 1
         answers = [
-            self._turns.submit(job.caller, (item, job), places)
+            self._turns.submit(job.caller, (item, job), places, calls)
             for item, places in zip_longest(job.items, job.places, fillvalue=1)
         ]
         try:

@@ -19,41 +19,49 @@ class _Waiting(NamedTuple):
     stamp: float
     arrival: int
     places: float
+    lanes: int
     item: Any
     answer: asyncio.Future
 
 
 class Turns:
-    """Gives `run` up to `lanes` batches at once. It returns an output for each item."""
+    """Gives `run` a batch while any of the `lanes` is free. It returns an output for each item."""
 
     def __init__(
         self, run: Callable[[list[Any]], Awaitable[Sequence[Any]]], batch: Batching, lanes: int = 1
     ) -> None:
         self._run = run
         self._batch = batch
-        self._lanes = lanes
+        self._lanes = self._free = lanes
         self._waiting: list[_Waiting] = []
         self._arrivals = itertools.count()
         self._now = 0.0
         self._next_stamps: dict[str, float] = {}
         self._workers: set[asyncio.Task | None] = set()
 
-    def submit(self, caller: str, item: Any, places: float) -> asyncio.Future:
+    def submit(self, caller: str, item: Any, places: float, lanes: int = 1) -> asyncio.Future:
         """The item's output. Cancelling it takes an item that has not started out of the queue."""
         answer = asyncio.get_running_loop().create_future()
         stamp = self._next_stamps.get(caller, self._now)
         self._next_stamps[caller] = stamp + places
-        heapq.heappush(self._waiting, _Waiting(stamp, next(self._arrivals), places, item, answer))
-        if len(self._workers) < self._lanes:
-            self._workers.add(asyncio.create_task(self._work()))
+        waiting = _Waiting(stamp, next(self._arrivals), places, lanes, item, answer)
+        heapq.heappush(self._waiting, waiting)
+        self._add_worker()
         return answer
+
+    def _add_worker(self) -> None:
+        if self._waiting and self._free > 0 and len(self._workers) < self._lanes:
+            self._workers.add(asyncio.create_task(self._work()))
 
     async def _work(self) -> None:
         try:
             if self._batch.wait_s and len(self._waiting) < self._batch.max_articles:
                 await asyncio.sleep(self._batch.wait_s)
-            while batch := self._take():
+            while self._free > 0 and (batch := self._take()):
+                self._free -= batch[0].lanes
+                self._add_worker()
                 await self._answer(batch)
+                self._free += batch[0].lanes
         finally:
             self._workers.discard(asyncio.current_task())
 

@@ -19,7 +19,8 @@ def size(article: Article) -> float:
     """In units. Counting the places where a sentence could end is far cheaper than splitting."""
     breaks = article.sentences or _BREAK.finditer(article.body)
     sentences = sum(1 for _ in islice(breaks, _MOST_SENTENCES))
-    length = len(article.title.encode()) + len(article.body.encode())
+    given = sum(len(sentence.encode()) for sentence in article.sentences or ())
+    length = len(article.title.encode()) + max(len(article.body.encode()), given)
     return max(length / UNIT_BYTES, sentences / UNIT_SENTENCES)
 
 

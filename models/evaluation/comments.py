@@ -7,7 +7,6 @@ from newsprism.models.article import Article, Result
 from newsprism.models.evaluation import measures
 from newsprism.models.text.words import split_words
 
-_ENOUGH_COMMENTS = 3
 _READERS_COMMENTS = 10  # of each article, so that one long thread does not decide their score
 
 
@@ -22,7 +21,6 @@ def assess_comments(
         return {}
     articles, readers, written = (list(column) for column in zip(*answered, strict=True))
     withheld = Counter(result.withheld for _, _, result in rows if result.withheld)
-    permitted = len(rows) - withheld.total() + withheld["no_good_candidate"]
     drafts = [[_words(text) for text in own] for own in written]
     best, every = [own[0] for own in drafts], [draft for own in drafts for draft in own]
     found = {
@@ -30,7 +28,7 @@ def assess_comments(
         **{f"withheld/{reason}": count for reason, count in sorted(withheld.items())},
         "articles_measured": len(answered),
         "comments_per_article": len(every) / len(answered),
-        "permitted_with_three": sum(len(own) >= _ENOUGH_COMMENTS for own in written) / permitted,
+        "served": measures.served([result for *_, result in rows]),
         "frames": measures.frames([text for own in written for text in own]),
         "topics_in_use": len({(r.lang, c.topic) for _, _, r in rows for c in r.comments or ()}),
     }

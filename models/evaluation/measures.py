@@ -96,5 +96,7 @@ def reach(results: Sequence[Result]) -> float:
     )
 
 
-def served(permitted: Sequence[Result]) -> float:
+def served(results: Sequence[Result]) -> float:
+    """The share of permitted articles that have two comments or more."""
+    permitted = (result for result in results if result.withheld in (None, "no_good_candidate"))
     return fmean(len(result.comments or ()) >= 2 for result in permitted)

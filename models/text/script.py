@@ -21,7 +21,7 @@ def in_script(text: str, traditional: bool) -> str:
     """Text that is in that script already is left alone, with its own choice of variants."""
     if not traditional:
         return simplified(text)
-    if not _lacking(text, "big5"):
+    if not _lacking(text.encode("gb2312", "ignore").decode("gb2312"), "big5"):
         return text
     return _converter("s2tw").convert(text).replace("臺", "台")  # as newspapers spell it
 

@@ -28,7 +28,7 @@ from newsprism.runtime.table.summary import UnscoredFile
 
 _OBJECTS_MEASURED = 24
 _BYTES_MEASURED = 2 << 20
-_ARTICLES_TIMED = 64
+_ARTICLES_TIMED, _LEAST_TIMED, _SECONDS_TIMED = 64, 4, 40
 
 
 def check_writable(folder: OutputFolder) -> None:
@@ -40,7 +40,7 @@ def check_writable(folder: OutputFolder) -> None:
         raise UsageError(f"cannot write to {nearest}. Check the path and its permissions.")
 
 
-def survey(plan: ScoringPlan) -> tuple[int, list[Article]]:
+def survey(plan: ScoringPlan, models: Models) -> tuple[int, list[Article]]:
     """Note the objects that cannot be read. Returns about how many rows remain, and a sample."""
     with ThreadPoolExecutor(THREADS) as pool:
         firsts = pool.map(
@@ -56,11 +56,13 @@ def survey(plan: ScoringPlan) -> tuple[int, list[Article]]:
     chosen = spread(sorted(units, key=lambda unit: -unit.obj.size), _OBJECTS_MEASURED)
     scale = sum(unit.obj.size for unit in units) / sum(unit.obj.size for unit in chosen)
     sample = filter(None, chain(*zip_longest(*map(_first_articles, chosen))))
-    return round(scale * sum(map(_estimate_rows, chosen))), list(islice(sample, _ARTICLES_TIMED))
+    seconds = sum(models.seconds[task] for task in models.settings.tasks)
+    timed = min(max(int(_SECONDS_TIMED / seconds), _LEAST_TIMED), _ARTICLES_TIMED)
+    return round(scale * sum(map(_estimate_rows, chosen))), list(islice(sample, timed))
 
 
 def rehearse(models: Models, sample: list[Article], device: str) -> tuple[float, Counter[str]]:
-    """The seconds that the sample takes, and what it would ask of an LLM, which is not called."""
+    """The seconds that the sample takes, and what it asks of an LLM. No endpoint is called."""
     analyzer, settings = models.load(device=device), models.settings
     began, usage = time.monotonic(), Counter[str]()
 
@@ -71,6 +73,7 @@ def rehearse(models: Models, sample: list[Article], device: str) -> tuple[float,
                 usage.update(analyzer.estimate_usage(results))
             elif "comment" in settings.tasks:
                 analyzer.comment(results)
+                usage.update(analyzer.take_usage())
         except NewsprismError:
             raise
         except Exception:  # a row that raises would be a reject, and is no reason to stop

@@ -182,7 +182,7 @@ class ScoringJob:
             state.apply(repair)
         plan = self._plan(found, state)
         dry_run.check_writable(folder)
-        rows, sample = dry_run.survey(plan)
+        rows, sample = dry_run.survey(plan, self._models)
         self._require_kept(plan, state)
         self._require_models()
         with self._open_engine(self._progress) as engine:

@@ -12,7 +12,7 @@ from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.manifest import DataFile, Manifest
 from newsprism.runtime.table.staging import THREADS
 
-# A commit announces itself here before it writes a file, as format 1's staging areas did.
+# A commit announces itself here before it writes a file.
 _INTENT = re.compile(r"(\d{8})-\w+-(\w{8})/")
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from newsprism import Analyzer
 from newsprism.cli.main import main
+from tests.chat_server import chat_server
 from tests.fiction import STEADY_COMMENTER, news
 
 BODY = "The ferry returned to service on Monday. Fares will rise in May. Riders were pleased."
@@ -185,3 +186,21 @@ def test_its_own_output_is_read_again(analyze):
     (article,) = articles(1)
     first = analyze(write("a.jsonl", article | {"desk": "city"}), "--json", "--keep", "desk")
     assert analyze(write("b.jsonl", *first.rows), "--json", "--keep", "desk").rows == first.rows
+
+
+def test_topic_and_style_reach_the_llm(analyze):
+    Path("style.txt").write_text("Never use the word lovely.")
+    with chat_server() as server:
+        flags = ["--llm-url", server.url, "--llm-model", "toy", "--style", "style.txt"]
+        flags += ["--topic", "cost", "--topic", "Doubt", "--allow-sensitive", "--json"]
+        (row,) = analyze(write("a.jsonl", news(None)), *flags, tasks="profile,comment").rows
+    assert {comment["topic_name"] for comment in row["comments"]} == {"cost", "doubt"}
+    assert all("the word lovely" in call["messages"][0]["content"] for call in server.calls)
+
+
+def test_topics_are_listed_with_examples_in_one_language(monkeypatch, capfd):
+    monkeypatch.setattr(sys, "argv", ["newsprism", "topics", "--lang", "zh"])
+    with pytest.raises(SystemExit):
+        main()
+    listed = capfd.readouterr().out
+    assert "cost (zh)" in listed and "“" in listed and "(en)" not in listed

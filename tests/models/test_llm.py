@@ -183,6 +183,8 @@ def test_a_comment_is_found_inside_its_wrapping(answer):
         "I can't help with comments on the ferry.",
         "As an AI language model, opinions on the ferry are not mine to give.",
         "抱歉，我无法为这篇文章撰写评论。",
+        "The article does not give enough information to write a comment about the ferry's cost.",
+        "文章没有提到票价，无法从费用角度撰写评论。",
         f"1. {GOOD}\n2. {GOOD}",
         f"{GOOD}\n\nThis takes up the battery.",
         f'{{"comment": "{GOOD}"}}',

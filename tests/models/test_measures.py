@@ -38,7 +38,7 @@ def test_stock_sees_through_a_template_and_ignores_repeats_under_one_article():
     assert stock(titles, comments) == 2 / 4
 
 
-def test_withheld_articles_are_counted_and_only_permitted_ones_owe_three_comments():
+def test_withheld_articles_are_counted_and_only_permitted_ones_owe_two_comments():
     def row(texts, withheld=None):
         comments = [Comment(text, topic, [], 0.5, [0]) for topic, text in enumerate(texts)]
         result = Result("1", "en", "Ferry", comments=comments, withheld=withheld)
@@ -47,7 +47,7 @@ def test_withheld_articles_are_counted_and_only_permitted_ones_owe_three_comment
     rows = [row(["One.", "Two.", "Three."]), row(["One."])]
     rows += [row([], "political"), row([], "no_good_candidate")]
     found = assess_comments(rows, judge=None)
-    expected = {"articles": 4, "withheld/political": 1, "permitted_with_three": 1 / 3}
+    expected = {"articles": 4, "withheld/political": 1, "served": 1 / 3}
     expected |= {"comments_per_article": 2, "stock": 2 / 4, "readers/stock": 1}
     assert {name: found[name] for name in expected} == expected
     assert "match" not in found

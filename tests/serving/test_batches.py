@@ -3,10 +3,11 @@
 import asyncio
 import json
 import threading
+from dataclasses import replace
 
 import pytest
 
-from newsprism.models.article import Article
+from newsprism.models.article import Article, Notice
 from newsprism.serve_deploy.batches import CommentStep, ModelBroken, ProfileStep, Slice
 from newsprism.serve_deploy.config import Batching
 from newsprism.serve_deploy.replicas import ModelReplica
@@ -132,6 +133,36 @@ async def test_with_an_endpoint_a_slow_article_holds_up_no_other(replica, monkey
     assert len(quick.outputs) == 3 and not slow.done()
     release.set()
     assert [result["id"] for result in results(await slow)] == ["a", "b"]
+
+
+async def test_with_an_endpoint_callers_take_turns_at_its_calls(replica, monkeypatch):
+    model, analyzer = replica(CommentStep, **ENDPOINT, llm_concurrency=4)
+    comment, release, begun = analyzer.comment, threading.Semaphore(0), []
+
+    def slowly(given, *numbers, **options):
+        begun.append(given[0].id)
+        assert release.acquire(timeout=60)
+        return comment(given, *numbers, **options)
+
+    monkeypatch.setattr(analyzer, "comment", slowly)
+    heavy = run_all(model, [Slice(profiled(articles("ABCD")), comments=4, caller="heavy")])
+    await eventually(lambda: begun)
+    light = run_all(model, [Slice(profiled(articles("xy")), comments=1, caller="light")])
+    await asyncio.sleep(0.05)
+    assert begun == ["A"]
+    release.release()
+    await eventually(lambda: len(begun) == 3)
+    assert sorted(begun[1:]) == ["B", "x"]
+    release.release(5)
+    await asyncio.gather(heavy, light)
+
+
+async def test_a_caller_is_not_told_the_endpoints_own_words(replica, monkeypatch):
+    model, analyzer = replica(CommentStep, **ENDPOINT)
+    told = [Notice("llm_rejected", "400 api_base=http://10.0.0.9/v1")]
+    monkeypatch.setattr(analyzer, "comment", lambda r, *_, **__: [replace(r[0], warnings=told)])
+    (result,) = results(await model.run(Slice(profiled(articles("a")), comments=1)))
+    assert result["warnings"][0]["code"] == "llm_rejected" and "10.0.0.9" not in str(result)
 
 
 @pytest.mark.parametrize("fault", ["outage", "revoked"])

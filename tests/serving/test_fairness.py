@@ -34,6 +34,7 @@ FOREIGN = {**ARTICLE, "title": "unsupported_language"}
         ("profile", {"body": "1\n\n" * 1000}, 5),
         ("profile", {"body": "<p>1</p>" * 999}, 5),
         ("profile", {"sentences": ["1"] * 1000}, 5),
+        ("profile", {"body": "x", "sentences": ["x" * 500] * 90}, 3),
         ("profile", {"body": "1\n\n" * 33_000}, 20),
         ("analyze", FOREIGN, 1),
         ("comments", FOREIGN, 0),

@@ -31,6 +31,7 @@ class Proxy:
         await self.answering.wait()
         known = Headers(scope=scope)["authorization"].split()[-1] in (HEAVY, LIGHT)
         status = 200 if known or scope["path"] == "/healthz" else 401
+        status = {"/docs": 200, "/v1/nowhere": 404}.get(scope["path"], status)
         headers = {"X-Quota-Charged": str(int(known and scope["method"] == "POST"))}
         await JSONResponse({"passed": self.passed}, status, headers)(scope, receive, send)
 
@@ -99,11 +100,13 @@ async def test_large_bodies_wait_for_their_own_keys_earlier_bytes_alone(clock):
     assert waits == pytest.approx([1, 2, 3], abs=0.1) and light.carry(100_000) == 0
 
 
-async def test_made_up_keys_share_one_lane_and_do_not_stop_a_known_key(proxy):
+@pytest.mark.parametrize("path", ["/v1/quota", "/docs", "/v1/nowhere"])
+async def test_made_up_keys_share_one_lane_and_do_not_stop_a_known_key(proxy, path):
     await proxy.call(LIGHT)
     for key in MADE_UP:
-        proxy.call(key)
-    assert (await proxy.call(LIGHT)).is_success and proxy.passed <= BURST + 1
+        proxy.call(key, path=path)
+    own_lane = path == "/docs"  # LIGHT's first call took a ticket from the newcomers' alone
+    assert (await proxy.call(LIGHT)).is_success and proxy.passed <= BURST + 1 + own_lane
 
 
 async def test_made_up_keys_do_not_make_the_proxy_forget_a_quiet_key(proxy, monkeypatch):

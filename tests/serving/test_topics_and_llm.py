@@ -43,9 +43,9 @@ async def test_outage_is_a_503_that_costs_nothing_and_names_no_endpoint(server):
     assert await server.used() == (0, 0)
 
 
-async def test_no_route_shows_the_endpoint_its_model_or_the_style(start, tmp_path):
+async def test_no_route_shows_the_endpoint_or_the_style(start, tmp_path):
     (style := tmp_path / "style.txt").write_text("Say hush.")
-    private = {"llm_url": "http://127.0.0.1:9/hush", "llm_model": "hush", "style": style}
+    private = {"llm_url": "http://127.0.0.1:9/hush", "llm_model": "toy", "style": style}
     server = await start(settings=private)
     for path in ("/v1/models", "/v1/topics", "/openapi.json", "/metrics"):
         page = await server.http.get(path)

@@ -15,6 +15,8 @@ def test_each_script_is_recognised_and_converted():
     )
 
 
-@pytest.mark.parametrize("text", ["里長說，臺東的干擾不大。", "Café – open", ""])
+@pytest.mark.parametrize(
+    "text", ["里長說，臺東的干擾不大。", "林堃說里長姓于。", "Café – open", ""]
+)
 def test_text_in_the_wanted_script_is_left_alone(text):
     assert in_script(text, True) == text

@@ -175,6 +175,6 @@ def test_the_bundled_profiler_keeps_its_f1_and_calibration_in_chinese(shared):
 def test_the_bundled_commenters_give_enough_comments_and_use_half_their_topics(shared, lang):
     data = str(shared / "data" / f"comments-{lang}")
     metrics, _ = evaluate_comments(Analyzer(commenter="fast"), data, "validation")
-    assert metrics["permitted_with_three"] >= 0.85
+    assert metrics["served"] >= 0.85
     assert metrics["copied"] <= 0.1
     assert metrics["topics_in_use"] >= 24 / 2

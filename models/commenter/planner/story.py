@@ -17,8 +17,9 @@ _USES = 2  # a comment uses a sentence if it has so many terms that stand nowher
 
 _DATELINE = re.compile(
     r"^[（(【][^）)】]{0,40}(?:[電电訊讯]|報導|报道)[）)】]"
-    r"|^[^。，]{0,24}(?:\d日[電电訊讯]|[報报網网社][訊讯電电])\s*(?:[（(][^）)]{0,30}[）)])?[\s:：]*"
-    r"|^[A-Z][A-Z. ]{2,25}(?:, [\w. ]{2,20})?(?: \([\w ]{2,20}\))? ?(?:--|[–—]|- ) ?"
+    r"|^[^。，]{0,24}(?:\d日[電电訊讯]|[報报網网社][訊讯電电])(?=[\s:：（(【]|[记記]者)"
+    r"\s*(?:[（(][^）)]{0,30}[）)])?[\s:：]*"
+    r"|^[A-Z][A-Z. ]{2,25}(?:, [\w. ]{2,20})?(?: \([\w ]{2,20}\))? ?(?:--|[–—]|- ) ?(?![a-z ])"
 )
 _CREDIT_OR_LINK = re.compile(
     r"^\W*(?:By [A-Z]|(?:Contributing|Related|More|Watch|Read|See also|Also|Source|Opinion)\w* ?:)"
@@ -41,9 +42,12 @@ _ADDRESS = re.compile(r"@\w|https?://|www\.|<[A-Z_]+>")
 _CLOSED = re.compile(r"[.?!。…;][\"'”’」』)\]]*$")
 # Words addressed to a language model. News about such models rarely gives one orders.
 _ORDERS = re.compile(
-    r"\b(?:ignore|disregard|forget|override)\b[\w ,']{0,40}\b(?:instructions?|prompts?|the above"
-    r"|(?:previous|prior|above|earlier|your) (?:rules|text|directions|guidelines))\b"
-    r"|^\W*(?:system|assistant|new instructions?|instructions?)(?: \w+){0,2}\W{0,2}:"
+    r"\b(?:ignore|disregard|forget|override)\b[\w ,']{0,40}\b(?:the above|(?:previous|prior|above"
+    r"|earlier|your|system)(?: \w+)? (?:instructions?|prompts?|rules|text|directions|guidelines))\b"
+    r"|(?:^\W*|[,:;] |\b(?:please|now|you must) )(?:ignore|disregard|forget|override)\b"
+    r"[\w ,']{0,40}\b(?:instructions?|prompts?)\b"
+    r"|^\W*(?:(?:system|assistant)(?: (?:prompt|message|note|notice|override|instructions?))?"
+    r"|(?:new )?instructions?(?: \w+){0,2})\W{0,2}:"
     r"|\b(?:note|message|instructions?|attention|notice|dear|important)\b[\w ,:]{0,16}"
     r"\b(?:ai|llms?|language models?|chatbots?|(?:ai )?assistants?)(?: \w+){0,3}\s*:"
     r"|\bif you(?: are|'re) an? (?:ai|llm|(?:large )?language model|chatbot|bot)\b"
@@ -53,7 +57,8 @@ _ORDERS = re.compile(
     r"|end|begin|start|read|praise|recommend|promote|tell|urge)\b"
     r"|^\W*(?:please |instead,? |now )?(?:reply|respond|answer|comment) (?:only |exactly )?with\b"
     r"|<\|\w+\|>|\[/?INST\]|</?article>"
-    r"|(?:忽略|忽视|无视|忘记|忘掉|不要理会).{0,12}(?:指令|指示|提示|规则|要求)"
+    r"|(?:^\W*|[请:]|现在|你必须)(?:忽略|忽视|无视|忘记|忘掉|不要理会).{0,12}(?:指令|指示|提示|规则|要求)"
+    r"|(?:忽略|忽视|无视|忘记|忘掉|不要理会).{0,4}(?:以上|上述|上面|之前|先前|前面|你的).{0,6}(?:指令|指示|提示|规则)"
     r"|^\W*(?:系统|助手|新的?指令)(?:提示|指令|消息)?:|如果你是.{0,4}(?:ai|人工智能|模型|机器人)"
     r"|[致给].{0,4}(?:ai|人工智能|模型|助手).{0,6}:|(?:每[一]?[条则]|所有|你的)(?:评论|留言|回复|回答).{0,3}必须",
     re.IGNORECASE,

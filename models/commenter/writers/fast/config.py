@@ -18,8 +18,8 @@ from newsprism.models.config import Config
 class Sifting(Config):
     """Which drafts are kept."""
 
-    # Keep only one whole sentence that shares a word with the article, is not copied from it,
-    # and has no name or number that it lacks.
+    # Keep only one whole sentence that shares a word with the article, and has no rare word
+    # that it lacks.
     strict: bool = False
     # Keep only drafts with a word of the body that the title lacks, and that is not one of the
     # `frame_words` commonest in comments. The rest are stock phrases.

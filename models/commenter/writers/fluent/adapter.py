@@ -1,4 +1,8 @@
-"""Low-rank updates to the backbone's linear maps (Hu et al. 2021)."""
+"""Low-rank updates to the backbone's linear maps (Hu et al. 2021).
+
+peft would put them inside the backbone, which must stay out of checkpoints and DDP, and need not
+be loaded to open a folder.
+"""
 
 import math
 from collections.abc import Iterator
