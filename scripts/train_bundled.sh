@@ -2,7 +2,7 @@
 # Rebuilds models/weights/ from the corpora in DATA (see docs/models.md), keeping scratch in WORK.
 # usage, from the repository's root:
 #   scripts/train_bundled.sh DATA WORK [sample|accurate-en|accurate-zh|fast|guard|planner|en|zh|fluent]...
-# The bundled profilers went on from release 0.1.0's: copy those to WORK/{fast,accurate-zh}-1 to do the same.
+# For the bundled profilers' very start, copy release 0.1.0's to WORK/{fast,accurate-zh}-1.
 set -euo pipefail
 data=$1 work=$2
 shift 2
@@ -47,19 +47,12 @@ fast_commenter() {
     "${late[@]}" training.epochs=2 model.critic_weight=40
 }
 
-# The rounds are those of scripts/writer_data.py. Each one's drafts are by the stage before it.
+# The rounds are those of scripts/writer_data.py.
 fluent_commenter() {
   recipe=fluent lang=en
-  stage "$work/fluent-en-0" "" "$work/writer/en-0"
-  stage "$work/fluent-en-1" "$work/fluent-en-0" "$work/writer/en-1" training.batch_size=2 \
-    model.decoding.{max_tokens=28,drafts_per_brief=5}
-  stage "$weights/commenter-fluent/en" "$work/fluent-en-1" "$work/writer/en-2" "${judged[@]}" \
-    model.decoding.{briefs_per_comment=2.4,drafts_per_brief=6} model.choice.least_kept=0.08
-  lang=zh
-  stage "$work/fluent-zh-1" "" "$work/writer/zh-1"
-  stage "$weights/commenter-fluent/zh" "$work/fluent-zh-1" "$work/writer/zh-2" "${judged[@]}"
+  stage "$weights/commenter-fluent/en" "" "$work/writer/en-1 $work/writer/en-2" \
+    training.{batch_size=2,average=0.95} model.decoding.{max_tokens=28,drafts_per_brief=5}
 }
-judged=(training.{batch_size=1,learning_rate=7e-4,average=0.95} model.critic_weight=60)
 
 for step in ${@:-sample accurate-en accurate-zh fast guard planner en zh fluent}; do
   case $step in

@@ -2,8 +2,8 @@
 
 usage: python -m scripts.writer_data DATA FOLDER
 
-Round 0 has the plain-style comments of scripts/data/writing-guide.md. Round 1 has the short ones of
-judging-guide.md, and each later round the judged and corrected drafts of the writer before it.
+Round 1 has the short comments of scripts/data/judging-guide.md, and each later round a writer's
+judged and corrected drafts.
 """
 
 import sys
@@ -19,7 +19,6 @@ _VALIDATION_ROWS = 40  # of a round without verdicts, where they only show the p
 
 
 def rounds(data: Path) -> Iterator[tuple[int, Row]]:
-    yield from ((0, row) for row in written(data) if row.get("style") == "plain")
     for row in written(data, "judged-drafts.jsonl.gz"):
         # Beside the draft that it mends, a correction shows the critic what was wrong. The
         # threshold is fitted on the writer's own drafts alone.
