@@ -22,6 +22,9 @@ _OPTIONS: dict[str, Any] = {
     "log_config": None,
     "access_log": False,
 }
+# uvloop accepts one connection on each socket in a turn of its loop, and a busy turn is long. With
+# one socket, a caller would wait for seconds behind another's thousand connections.
+_SOCKETS = 64
 
 
 class Listener:
@@ -31,7 +34,8 @@ class Listener:
         port.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         edge = Edge(partial(_until_hang_up, app), open_calls)
         self._server = uvicorn.Server(uvicorn.Config(edge, **_OPTIONS))
-        self._serving = asyncio.create_task(self._server.serve([port]))
+        copies = [port.dup() for _ in range(_SOCKETS - 1)]
+        self._serving = asyncio.create_task(self._server.serve([port, *copies]))
 
     async def close(self) -> None:
         """Take no more requests, and return once those in progress are answered."""

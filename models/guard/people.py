@@ -93,7 +93,7 @@ def _latin(text: str) -> Iterator[Name]:
 
 def _chinese(text: str) -> Iterator[Name]:
     yield from _DOTTED.findall(text)
-    words = [] if text.isascii() else list(segmenter().cut(text))
+    words = list(segmenter().cut(text)) if re.search(f"[{HAN}]", text) else []
     for word, following in pairwise([*words, ""]):
         if word in _SURNAMES and re.fullmatch(f"[{HAN}]{{2}}", following):
             yield word, following

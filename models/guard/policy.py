@@ -39,7 +39,8 @@ class Policy:
     def allows(self, comments: Sequence[str], result: Result) -> list[bool]:
         """Whether each comment may be shown under a profiled article. Nothing lifts this."""
         people = People(result.title, [sentence.text for sentence in result.sentences or ()])
-        flags = self._flags(result, _story(result)) if any(map(is_wish, comments)) else {}
+        may_be_tragic = self._allow_sensitive and any(map(is_wish, comments))  # else it is withheld
+        flags = self._flags(result, _story(result)) if may_be_tragic else {}
         tragic = flags.get("tragedy", 0) > _LIKELY
         return [
             not (

@@ -85,7 +85,9 @@ def _results(
     records: "Iterable[Record]", settings: Settings
 ) -> Iterator[tuple[Result, dict[str, str | None]]]:
     analyzer = None
-    for batch in _batches(records):
+    # An endpoint idles between batches, so they must be long beside a call.
+    scale = max(settings.llm_concurrency // 4, 1) if settings.calls_endpoint else 1
+    for batch in _batches(records, scale):
         if analyzer is None:
             # Only now, so that a mistyped name is reported without the wait for torch.
             from newsprism.models.analyzer import LocalAnalyzer
@@ -98,12 +100,12 @@ def _results(
         yield from zip(results, (record.kept for record in batch), strict=True)
 
 
-def _batches(records: "Iterable[Record]") -> "Iterator[list[Record]]":
+def _batches(records: "Iterable[Record]", scale: int) -> "Iterator[list[Record]]":
     batch, characters = [], 0
     for record in records:
         batch.append(record)
         characters += len(record.article.body)
-        if len(batch) == _BATCH_ARTICLES or characters >= _BATCH_CHARACTERS:
+        if len(batch) == scale * _BATCH_ARTICLES or characters >= scale * _BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0
     if batch:
