@@ -62,7 +62,7 @@ class Drill:
     def scale(self) -> str:
         """A job arrives before any worker node, and grows as one joins, and later the other."""
         check(httpx.get(f"{DASHBOARD}/api/jobs/").status_code == 401, "Ray asks for no token")
-        ids = put_articles("scale", 10_000, repeats=10)
+        ids = put_articles("scale", 30_000, repeats=10)
         job = self.nodes.submit(self.scoring("scale", "--tasks profile"))
         wait_for(lambda: "waits for nodes" in job.output or not job.running, "the job to start")
         check(job.running, f"the job did not wait for nodes:\n{job.output}")

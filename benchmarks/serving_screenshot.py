@@ -60,7 +60,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sample", type=int, default=1, help="which of the page's articles")
     parser.add_argument("--folder", type=Path, default=Path("docs/images"))
-    parser.add_argument("--commenter", default="fast")
+    parser.add_argument("--commenter", default="fluent")
     args = parser.parse_args()
     analyzer = Analyzer(commenter=args.commenter, comments=4)
     with tempfile.TemporaryDirectory() as home, browsing.chromium() as browser:
