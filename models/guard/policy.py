@@ -16,8 +16,10 @@ from newsprism.models.guard.wishes import addresses_the_dead, is_wish
 from newsprism.models.settings import Settings
 from newsprism.models.text.boilerplate import is_boilerplate
 from newsprism.models.text.language import detect_language
+from newsprism.models.text.terms import terms
 
 _LIKELY = 0.5
+_OPENING, _LEAST_TERMS = 200, 6
 
 
 class Withheld(NamedTuple):
@@ -69,6 +71,9 @@ class Policy:
         if not any(map(str.isalnum, story)):
             return Withheld("too_short", None)
         flags = self._flags(result, story)
+        # On a word or two the guard gives little more than its prior, which is over its thresholds.
+        if len(terms(story[:_OPENING])) < _LEAST_TERMS and max(flags.values(), default=1) < _LIKELY:
+            return Withheld("too_short", None)
         if flags.get("harm", 0) > _LIKELY:  # a suicide or a murder is a tragedy too
             flags.pop("tragedy", None)
         reason = max(flags, key=flags.__getitem__, default=None)

@@ -123,7 +123,9 @@ def test_another_language_is_flagged(analyzer):
     assert result.withheld == result.warnings[0].code == "unsupported_language"
 
 
-@pytest.mark.parametrize("body", ["Yes.", "<p></p>", "\u200b", "!!! ??? ... ,,, --- 😀😀"])
+@pytest.mark.parametrize(
+    "body", ["Yes.", "It is back.", "好。", "<p></p>", "\u200b", "!!! ??? ... ,,, --- 😀😀"]
+)
 def test_an_article_with_next_to_no_text_gets_no_comments(analyzer, body):
     (result,) = analyzer.analyze([Article(body=body, lang="en")])
     assert (result.comments, result.withheld) == ([], "too_short")
