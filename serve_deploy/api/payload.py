@@ -33,8 +33,8 @@ _PROBLEMS = {
 _EXAMPLE: dict[str, Any] = {
     "id": "007",
     "title": "Ferry returns",
-    "body": "The Port Alder ferry sailed again on Monday after three months of repairs to its "
-    "engine, ending long detours by road for the two thousand islanders who cross every day.",
+    "body": "The Port Alder ferry returned to service on Monday with a new engine, and tickets "
+    "will cost a dollar more from May.",
 }
 
 
