@@ -4,8 +4,9 @@ SERVERS := $(CURDIR)/.venv/servers
 TYPED := build/typed/newsprism
 PYTEST := tests/offline.sh $(BIN)/python -m pytest
 # These start no Ray, so they run on the CPU time that the other tests leave.
-LIGHT := $(addprefix tests/,cli models readers report review tables text)
+LIGHT := $(addprefix tests/,cli infra models readers report review tables text)
 LIGHT += $(patsubst %,tests/scoring/test_%.py,crashes damage incremental output redoing upkeep)
+LIGHT += $(patsubst %,tests/runtime/test_%.py,model_folders s3_faults storage)
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 # On Linux, PyPI's torch brings gigabytes of CUDA libraries. CUDA=yes takes it without a GPU too.
 CUDA ?= $(shell nvidia-smi --list-gpus 2>/dev/null | grep -m 1 ^GPU)
