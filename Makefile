@@ -7,6 +7,7 @@ PYTEST := tests/offline.sh $(BIN)/python -m pytest
 LIGHT := $(addprefix tests/,cli infra models readers report review tables text)
 LIGHT += $(patsubst %,tests/scoring/test_%.py,crashes damage incremental output redoing upkeep)
 LIGHT += $(patsubst %,tests/runtime/test_%.py,model_folders s3_faults storage)
+LATE := tests/doctor # on a Ray of its own, once those have left a core free
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 # On Linux, PyPI's torch brings gigabytes of CUDA libraries. CUDA=yes takes it without a GPU too.
 CUDA ?= $(shell nvidia-smi --list-gpus 2>/dev/null | grep -m 1 ^GPU)
@@ -22,8 +23,9 @@ test: install servers backbone
 ifdef ARGS
 	$(PYTEST) $(ARGS)
 else
-	nice -n 19 $(PYTEST) -p no:cacheprovider $(LIGHT) > .venv/light.log 2>&1 & \
-	  $(PYTEST) $(addprefix --ignore=,$(LIGHT)); rest=$$?; \
+	{ nice -n 19 $(PYTEST) -p no:cacheprovider $(LIGHT); light=$$?; \
+	  $(PYTEST) -p no:cacheprovider $(LATE) && exit $$light; } > .venv/light.log 2>&1 & \
+	  $(PYTEST) $(addprefix --ignore=,$(LIGHT) $(LATE)); rest=$$?; \
 	  wait $$!; light=$$?; cat .venv/light.log; exit $$((rest | light))
 endif
 
