@@ -20,7 +20,7 @@ from newsprism.models.commenter.writers.fluent.backbone import LanguageModel
 from newsprism.models.commenter.writers.fluent.writer import FluentWriter
 from newsprism.models.devices import steady_attention
 from newsprism.models.hub import load_pretrained
-from newsprism.models.profiler.features import Features
+from newsprism.models.profiler.features import Features, layers_of
 from newsprism.models.profiler.model import Profiler
 
 
@@ -91,13 +91,19 @@ def plain_profiler(profiler: Profiler) -> Profiler:
     backbone = profiler.config.backbone
     assert backbone and profiler.features
     model, _ = load_pretrained(backbone.name, backbone.revision, num_hidden_layers=backbone.layers)
+    if profiler.network.adapter:
+        profiler.network.adapter.merge_into(layers_of(model))
     plain: Any = copy.copy(profiler)
     plain.features = partial(_encode, profiler, model.to(profiler.device))
     return plain
 
 
 def _encode(
-    profiler: Profiler, model: Any, articles: Sequence[Sequence[str]], device: torch.device
+    profiler: Profiler,
+    model: Any,
+    articles: Sequence[Sequence[str]],
+    device: torch.device,
+    _: object,
 ) -> list[Features]:
     assert profiler.config.backbone and profiler.features
     found = []

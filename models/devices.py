@@ -64,6 +64,14 @@ def backbone_type(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
 
 
+def tuning_type(device: torch.device) -> torch.dtype:
+    """Under autocast, weights of another type would be cast anew at every step."""
+    import torch
+
+    mixed = device.type == "cpu" and torch.is_autocast_enabled("cpu")
+    return torch.get_autocast_dtype("cpu") if mixed else backbone_type(device)
+
+
 @contextmanager
 def predicting(device: torch.device) -> Iterator[None]:
     """No gradients, and on a GPU half precision."""

@@ -1,8 +1,8 @@
 """The profiler's settings. The paper's seven systems are values of `system`."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from newsprism.models.config import Config
 
@@ -14,13 +14,22 @@ System = Literal[
 
 
 class Backbone(Config):
-    """A frozen transformer: its first `layers` run, and the last `averaged` of those are used."""
+    """A pretrained encoder: its first `layers` run, and the last `averaged` of those are used."""
 
     name: str
     revision: str | None = None
     layers: PositiveInt
     averaged: PositiveInt = 1
     window_tokens: int = Field(510, ge=4 * MAX_SENTENCE_TOKENS)
+
+
+class Tuning(Config):
+    """Low-rank updates to the backbone's top `layers`."""
+
+    layers: PositiveInt
+    rank: PositiveInt = 8
+    dropout: float = Field(0.1, ge=0, lt=1)
+    linears: dict[str, tuple[int, int]] | None = None  # training finds them in the backbone
 
 
 class ProfilerConfig(Config):
@@ -30,6 +39,7 @@ class ProfilerConfig(Config):
     # Word vectors come from `backbone` if it is set, and else from a table of our own. The table
     # is learned, or is the frozen input embedding of the pretrained model `vectors_from`.
     backbone: Backbone | None = None
+    tuning: Tuning | None = None
     vectors_from: str | None = None
     vocabulary_size: PositiveInt = 16_000
     embedding_size: PositiveInt = 128
@@ -49,6 +59,12 @@ class ProfilerConfig(Config):
 
     temperature: PositiveFloat = 1.0  # divides the logits; training fits it on validation data
     chinese_temperature: PositiveFloat | None = None  # if that data has both languages
+
+    @model_validator(mode="after")
+    def _tunes_layers_that_run(self) -> Self:
+        if self.tuning and self.tuning.layers > (self.backbone.layers if self.backbone else 0):
+            raise ValueError("tuning needs a backbone with at least that many layers")
+        return self
 
     @property
     def has_pointer(self) -> bool:

@@ -1,4 +1,4 @@
-"""Word vectors from a frozen transformer, which stands in for the paper's ELMo (eq. 1)."""
+"""Word vectors from a pretrained transformer, which stands in for the paper's ELMo (eq. 1)."""
 
 import math
 import os
@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import torch
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 
+from newsprism.models.adapter import Adapter
 from newsprism.models.article import content_digest
-from newsprism.models.devices import backbone_type, in_batches, steady_attention
+from newsprism.models.devices import backbone_type, in_batches, steady_attention, tuning_type
 from newsprism.models.hub import load_pretrained
 from newsprism.models.layers import length_mask, pad
 from newsprism.models.packing import Int8Linear, pack_linears
@@ -34,20 +35,29 @@ class TokenWindow(NamedTuple):
     own: int  # so many, before the closing token, are not in any other window
 
 
-class FrozenFeatures:
+class BackboneFeatures:
     """Reads each sentence among its neighbours, and averages the top layers.
 
-    With NEWSPRISM_FEATURE_CACHE set, each article's features are kept in that folder.
+    With NEWSPRISM_FEATURE_CACHE set, each article's features are kept in that folder, unless an
+    adapter changes them.
     """
 
-    def __init__(self, backbone: Backbone, int8: bool = False) -> None:
+    def __init__(
+        self, backbone: Backbone, int8: bool = False, merged: Adapter | None = None
+    ) -> None:
         self._backbone, self._int8 = backbone, int8
         self._loaded: dict[torch.device, tuple[Any, Any]] = {}
+        self._merged = merged
 
-    def __call__(self, articles: Sequence[Sequence[str]], device: torch.device) -> list[Features]:
-        """Each article is its title, and then its sentences."""
+    def __call__(
+        self, articles: Sequence[Sequence[str]], device: torch.device, adapter: Adapter | None
+    ) -> list[Features]:
+        """Each article is its title, and then its sentences. Gradients reach `adapter`."""
+        if adapter:
+            with adapter.applied(layers_of(self.pretrained(device)[0])):
+                return self._encode(articles, device)
         folder = os.environ.get(CACHE_VARIABLE)
-        if not folder:
+        if self._merged or not folder:
             return self._encode(articles, device)
         settings = self._backbone.model_dump_json() + "int8" * (self._int8 and device.type == "cpu")
         paths = [
@@ -62,10 +72,12 @@ class FrozenFeatures:
     def pretrained(self, device: torch.device) -> tuple[Any, Any]:
         """The encoder and its tokenizer, loaded on first use: cached features need neither."""
         if device not in self._loaded:
-            backbone, dtype = self._backbone, backbone_type(device)
+            backbone, dtype = self._backbone, (backbone_type if self._int8 else tuning_type)(device)
             model, tokenizer = load_pretrained(
                 backbone.name, backbone.revision, num_hidden_layers=backbone.layers, dtype=dtype
             )
+            if self._merged:
+                self._merged.merge_into(layers_of(model))
             self._loaded[device] = model.to(device), tokenizer
             if self._int8:
                 pack_linears(model, Int8Linear)
@@ -99,7 +111,6 @@ class FrozenFeatures:
         vectors = iter(in_batches(read, every, size, limit, device))
         return [Features(torch.cat([next(vectors) for _ in own]), lengths) for own, lengths in cut]
 
-    @torch.no_grad()
     def _read(self, windows: list[TokenWindow], device: torch.device) -> list[Tensor]:
         model, tokenizer = self.pretrained(device)
         ids = pad((window.ids for window in windows), device, tokenizer.pad_token_id)
@@ -108,8 +119,13 @@ class FrozenFeatures:
         # Training must see the features that prediction will, whatever its own precision.
         with torch.autocast(device.type, enabled=False), steady_attention():
             layers = model(ids, attention_mask=mask, output_hidden_states=True).hidden_states
-            states = torch.stack(layers[-self._backbone.averaged :]).float().mean(0).half()
+            states = torch.stack(layers[-self._backbone.averaged :]).float().mean(0)
+        states = states if states.requires_grad else states.half()  # small gradients would vanish
         return [row[: len(w.ids) - 1][-w.own :] for row, w in zip(states, windows, strict=True)]
+
+
+def layers_of(model: nn.Module) -> nn.ModuleList:
+    return next(module for module in model.modules() if isinstance(module, nn.ModuleList))
 
 
 def _save(path: Path, features: Features) -> None:

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from newsprism.models import bundle
+from newsprism.models.adapter import Adapter, shared_linears
 from newsprism.models.article import ROLES
 from newsprism.models.devices import predicting
 from newsprism.models.hub import find_revision
@@ -21,7 +22,7 @@ from newsprism.models.profiler.calibration import best_temperatures, tally_tempe
 from newsprism.models.profiler.config import ProfilerConfig
 from newsprism.models.profiler.corpus import LabelledArticle, parse_row
 from newsprism.models.profiler.encoder import Batch
-from newsprism.models.profiler.features import FrozenFeatures
+from newsprism.models.profiler.features import BackboneFeatures, layers_of
 from newsprism.models.profiler.loss import fixed_starts, profiler_loss
 from newsprism.models.profiler.metrics import role_metrics, tally_labels
 from newsprism.models.profiler.network import ProfilerNetwork
@@ -55,7 +56,11 @@ class Profiler(Trainable[LabelledArticle]):
         self.network = ProfilerNetwork(config)
         self.tokenizer = tokenizer
         self.subwords = Subwords(tokenizer) if tokenizer else None
-        self.features = FrozenFeatures(config.backbone, int8=True) if config.backbone else None
+        self.features = self._features()
+
+    def _features(self, merged: Adapter | None = None) -> BackboneFeatures | None:
+        backbone, fixed = self.config.backbone, self.network.adapter is None
+        return BackboneFeatures(backbone, int8=fixed, merged=merged) if backbone else None
 
     @classmethod
     def row_reader(cls, config: ProfilerConfig, profiler: str) -> RowReader[LabelledArticle]:
@@ -74,7 +79,7 @@ class Profiler(Trainable[LabelledArticle]):
         if config.backbone:
             for article in examples:
                 roles.update(article.roles)
-            pretrained = FrozenFeatures(config.backbone).pretrained(torch.device("cpu"))[0].config
+            pretrained = BackboneFeatures(config.backbone).pretrained(torch.device("cpu"))[0].config
             revision = find_revision(config.backbone.name, config.backbone.revision)
             backbone = config.backbone.model_copy(update={"revision": revision})
             found = {"backbone": backbone, "embedding_size": pretrained.hidden_size}
@@ -90,10 +95,21 @@ class Profiler(Trainable[LabelledArticle]):
         if vectors is not None and model.network.encoder.table is not None:
             model.network.encoder.table.weight.detach().copy_(vectors)
         model._weigh(roles)
+        model._begin_tuning()
         return model
 
     def adapt(self, examples: Iterable[LabelledArticle]) -> None:
         self._weigh(Counter(role for article in examples for role in article.roles))
+        self._begin_tuning()
+
+    def _begin_tuning(self) -> None:
+        backbone, tuning = self.config.backbone, self.config.tuning
+        if backbone and tuning and not tuning.linears:
+            pretrained, _ = BackboneFeatures(backbone).pretrained(torch.device("cpu"))
+            tuning = tuning.model_copy(update={"linears": shared_linears(layers_of(pretrained))})
+            self.config = self.config.model_copy(update={"tuning": tuning})
+            self.network.add_adapter(tuning)
+            self.features = self._features()
 
     def _weigh(self, roles: Counter[int | None]) -> None:
         shares = functional.normalize(
@@ -153,6 +169,9 @@ class Profiler(Trainable[LabelledArticle]):
     def for_prediction(self) -> Self:
         """The same function, but faster. It can then no longer be trained."""
         self.network.encoder.fold()
+        if adapter := self.network.adapter:
+            self.network.adapter = None
+            self.features = self._features(merged=adapter)
         return self
 
     def warm_up(self) -> None:
@@ -187,7 +206,7 @@ class Profiler(Trainable[LabelledArticle]):
             readable([title, *sentences], self.config.simplify) for title, sentences in passages
         ]
         if self.features:
-            found = self.features(articles, self.device)
+            found = self.features(articles, self.device, self.network.adapter)
             lengths = [length for article in found for length in article.lengths]
             scale = _standardize if self.config.centre_features else _normalize
             words = torch.cat([scale(article.vectors.float()) for article in found])
@@ -204,7 +223,7 @@ class Profiler(Trainable[LabelledArticle]):
 
 def _standardize(vectors: Tensor) -> Tensor:
     centred = vectors - vectors.mean(0)
-    return centred.div_((centred.square().mean(0) + 1e-4).sqrt())
+    return centred / (centred.square().mean(0) + 1e-4).sqrt()
 
 
 def _normalize(vectors: Tensor) -> Tensor:

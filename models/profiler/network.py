@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from newsprism.models.adapter import Adapter
 from newsprism.models.article import ROLES
 from newsprism.models.layers import length_mask, mlp
-from newsprism.models.profiler.config import ProfilerConfig
+from newsprism.models.profiler.config import ProfilerConfig, Tuning
 from newsprism.models.profiler.encoder import Batch, SentenceEncoder, attention_pool
 from newsprism.models.profiler.pointer import Pointer
 
@@ -34,6 +35,12 @@ class ProfilerNetwork(nn.Module):
         self.speech = nn.Linear(size, 1)
         self.has_subtopics = config.system != "hierarchical"
         self.register_buffer("role_weights", torch.ones(len(ROLES)))
+        self.adapter: Adapter | None = None
+        self.add_adapter(config.tuning)
+
+    def add_adapter(self, tuning: Tuning | None) -> None:
+        if tuning and tuning.linears:
+            self.adapter = Adapter(tuning.linears, tuning.layers, tuning.rank, tuning.dropout)
 
     def encode(self, batch: Batch) -> Encoded:
         sentences, lengths = self.encoder(batch), batch.article_lengths

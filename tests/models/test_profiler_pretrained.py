@@ -20,10 +20,19 @@ from newsprism.models import catalog
 from newsprism.models.errors import NewsprismError
 from newsprism.models.hub import MIRROR_VARIABLE
 from newsprism.models.profiler.config import MAX_SENTENCE_TOKENS
-from newsprism.models.profiler.features import CACHE_VARIABLE, FrozenFeatures, token_windows
+from newsprism.models.profiler.features import CACHE_VARIABLE, BackboneFeatures, token_windows
 from newsprism.models.profiler.model import Profiler
 from newsprism.runtime import storage
-from tests.fiction import SENTENCES, THINGS, commented_rows, fit, tiny_profiler
+from newsprism.runtime.training.plan import make_plan
+from tests.fiction import (
+    SENTENCES,
+    THINGS,
+    commented_rows,
+    fit,
+    labelled_rows,
+    tiny_profiler,
+    write_rows,
+)
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +74,30 @@ def test_the_int8_encoder_agrees_with_the_stock_one_whatever_its_neighbours(pret
         stock = plain_profiler(quick).label(passages).probabilities
     assert_close(together, stock, atol=0.02, rtol=0)
     assert_close(together, alone, atol=1e-3, rtol=0)
+
+
+def test_tuned_layers_learn_and_predict_the_same_once_merged(pretrained, tmp_path, monkeypatch):
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path / "cache"))
+    backbone = {"name": pretrained, "layers": 3}
+    model, articles = tiny_profiler(8, backbone=backbone, centre_features=True)
+    fit(model, articles, 3).save(tmp_path / "frozen", "frozen")  # which fills the cache
+    data = write_rows(tmp_path / "rows.jsonl", labelled_rows(8))
+    settings = {"model": {"tuning": {"layers": 2, "rank": 4}}}
+    tuned = make_plan("profiler", [data], init=str(tmp_path / "frozen"), overrides=settings).init
+    tuned.adapt(articles)
+    fit(tuned, articles, 20).save(tmp_path / "tuned", "tuned")
+    assert all(up.any() and len(up) == 2 for up in tuned.network.adapter.up)
+
+    passages = [(article.title, article.sentences) for article in articles]
+    learned, frozen = tuned.batch(passages).words, model.batch(passages).words
+    merged = Profiler.load(tmp_path / "tuned").for_prediction().batch(passages).words
+    assert (merged - learned).norm() < (frozen - learned).norm() / 10
+
+
+@pytest.mark.parametrize("backbone", [None, {"name": "any", "layers": 1}])
+def test_only_layers_that_run_can_be_tuned(backbone):
+    with pytest.raises(ValueError, match="at least that many layers"):
+        tiny_profiler(backbone=backbone, tuning={"layers": 2})
 
 
 def test_cached_features_equal_fresh_ones_and_need_no_backbone(pretrained, tmp_path, monkeypatch):
@@ -111,7 +144,7 @@ def test_an_encoder_decoders_encoder_is_a_backbone(pretrained, tmp_path):
     backbone = {"name": str(tmp_path), "layers": 2}
     model, articles = tiny_profiler(8, backbone=backbone, word_encoder="none")
     ids = torch.arange(20)[None]
-    encoder = FrozenFeatures(model.config.backbone).pretrained(ids.device)[0]
+    encoder = BackboneFeatures(model.config.backbone).pretrained(ids.device)[0]
     ours, theirs = encoder(ids), original.encoder(ids)
     assert_close(ours.last_hidden_state, theirs.last_hidden_state)
     assert model.metrics(fit(model, articles, 30).tally(articles))["micro_f1"] > 80

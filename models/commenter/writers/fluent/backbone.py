@@ -6,9 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from newsprism.models.adapter import shared_linears
 from newsprism.models.commenter.writers.fluent import branches
 from newsprism.models.commenter.writers.fluent.config import CausalBackbone, Shapes
-from newsprism.models.devices import backbone_type
+from newsprism.models.devices import tuning_type
 from newsprism.models.errors import UsageError
 from newsprism.models.hub import load_pretrained
 
@@ -23,11 +24,8 @@ class LanguageModel:
         from transformers import AttentionInterface
 
         AttentionInterface.register(branches.ATTENTION, branches.attention)
-        # Under autocast, weights of another type would be cast anew at every step.
-        mixed = device.type == "cpu" and torch.is_autocast_enabled("cpu")
-        dtype = torch.get_autocast_dtype("cpu") if mixed else backbone_type(device)
         model, self.tokenizer = load_pretrained(
-            backbone.name, backbone.revision, causal=True, dtype=dtype, **overrides
+            backbone.name, backbone.revision, causal=True, dtype=tuning_type(device), **overrides
         )
         self.model: Any = model.to(device)
         self.device, self.embed = device, model.get_input_embeddings()
@@ -49,13 +47,8 @@ class LanguageModel:
         return encoded["input_ids"]
 
     def shapes(self) -> Shapes:
-        first, *others = (
-            {n: (m.in_features, m.out_features) for n, m in found if isinstance(m, nn.Linear)}
-            for found in (layer.named_modules() for layer in self.layers)
-        )
-        tokens, width = self.outputs.shape
-        shared = {n: size for n, size in first.items() if all(o.get(n) == size for o in others)}
-        return Shapes(width=width, tokens=tokens, layers=len(self.layers), linears=shared)
+        (tokens, width), linears = self.outputs.shape, shared_linears(self.layers)
+        return Shapes(width=width, tokens=tokens, layers=len(self.layers), linears=linears)
 
     @torch.no_grad()
     def _checked_scale(self) -> float:

@@ -1,11 +1,12 @@
 """All that `fluent` learns: the adapter, and a critic that reads the states that it writes with."""
 
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from newsprism.models.commenter.writers.fluent.adapter import Adapter
+from newsprism.models.adapter import Adapter
 from newsprism.models.commenter.writers.fluent.config import FluentConfig, Shapes
 from newsprism.models.commenter.writers.fluent.prompt import CUE_VECTORS
 from newsprism.models.commenter.writers.fluent.signs import SIGNS
@@ -29,7 +30,8 @@ class FluentNetwork(nn.Module):
 
     def __init__(self, config: FluentConfig, shapes: Shapes) -> None:
         super().__init__()
-        self.adapter = Adapter(config, shapes)
+        layers = math.ceil(config.adapted * shapes.layers)
+        self.adapter = Adapter(shapes.linears, layers, config.rank, config.dropout)
         self.critic = nn.Sequential(nn.LayerNorm(2 * shapes.width), nn.Linear(2 * shapes.width, 1))
         self.signs = nn.Linear(SIGNS, 1)
         for parameter in (*self.critic[-1].parameters(), *self.signs.parameters()):

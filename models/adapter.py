@@ -4,7 +4,6 @@ peft would put them inside the backbone, which must stay out of checkpoints and 
 be loaded to open a folder.
 """
 
-import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -13,9 +12,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from newsprism.models.commenter.writers.fluent.config import FluentConfig, Shapes
-
 _SCALE = 2.0
+
+Linears = dict[str, tuple[int, int]]  # by name within a layer: inputs and outputs
+
+
+def shared_linears(layers: nn.ModuleList) -> Linears:
+    """The maps that every layer has, in one size."""
+    first, *others = (
+        {n: (m.in_features, m.out_features) for n, m in found if isinstance(m, nn.Linear)}
+        for found in (layer.named_modules() for layer in layers)
+    )
+    return {name: size for name, size in first.items() if all(o.get(name) == size for o in others)}
 
 
 class Adapter(nn.Module):
@@ -24,11 +32,9 @@ class Adapter(nn.Module):
     Training need not go back through the layers below them.
     """
 
-    def __init__(self, config: FluentConfig, shapes: Shapes) -> None:
+    def __init__(self, linears: Linears, layers: int, rank: int, dropout: float) -> None:
         super().__init__()
-        self._names, self._dropout = list(shapes.linears), config.dropout
-        sizes, rank = shapes.linears.values(), config.rank
-        layers = math.ceil(config.adapted * shapes.layers)
+        self._names, self._dropout, sizes = list(linears), dropout, linears.values()
         self.down = nn.ParameterList(torch.randn(layers, rank, i) / i**0.5 for i, _ in sizes)
         self.up = nn.ParameterList(torch.zeros(layers, o, rank) for _, o in sizes)
 
