@@ -30,10 +30,11 @@ import pyarrow.parquet as pq
 from benchmarks.bucket import bucket
 from benchmarks.corpus import CORPUS_HELP, as_lines, repeated, sized
 from newsprism import read_results
-from newsprism.ray_jobs.score import capacity, job, loading, progress, request
+from newsprism.ray_jobs.score import capacity, job
 from newsprism.ray_jobs.score.opening import open_ray
 from newsprism.runtime import storage
 from newsprism.runtime.cluster import connect
+from newsprism.runtime.scoring import loading, progress, request
 from tests.scoring.sites import PROFILE
 from tests.scoring.stand_ins import stand_in
 

@@ -24,12 +24,12 @@ from newsprism.models.settings import Settings
 from newsprism.ray_jobs.score import job
 from newsprism.ray_jobs.score.capacity import Flow
 from newsprism.ray_jobs.score.engine import read_tasks
-from newsprism.ray_jobs.score.ledger import Pulse, Reading
-from newsprism.ray_jobs.score.loading import Models
-from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.request import Request, WorkerLimits
 from newsprism.ray_jobs.score.source import Share
 from newsprism.runtime.readers import Found
+from newsprism.runtime.scoring.ledger import Pulse, Reading
+from newsprism.runtime.scoring.loading import Models
+from newsprism.runtime.scoring.progress import Progress
+from newsprism.runtime.scoring.request import Request, WorkerLimits
 from newsprism.runtime.storage import StoredObject
 from newsprism.runtime.table import files, ids
 from newsprism.runtime.table.folder import OutputFolder

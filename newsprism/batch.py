@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.ray_jobs.score.job import ScoringJob
-from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.opening import open_ray
-from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.request import Request
 from newsprism.runtime.model_folders import make_settings
 from newsprism.runtime.readers import Fields
+from newsprism.runtime.scoring.loading import Models
+from newsprism.runtime.scoring.progress import Progress
+from newsprism.runtime.scoring.request import Request
 from newsprism.runtime.table.exit_codes import MAX_REJECT_RATE
 from newsprism.runtime.table.summary import Summary
 

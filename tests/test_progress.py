@@ -4,9 +4,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from newsprism.ray_jobs.score import progress as scoring
-from newsprism.ray_jobs.score.ledger import Pulse
 from newsprism.ray_jobs.train import progress as training
+from newsprism.runtime.scoring import progress as scoring
+from newsprism.runtime.scoring.ledger import Pulse
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,9 @@ def comment(
 ) -> None:
     """Add comments to the chosen rows of an output folder. It needs no input files."""
     from newsprism.ray_jobs.score import comment as job
-    from newsprism.ray_jobs.score.loading import Models
     from newsprism.ray_jobs.score.opening import open_ray
-    from newsprism.ray_jobs.score.progress import Progress
+    from newsprism.runtime.scoring.loading import Models
+    from newsprism.runtime.scoring.progress import Progress
     from newsprism.runtime.table.folder import OutputFolder
 
     folder, models = OutputFolder.named(output), Models.from_settings(settings)

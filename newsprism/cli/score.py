@@ -48,7 +48,7 @@ def score(
 ) -> None:
     """Score every new or changed article file into Parquet. Safe to kill and to run again."""
     from newsprism.batch import run
-    from newsprism.ray_jobs.score.request import Request
+    from newsprism.runtime.scoring.request import Request
 
     request = Request(
         tuple(inputs),

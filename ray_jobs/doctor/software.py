@@ -7,7 +7,7 @@ from importlib.metadata import version
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.doctor.findings import FailedCheck, Finding, conclude
 from newsprism.ray_jobs.doctor.nodes import DRIVER, Node, ask, ask_here
-from newsprism.ray_jobs.score.loading import Models
+from newsprism.runtime.scoring.loading import Models
 from newsprism.runtime.terminal import counted
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.score.ledger import Pulse
-from newsprism.ray_jobs.score.loading import Models
-from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.request import WorkerLimits
 from newsprism.ray_jobs.score.source import Context, Share
 from newsprism.runtime.cluster import cores, memory_bytes
+from newsprism.runtime.scoring.ledger import Pulse
+from newsprism.runtime.scoring.loading import Models
+from newsprism.runtime.scoring.progress import Progress
+from newsprism.runtime.scoring.request import WorkerLimits
 
 ROW_BYTES = 4 << 10  # a usual article
 _CALLS_PER_ACTOR = 256

@@ -9,8 +9,8 @@ from multiprocessing.connection import Connection, Pipe
 from newsprism.models.errors import NewsprismError
 from newsprism.ray_jobs.score import source
 from newsprism.ray_jobs.score.capacity import Flow
-from newsprism.ray_jobs.score.ledger import Ledger, Pulse
 from newsprism.ray_jobs.score.stages import STAGES, Setup
+from newsprism.runtime.scoring.ledger import Ledger, Pulse
 from newsprism.runtime.table import staging
 
 _START = f"""

@@ -11,16 +11,16 @@ import pyarrow.compute as pc
 
 from newsprism.models.article import content_digest
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.score import blocks
 from newsprism.ray_jobs.score.capacity import Flow, OpenEngine
 from newsprism.ray_jobs.score.job import new_summary
-from newsprism.ray_jobs.score.loading import Models
-from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.request import WorkerLimits
 from newsprism.ray_jobs.score.source import Context
-from newsprism.ray_jobs.score.stored import Stored
 from newsprism.ray_jobs.score.waves import Done, Waves
 from newsprism.runtime.readers import Fields
+from newsprism.runtime.scoring import blocks
+from newsprism.runtime.scoring.loading import Models
+from newsprism.runtime.scoring.progress import Progress
+from newsprism.runtime.scoring.request import WorkerLimits
+from newsprism.runtime.scoring.stored import Stored
 from newsprism.runtime.table import staging
 from newsprism.runtime.table.commit import Committer, writing
 from newsprism.runtime.table.counts import RunCounts

@@ -10,16 +10,16 @@ import pyarrow as pa
 import ray
 import ray.data
 
-from newsprism.ray_jobs.score import blocks
 from newsprism.ray_jobs.score.capacity import Cluster
-from newsprism.ray_jobs.score.ledger import Ledger
-from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.pipeline import add_stages
-from newsprism.ray_jobs.score.request import WorkerLimits
 from newsprism.ray_jobs.score.stages import Setup
 from newsprism.runtime import readers
 from newsprism.runtime.cluster import is_private
 from newsprism.runtime.readers import Fields, Record
+from newsprism.runtime.scoring import blocks
+from newsprism.runtime.scoring.ledger import Ledger
+from newsprism.runtime.scoring.loading import Models
+from newsprism.runtime.scoring.request import WorkerLimits
 from newsprism.runtime.table.schema import ARTICLES, text_hash
 
 _OWN = "input."

@@ -15,13 +15,13 @@ import pyarrow.parquet as pq
 
 from newsprism.models.article import Article
 from newsprism.models.errors import NewsprismError, UsageError
-from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.plan import ScoringPlan
 from newsprism.ray_jobs.score.probe import OBJECTS_CHECKED, require_some_input, spread
 from newsprism.ray_jobs.score.source import Input
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Record
 from newsprism.runtime.readers.discovery import file_type
+from newsprism.runtime.scoring.loading import Models
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.staging import THREADS
 from newsprism.runtime.table.summary import UnscoredFile

@@ -11,12 +11,12 @@ import ray
 
 from newsprism.models.errors import NewsprismError
 from newsprism.ray_jobs.score.capacity import Cluster, Flow, Layout
-from newsprism.ray_jobs.score.ledger import Ledger, Pulse
-from newsprism.ray_jobs.score.loading import Models
-from newsprism.ray_jobs.score.progress import Progress
 from newsprism.ray_jobs.score.source import Share
 from newsprism.runtime import storage
 from newsprism.runtime.cluster import beside_driver, is_private, off_the_head
+from newsprism.runtime.scoring.ledger import Ledger, Pulse
+from newsprism.runtime.scoring.loading import Models
+from newsprism.runtime.scoring.progress import Progress
 from newsprism.runtime.terminal import duration
 
 _POLL_SECONDS = 0.5

@@ -9,16 +9,16 @@ from functools import cache, partial
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.score import dry_run, probe
 from newsprism.ray_jobs.score.capacity import Flow, OpenEngine
-from newsprism.ray_jobs.score.ledger import Reading
-from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.plan import ScoringPlan, check_prune, compare, find_input
-from newsprism.ray_jobs.score.progress import Progress
 from newsprism.ray_jobs.score.publish import Publisher, note_problems
-from newsprism.ray_jobs.score.request import Request
 from newsprism.ray_jobs.score.source import Context, Input
 from newsprism.ray_jobs.score.waves import Done, Waves
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Found
+from newsprism.runtime.scoring.ledger import Reading
+from newsprism.runtime.scoring.loading import Models
+from newsprism.runtime.scoring.progress import Progress
+from newsprism.runtime.scoring.request import Request
 from newsprism.runtime.table import ids, manifest
 from newsprism.runtime.table.audit import Audit, audit
 from newsprism.runtime.table.commit import Committer, writing

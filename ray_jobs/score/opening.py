@@ -8,11 +8,11 @@ from typing import Any
 
 from newsprism.ray_jobs.score.capacity import ROW_BYTES, Cluster, Engine, Flow
 from newsprism.ray_jobs.score.child import in_child
-from newsprism.ray_jobs.score.ledger import Pulse
-from newsprism.ray_jobs.score.loading import Models
-from newsprism.ray_jobs.score.progress import Progress
 from newsprism.ray_jobs.score.source import Share
 from newsprism.runtime.cluster import connect, is_connected
+from newsprism.runtime.scoring.ledger import Pulse
+from newsprism.runtime.scoring.loading import Models
+from newsprism.runtime.scoring.progress import Progress
 from newsprism.runtime.table.commit import in_threads
 
 _SHORT_SECONDS = 10.0  # of one core's work, which is about what Ray takes to start

@@ -13,10 +13,10 @@ import ray.data
 from newsprism.models.errors import NewsprismError
 from newsprism.ray_jobs.score import source
 from newsprism.ray_jobs.score.capacity import ROW_BYTES, Flow, Layout
-from newsprism.ray_jobs.score.ledger import MAX_DEATHS, Ledger, reported
 from newsprism.ray_jobs.score.quiet import quiet_ray
 from newsprism.ray_jobs.score.stages import STAGES, Setup
 from newsprism.runtime.cluster import is_private, off_the_head
+from newsprism.runtime.scoring.ledger import MAX_DEATHS, Ledger, reported
 from newsprism.runtime.table import staging
 
 _WORKERS_PER_READER = 8

@@ -8,10 +8,10 @@ from functools import cache
 
 from newsprism.models.article import content_digest
 from newsprism.models.errors import UsageError
-from newsprism.ray_jobs.score.request import Request
 from newsprism.ray_jobs.score.source import Earlier, Input
 from newsprism.runtime import readers, storage
 from newsprism.runtime.readers.discovery import KNOWN_TYPES
+from newsprism.runtime.scoring.request import Request
 from newsprism.runtime.storage import StoredObject
 from newsprism.runtime.table.folder import TABLE_KINDS, OutputFolder, kind_of
 from newsprism.runtime.table.manifest import Manifest, Source

@@ -8,10 +8,10 @@ from itertools import chain
 
 from newsprism.models.errors import NewsprismError
 from newsprism.ray_jobs.score.plan import MAX_TRIES
-from newsprism.ray_jobs.score.request import Request
 from newsprism.ray_jobs.score.source import Input
 from newsprism.ray_jobs.score.waves import Done
 from newsprism.runtime import storage
+from newsprism.runtime.scoring.request import Request
 from newsprism.runtime.table import files, ids, staging
 from newsprism.runtime.table.commit import Commit, Committer
 from newsprism.runtime.table.exit_codes import looks_like_data

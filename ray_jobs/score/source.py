@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from newsprism.models.errors import UsageError
 from newsprism.models.text.cleaning import replace_surrogates
-from newsprism.ray_jobs.score import blocks
-from newsprism.ray_jobs.score.blocks import BlockRow
-from newsprism.ray_jobs.score.ledger import Ledger, Reading, watched
-from newsprism.ray_jobs.score.stored import Stored, fits
 from newsprism.runtime import readers, storage
 from newsprism.runtime.readers import Fields, Record, Reject
+from newsprism.runtime.scoring import blocks
+from newsprism.runtime.scoring.blocks import BlockRow
+from newsprism.runtime.scoring.ledger import Ledger, Reading, watched
+from newsprism.runtime.scoring.stored import Stored, fits
 from newsprism.runtime.table import ids
 from newsprism.runtime.table.erase import BLANK, names_any
 from newsprism.runtime.table.folder import OutputFolder

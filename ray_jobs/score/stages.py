@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 from newsprism.models.article import COMMENT_NOTICES, Result
 from newsprism.models.errors import NewsprismError
 from newsprism.models.settings import LLM
-from newsprism.ray_jobs.score import blocks
-from newsprism.ray_jobs.score.ledger import Attempts, Ledger, watched
-from newsprism.ray_jobs.score.loading import Analyzes, Models
 from newsprism.runtime.readers.records import excerpt
+from newsprism.runtime.scoring import blocks
+from newsprism.runtime.scoring.ledger import Attempts, Ledger, watched
+from newsprism.runtime.scoring.loading import Analyzes, Models
 from newsprism.runtime.table.schema import result_columns
 
 _DEATHS_ALONE = 2

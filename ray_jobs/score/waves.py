@@ -9,10 +9,10 @@ from typing import Generic, TypeVar
 
 from newsprism.models.errors import NewsprismError
 from newsprism.ray_jobs.score.capacity import Engine, Flow
-from newsprism.ray_jobs.score.ledger import Pulse, Reading
-from newsprism.ray_jobs.score.progress import Progress
 from newsprism.ray_jobs.score.source import Share, Unit
 from newsprism.runtime import storage
+from newsprism.runtime.scoring.ledger import Pulse, Reading
+from newsprism.runtime.scoring.progress import Progress
 from newsprism.runtime.table import staging
 from newsprism.runtime.table.commit import STAMP, Committer
 from newsprism.runtime.table.staging import Span

@@ -10,10 +10,10 @@ from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.ray_jobs.score.job import ScoringJob
-from newsprism.ray_jobs.score.loading import Models
 from newsprism.ray_jobs.score.opening import open_ray
-from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.request import Request
+from newsprism.runtime.scoring.loading import Models
+from newsprism.runtime.scoring.progress import Progress
+from newsprism.runtime.scoring.request import Request
 from newsprism.runtime.training.corpus import LabelledFile, find_parts
 from newsprism.runtime.training.plan import Lesson
 

@@ -10,8 +10,8 @@ from newsprism.cli.stopping import resumable
 from newsprism.ray_jobs.score.capacity import Cluster
 from newsprism.ray_jobs.score.job import ScoringJob
 from newsprism.ray_jobs.score.opening import open_ray
-from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.request import Request, WorkerLimits
+from newsprism.runtime.scoring.progress import Progress
+from newsprism.runtime.scoring.request import Request, WorkerLimits
 from tests.scoring.sites import PROFILE
 from tests.scoring.stand_ins import stand_in
 

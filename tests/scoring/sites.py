@@ -15,9 +15,9 @@ from newsprism import read_results
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.score.comment import comment
 from newsprism.ray_jobs.score.job import ScoringJob
-from newsprism.ray_jobs.score.progress import Progress
-from newsprism.ray_jobs.score.request import Request, WorkerLimits
 from newsprism.runtime import storage
+from newsprism.runtime.scoring.progress import Progress
+from newsprism.runtime.scoring.request import Request, WorkerLimits
 from newsprism.runtime.table.erase import erase
 from newsprism.runtime.table.filters import Filters
 from newsprism.runtime.table.folder import OutputFolder

@@ -13,7 +13,7 @@ from pathlib import Path
 from newsprism.models.article import ROLES, Comment, Notice, Result, Sentence
 from newsprism.models.errors import NewsprismError
 from newsprism.ray_jobs.score.child import in_turn
-from newsprism.ray_jobs.score.loading import Models
+from newsprism.runtime.scoring.loading import Models
 from newsprism.runtime.table.commit import in_threads
 
 

@@ -9,8 +9,8 @@ from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.models.settings import TASKS, Settings
 from newsprism.ray_jobs.score import capacity
 from newsprism.ray_jobs.score.capacity import Cluster, Pool
-from newsprism.ray_jobs.score.request import WorkerLimits
 from newsprism.runtime import cluster
+from newsprism.runtime.scoring.request import WorkerLimits
 from tests.scoring.stand_ins import stand_in
 
 FLUENT = replace(stand_in(Settings()), seconds={"profile": 0.003, "comment": 0.7})

@@ -13,8 +13,8 @@ import pytest
 
 from newsprism import read_results
 from newsprism.models.errors import NewsprismError
-from newsprism.ray_jobs.score.ledger import Pulse
 from newsprism.runtime import storage
+from newsprism.runtime.scoring.ledger import Pulse
 from newsprism.runtime.storage import local as disk
 from newsprism.runtime.table import lease, manifest
 from newsprism.runtime.table.folder import OutputFolder

@@ -12,8 +12,8 @@ from newsprism import score
 from newsprism.models import catalog
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.score.loading import Models
 from newsprism.runtime import storage
+from newsprism.runtime.scoring.loading import Models
 from tests.fiction import STEADY_COMMENTER, news
 from tests.scoring.sites import jsonl
 from tests.scoring.stand_ins import Inline, stand_in
@@ -23,7 +23,7 @@ from tests.scoring.stand_ins import Inline, stand_in
 def without_ray(monkeypatch):
     monkeypatch.setattr("newsprism.batch.open_ray", lambda _, progress: Inline()(progress))
     for name in ("collect_seldom", "settle", "use_threads"):  # for a process that only scores
-        monkeypatch.setattr(f"newsprism.ray_jobs.score.loading.{name}", Mock())
+        monkeypatch.setattr(f"newsprism.runtime.scoring.loading.{name}", Mock())
 
 
 def test_a_run_withholds_and_blocks_and_stores_no_blocked_word(local):

@@ -7,8 +7,8 @@ import pytest
 
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.ray_jobs.score.progress import Progress
 from newsprism.runtime import storage
+from newsprism.runtime.scoring.progress import Progress
 from newsprism.runtime.table import manifest
 from newsprism.runtime.table.folder import OutputFolder
 from tests.scoring.sites import ids, jsonl

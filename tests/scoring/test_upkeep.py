@@ -20,10 +20,10 @@ from newsprism.models.article import Comment
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
 from newsprism.ray_jobs.score.comment import comment
-from newsprism.ray_jobs.score.loading import Models
-from newsprism.ray_jobs.score.progress import Progress
 from newsprism.runtime import storage
 from newsprism.runtime.readers import Fields
+from newsprism.runtime.scoring.loading import Models
+from newsprism.runtime.scoring.progress import Progress
 from newsprism.runtime.table import verdicts
 from newsprism.runtime.table.filters import Filters
 from newsprism.runtime.table.schema import ARTICLES

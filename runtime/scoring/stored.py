@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from newsprism.models.article import Article
 from newsprism.models.text.cleaning import strip_html
-from newsprism.ray_jobs.score.blocks import name
 from newsprism.runtime.readers import Record
+from newsprism.runtime.scoring.blocks import name
 from newsprism.runtime.table.folder import OutputFolder
 from newsprism.runtime.table.reader import open_file, read_group
 from newsprism.runtime.table.schema import StoredRow, text_hash

@@ -5,7 +5,7 @@ import sys
 import time
 from collections import deque
 
-from newsprism.ray_jobs.score.ledger import Pulse
+from newsprism.runtime.scoring.ledger import Pulse
 from newsprism.runtime.terminal import duration, printable
 
 _LOG_SECONDS = 10.0
