@@ -1,34 +1,33 @@
 """Writes the model-labelled articles that the profilers learn from and are measured on.
 
-usage: python -m scripts.role_data DATA FOLDER [PROFILER]
+usage: python -m scripts.role_data DATA FOLDER
 
-scripts/data/model-roles.jsonl.gz holds each article's id and its first sentences' offsets and
-roles, and no text. A language model gave the roles by NewsDiscourse's guide, before any profiler
-had read them. A second role is its runner-up. `report` is whether it took the article for a news
-report, or null if it did not say.
+scripts/data/model-roles.jsonl.gz holds each article's id, and no text. `spans` has two numbers for
+each of its first sentences: the characters before it, from the last one's end, and its length.
+`roles` has a letter for each, and for a close call the runner-up's too. A language model gave
+them, before any profiler had read the articles; model-roles.md has its instructions.
 
-FOLDER gets train-{en,zh}.jsonl, and test-GENRE.jsonl for each genre that is measured.
-PROFILER's probabilities are blended into the English training labels. A model that goes on from it
-then keeps what its teacher taught it.
+FOLDER gets train-LANG-NN.jsonl, each a random sample, and test-GENRE.jsonl.
 """
 
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 
-import torch
-
 from newsprism.models.article import ROLES, content_digest
-from newsprism.models.profiler.model import Profiler
 from scripts.corpora import MADE, Row, read, write
 
-_RUNNER_UP = 0.35  # of the hits among two roles, on articles that have published labels too
-_BLENDED = 0.45
+_LETTERS = "MQPCHAEXN"  # in the order of ROLES
+_RUNNER_UP = 0.39  # of the hits among two roles, on articles that have published labels too
+_FILE_ARTICLES = 250
 
 
-def shares(roles: list[str]) -> list[float]:
-    return [(1 - _RUNNER_UP) * (r == roles[0]) + _RUNNER_UP * (r == roles[-1]) for r in ROLES]
+def sentence(text: str, letters: str) -> Row:
+    first, second = letters[0], letters[-1]
+    shares = [(1 - _RUNNER_UP) * (own == first) + _RUNNER_UP * (own == second) for own in _LETTERS]
+    return {"text": text, "role": ROLES[_LETTERS.index(first)], "probabilities": shares}
 
 
 def labelled_articles(data: Path) -> Iterator[Row]:
@@ -39,30 +38,20 @@ def labelled_articles(data: Path) -> Iterator[Row]:
         article = articles.get(labels["id"])
         if not article or content_digest(article["body"]) != labels["digest"]:
             raise SystemExit(f"{data} lacks the text that {labels['id']} was labelled on")
-        sentences = [
-            {"text": article["body"][start:end], "role": roles[0], "probabilities": shares(roles)}
-            for start, end, *roles in labels["sentences"]
-        ]
+        edges = list(accumulate(labels.pop("spans")))
+        own = zip(edges[::2], edges[1::2], labels.pop("roles").split(), strict=True)
+        sentences = [sentence(article["body"][start:end], letters) for start, end, letters in own]
         yield labels | {"lang": article["lang"], "title": article["title"], "sentences": sentences}
 
 
-def blend(rows: list[Row], profiler: Profiler) -> None:
-    for row in rows:
-        texts = [sentence["text"] for sentence in row["sentences"]]
-        guesses = profiler.label([(row["title"], texts)]).probabilities
-        for sentence, guess in zip(row["sentences"], guesses, strict=True):
-            mixed = torch.tensor(sentence["probabilities"]).lerp(guess, _BLENDED)
-            sentence.update(role=ROLES[mixed.argmax()], probabilities=mixed.tolist())
-
-
-def main(data: Path, folder: Path, profiler: Path | None = None) -> None:
-    files: defaultdict[str, list[Row]] = defaultdict(list)
+def main(data: Path, folder: Path) -> None:
+    groups: defaultdict[str, list[Row]] = defaultdict(list)
     for row in labelled_articles(data):
-        files[f"{row['split']}-{row['lang' if row['split'] == 'train' else 'genre']}"].append(row)
-    if profiler:
-        blend(files["train-en"], Profiler.load(profiler).for_prediction())
-    for name, rows in files.items():
-        write(folder / f"{name}.jsonl", rows)
+        groups[f"test-{row['genre']}" if "genre" in row else f"train-{row['lang']}"].append(row)
+    for name, rows in groups.items():
+        for number, start in enumerate(range(0, len(rows), _FILE_ARTICLES)):
+            suffix = f"-{number:02}" * name.startswith("train")
+            write(folder / f"{name}{suffix}.jsonl", rows[start : start + _FILE_ARTICLES])
 
 
 if __name__ == "__main__":
