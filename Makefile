@@ -12,7 +12,9 @@ CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 # On Linux, PyPI's torch brings gigabytes of CUDA libraries. CUDA=yes takes it without a GPU too.
 CUDA ?= $(shell nvidia-smi --list-gpus 2>/dev/null | grep -m 1 ^GPU)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
-CPU_TORCH = $(BIN)/pip install --quiet --no-deps --retries 1 $(shell grep ^torch== constraints.txt)+cpu
+# Most of the modules are never imported, and compiling them all takes longer than the rest.
+INSTALL := $(BIN)/pip install --quiet --no-compile
+CPU_TORCH = $(INSTALL) --no-deps --retries 1 $(shell grep ^torch== constraints.txt)+cpu
 
 .PHONY: demo test cluster lint install servers backbone
 
@@ -49,7 +51,7 @@ ifeq ($(shell uname)$(CUDA),Linux)
 	@$(CPU_TORCH) 2>/dev/null || $(CPU_TORCH) --index-url $(TORCH_INDEX) 2>/dev/null \
 	  || echo "could not get torch's CPU build from $(TORCH_INDEX); taking PyPI's, with CUDA" >&2
 endif
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.$(EXTRAS)'
+	$(INSTALL) --constraint constraints.txt --editable '.$(EXTRAS)'
 	touch $@
 
 $(BIN)/pip:

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -21,6 +22,12 @@ from tests.fiction import commented_rows, guard_rows, labelled_rows, write_rows
 
 def history(folder):
     return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def title(process):
+    with suppress(psutil.Error):  # it has ended since it was listed
+        return " ".join(process.cmdline())
+    return ""
 
 
 def test_five_uneven_articles_train_a_commenter_on_two_workers_from_s3_to_s3(
@@ -78,11 +85,15 @@ def test_a_guard_trains_on_two_workers_and_keeps_its_thresholds(ray_address, tmp
     assert policy.offends(comments, "en") == [False, True]
 
 
-def test_a_profiler_resumes_after_a_killed_worker_and_a_killed_driver(tmp_path):
+def test_a_profiler_resumes_after_a_killed_worker_and_a_killed_driver(ray_address, tmp_path):
     data = write_rows(tmp_path / "five.jsonl", labelled_rows(5))
     command = [sys.executable, "-m", "newsprism", "train", "profiler", "--recipe", "tiny"]
     command += ["--data", data, "--validation", data, "--output", str(tmp_path / "model")]
-    command += ["--epochs", "12", "--cpus-per-worker", "1"]
+    command += ["--epochs", "12", "--cpus-per-worker", "1", "--address", ray_address]
+
+    def workers():
+        family = psutil.Process().children(recursive=True)
+        return [process for process in family if "RayTrainWorker" in title(process)]
 
     def wait_for(pattern):
         for line in driver.stderr:
@@ -93,20 +104,17 @@ def test_a_profiler_resumes_after_a_killed_worker_and_a_killed_driver(tmp_path):
     with subprocess.Popen(
         [*command, "--workers", "2"], stderr=subprocess.PIPE, text=True
     ) as driver:
-        family = []
         try:
             saved = wait_for(r"epoch (2) saved")
-            family = psutil.Process(driver.pid).children(recursive=True)
-            next(p for p in family if "RayTrainWorker" in " ".join(p.cmdline())).kill()
+            workers()[0].kill()
             resumed = wait_for(r"resuming after (\S+) of")
             assert resumed >= saved - 1
             assert wait_for(r"epoch (\S+) saved") == resumed + 1
             wait_for(r"epoch (\S+) saved")
-            family = psutil.Process(driver.pid).children(recursive=True)
+            orphans = workers()
         finally:
             driver.kill()
-    for process in psutil.wait_procs(family, timeout=10)[1]:
-        process.kill()
+    assert not psutil.wait_procs(orphans, timeout=60)[1]
 
     again = subprocess.run([*command, "--workers", "1"], capture_output=True, text=True, check=True)
     assert float(re.search(r"resuming after (\S+) of", again.stderr)[1]) > resumed
