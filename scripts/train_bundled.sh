@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Rebuilds models/weights/ from the corpora in DATA (see docs/models.md), keeping scratch in WORK.
 # usage, from the repository's root:
-#   scripts/train_bundled.sh DATA WORK [sample|accurate-en|accurate-zh|fast|guard|planner|en|zh|fluent]...
-# For the bundled profilers' very start, copy release 0.1.0's to WORK/{fast,accurate-zh}-1.
+#   scripts/train_bundled.sh DATA WORK [roles|accurate-en|accurate-zh|fast|guard|planner|en|zh|fluent]...
+# For the bundled `accurate`'s very start, copy release 0.1.0's to WORK/accurate-{en-1,zh-0}.
 set -euo pipefail
 data=$1 work=$2
 shift 2
@@ -21,6 +21,16 @@ train() {
 further() {
   train profiler --recipe further --init "$1" --output "$2" --set model.simplify=true \
     --set training.precision=bfloat16 --data "$data/roles-zh" "${@:3}"
+}
+
+# tune LANG PUBLISHED FILES RATE RATE: the published labels come last, since they set the conventions.
+tune() {
+  local options=(profiler --recipe tuned --name accurate --set training.precision=bfloat16)
+  train "${options[@]}" --init "$work/accurate-$1-1" --data "$work/roles/train-$1-$3.jsonl" \
+    --validation "$2" --set=model.tuning.layers=6 --set=training.learning_rate="$4" \
+    --output "$work/accurate-$1-2"
+  train "${options[@]}" --init "$work/accurate-$1-2" --data "$2" \
+    --set=training.learning_rate="$5" --output "$weights/profiler-accurate/$1"
 }
 
 # stage OUTPUT INIT "DATA..." SETTING...; INIT may be empty.
@@ -54,31 +64,31 @@ fluent_commenter() {
     training.{batch_size=2,average=0.95} model.decoding.{max_tokens=28,drafts_per_brief=5}
 }
 
-for step in ${@:-sample accurate-en accurate-zh fast guard planner en zh fluent}; do
+for step in ${@:-roles accurate-en accurate-zh fast guard planner en zh fluent}; do
   case $step in
-    sample)
-      python -m scripts.sample_unlabelled "$data" "$work/unlabelled"
+    roles)
+      python -m scripts.role_data "$data" "$work/roles"
       ;;
     accurate-en)
-      train profiler --recipe accurate --name accurate --data "$corpus" \
-        --output "$weights/profiler-accurate/en"
+      [[ -d $work/accurate-en-1 ]] || train profiler --recipe accurate --name accurate \
+        --data "$corpus" --output "$work/accurate-en-1"
+      tune en "$corpus" "0[0-6]" 1.5e-3 8e-4
       ;;
     accurate-zh)
-      [[ -d $work/accurate-zh-1 ]] || train profiler --recipe multilingual --lang zh \
-        --name accurate --data "$corpus" --output "$work/accurate-zh-1"
-      further "$work/accurate-zh-1" "$weights/profiler-accurate/zh" --name accurate \
-        --set=training.{epochs=5,batch_size=8,learning_rate=2e-3,average=0.98} \
-        --set model.class_balance=0.4
+      if [[ ! -d $work/accurate-zh-1 ]]; then
+        [[ -d $work/accurate-zh-0 ]] || train profiler --recipe multilingual --lang zh \
+          --data "$corpus" --output "$work/accurate-zh-0"
+        further "$work/accurate-zh-0" "$work/accurate-zh-1" --name accurate \
+          --set=training.{epochs=5,batch_size=8,learning_rate=2e-3,average=0.98} \
+          --set model.class_balance=0.4
+      fi
+      tune zh "$data/roles-zh" "0[0-7]" 7e-4 4e-4
       ;;
     fast)
-      [[ -d $work/fast-1 ]] || train profiler --name fast --data "$corpus" \
-        --unlabelled "$work/unlabelled" --output "$work/fast-1"
-      python -m scripts.role_data "$data" "$work/roles" "$work/fast-1"
-      [[ -d $work/fast-2 ]] || further "$work/fast-1" "$work/fast-2" --name fast --data "$corpus" \
-        --data="$work"/roles/train-{zh,en}.jsonl \
-        --set=model.{dropout=0.25,word_dropout=0.15,class_balance=0.35}
-      # The published labels come last, since the language model's conventions differ from theirs.
-      further "$work/fast-2" "$weights/profiler-fast" --name fast --data "$corpus" \
+      train profiler --name fast --data={"$corpus","$data/roles-zh","$work/roles"} \
+        --set=model.{simplify=true,tune_vectors=true,dropout=0.2,word_dropout=0.1} \
+        --set=training.{epochs=6,batch_size=24,precision=bfloat16} --output "$work/fast-1"
+      further "$work/fast-1" "$weights/profiler-fast" --name fast --data "$corpus" \
         --set=training.{epochs=3,learning_rate=1.2e-3,average=0.99} --set model.class_balance=0.25
       ;;
     guard)
