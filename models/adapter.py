@@ -43,24 +43,20 @@ class Adapter(nn.Module):
         """For training: the backbone's own weights stay as they are."""
         with ExitStack() as hooks:
             for linear, down, up in self._updates(layers):
-                hooks.enter_context(linear.register_forward_hook(partial(self._add, down, up)))
+                add = partial(self._add, down.to(linear.weight), up.to(linear.weight))
+                hooks.enter_context(linear.register_forward_hook(add))
             yield
 
     @torch.no_grad()
     def merge_into(self, layers: nn.ModuleList) -> None:
         """For prediction: the update then costs nothing."""
-        for linear, down, up in self._updates(layers, torch.float32):
+        for linear, down, up in self._updates(layers):
             with torch.autocast(up.device.type, enabled=False):
-                linear.weight.copy_(linear.weight + up @ down)
+                linear.weight.copy_(linear.weight + (up @ down).to(linear.weight.device))
 
-    def _updates(
-        self, layers: nn.ModuleList, dtype: torch.dtype | None = None
-    ) -> Iterator[tuple[nn.Linear, Tensor, Tensor]]:
-        dtype = dtype or next(layers.parameters()).dtype
+    def _updates(self, layers: nn.ModuleList) -> Iterator[tuple[nn.Linear, Tensor, Tensor]]:
         for name, downs, ups in zip(self._names, self.down, self.up, strict=True):
-            for layer, down, up in zip(
-                layers[-len(downs) :], downs.to(dtype), (_SCALE * ups).to(dtype), strict=True
-            ):
+            for layer, down, up in zip(layers[-len(downs) :], downs, _SCALE * ups, strict=True):
                 linear = layer.get_submodule(name)
                 assert isinstance(linear, nn.Linear)
                 yield linear, down, up

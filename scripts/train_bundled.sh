@@ -27,7 +27,7 @@ further() {
 tune() {
   local options=(profiler --recipe tuned --name accurate --set training.precision=bfloat16)
   train "${options[@]}" --init "$work/accurate-$1-1" --data "$work/roles/train-$1-$3.jsonl" \
-    --validation "$2" --set=model.tuning.layers=6 --set=training.learning_rate="$4" \
+    --validation "$2" --set=training.learning_rate="$4" \
     --output "$work/accurate-$1-2"
   train "${options[@]}" --init "$work/accurate-$1-2" --data "$2" \
     --set=training.learning_rate="$5" --output "$weights/profiler-accurate/$1"

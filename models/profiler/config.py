@@ -29,6 +29,7 @@ class Tuning(Config):
     layers: PositiveInt
     rank: PositiveInt = 8
     dropout: float = Field(0.1, ge=0, lt=1)
+    frozen: bool = False  # keep them as they are, so that features can be cached
     linears: dict[str, tuple[int, int]] | None = None  # training finds them in the backbone
 
 

@@ -1,16 +1,17 @@
 """Word vectors from a pretrained transformer, which stands in for the paper's ELMo (eq. 1)."""
 
+import hashlib
 import math
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save, save_file
 from torch import Tensor, nn
 
 from newsprism.models.adapter import Adapter
@@ -39,7 +40,7 @@ class BackboneFeatures:
     """Reads each sentence among its neighbours, and averages the top layers.
 
     With NEWSPRISM_FEATURE_CACHE set, each article's features are kept in that folder, unless an
-    adapter changes them.
+    adapter is learning.
     """
 
     def __init__(
@@ -53,13 +54,14 @@ class BackboneFeatures:
         self, articles: Sequence[Sequence[str]], device: torch.device, adapter: Adapter | None
     ) -> list[Features]:
         """Each article is its title, and then its sentences. Gradients reach `adapter`."""
-        if adapter:
+        if adapter and not self._merged:
             with adapter.applied(layers_of(self.pretrained(device)[0])):
                 return self._encode(articles, device)
         folder = os.environ.get(CACHE_VARIABLE)
-        if self._merged or not folder:
+        if not folder:
             return self._encode(articles, device)
         settings = self._backbone.model_dump_json() + "int8" * (self._int8 and device.type == "cpu")
+        settings += self._merged_digest
         paths = [
             Path(folder, f"{content_digest(settings, *texts)}.safetensors") for texts in articles
         ]
@@ -68,6 +70,10 @@ class BackboneFeatures:
                 _save(path, *self._encode([texts], device))
         saved = (load_file(path, str(device)) for path in paths)
         return [Features(own["vectors"], own["lengths"].tolist()) for own in saved]
+
+    @cached_property
+    def _merged_digest(self) -> str:
+        return hashlib.sha256(save(self._merged.state_dict())).hexdigest() if self._merged else ""
 
     def pretrained(self, device: torch.device) -> tuple[Any, Any]:
         """The encoder and its tokenizer, loaded on first use: cached features need neither."""

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from newsprism.models import bundle
-from newsprism.models.adapter import Adapter, shared_linears
+from newsprism.models.adapter import shared_linears
 from newsprism.models.article import ROLES
 from newsprism.models.devices import predicting
 from newsprism.models.hub import find_revision
@@ -58,9 +58,11 @@ class Profiler(Trainable[LabelledArticle]):
         self.subwords = Subwords(tokenizer) if tokenizer else None
         self.features = self._features()
 
-    def _features(self, merged: Adapter | None = None) -> BackboneFeatures | None:
-        backbone, fixed = self.config.backbone, self.network.adapter is None
-        return BackboneFeatures(backbone, int8=fixed, merged=merged) if backbone else None
+    def _features(self, learning: bool = True) -> BackboneFeatures | None:
+        backbone, tuning = self.config.backbone, self.config.tuning
+        if backbone and tuning and learning and not tuning.frozen:
+            return BackboneFeatures(backbone)
+        return backbone and BackboneFeatures(backbone, int8=True, merged=self.network.adapter)
 
     @classmethod
     def row_reader(cls, config: ProfilerConfig, profiler: str) -> RowReader[LabelledArticle]:
@@ -169,9 +171,7 @@ class Profiler(Trainable[LabelledArticle]):
     def for_prediction(self) -> Self:
         """The same function, but faster. It can then no longer be trained."""
         self.network.encoder.fold()
-        if adapter := self.network.adapter:
-            self.network.adapter = None
-            self.features = self._features(merged=adapter)
+        self.features = self._features(learning=False)
         return self
 
     def warm_up(self) -> None:

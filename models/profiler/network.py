@@ -41,6 +41,7 @@ class ProfilerNetwork(nn.Module):
     def add_adapter(self, tuning: Tuning | None) -> None:
         if tuning and tuning.linears:
             self.adapter = Adapter(tuning.linears, tuning.layers, tuning.rank, tuning.dropout)
+            self.adapter.requires_grad_(not tuning.frozen)
 
     def encode(self, batch: Batch) -> Encoded:
         sentences, lengths = self.encoder(batch), batch.article_lengths

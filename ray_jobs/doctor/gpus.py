@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from newsprism.models.errors import NewsprismError
+from newsprism.models.settings import Settings
 from newsprism.ray_jobs.doctor.findings import FailedCheck, Finding, conclude, listed
 from newsprism.ray_jobs.doctor.nodes import Node, ask
 from newsprism.runtime.terminal import counted
 
 
-def check_gpus(nodes: Sequence[Node], timeout: float) -> list[Finding]:
-    return compare_gpus(nodes, ask(nodes, _devices, timeout))
+def check_gpus(nodes: Sequence[Node], settings: Settings, timeout: float) -> list[Finding]:
+    named = (settings.profiler, *[settings.commenter] * ("comment" in settings.tasks))
+    return compare_gpus(nodes, ask(nodes, partial(_devices, named), timeout))
 
 
 def compare_gpus(
@@ -36,7 +39,7 @@ def compare_gpus(
     return conclude("gpus", answers, passed)
 
 
-def _devices() -> list[str]:
+def _devices(named: Sequence[str]) -> list[str]:
     """Ray hides no device from a task that asks for none. Each must run the bundled models."""
     import torch
 
@@ -44,7 +47,7 @@ def _devices() -> list[str]:
 
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     for device in (f"cuda:{index}" for index in range(count)):
-        for model, failure in try_models(device).items():
+        for model, failure in try_models(device, named).items():
             if failure:
                 raise NewsprismError(f"the {model} failed on {device}: {failure}")
     return [torch.cuda.get_device_name(index) for index in range(count)]

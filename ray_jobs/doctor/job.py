@@ -75,5 +75,5 @@ def _check(
     for url in urls:
         report(check_storage(url, nodes, timeout))
     report(check_models(settings, nodes, timeout))
-    report(check_gpus(nodes, timeout))
+    report(check_gpus(nodes, settings, timeout))
     report(check_ddp(nodes, timeout))

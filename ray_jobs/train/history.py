@@ -1,4 +1,4 @@
-"""Ray Train callbacks that record each checkpoint's metrics. They run in its controller, which
+"""Ray Train callbacks that record each epoch's metrics. They run in its controller, which
 may be restarted, so they keep nothing in memory."""
 
 import json
@@ -26,8 +26,9 @@ class History(UserCallback):
     run: str
 
     def after_report(self, run_context: Any, metrics: list[Any], checkpoint: Any) -> None:
-        self._append(metrics[0])
-        self._plot(metrics[0])
+        if "epoch" in metrics[0]:
+            self._append(metrics[0])
+            self._plot(metrics[0])
 
     def _append(self, metrics: Metrics) -> None:
         """An epoch that is trained again after a failure takes the place of its first try."""
@@ -52,5 +53,5 @@ class Tracked(UserCallback):
     channel: Channel
 
     def after_report(self, run_context: Any, metrics: list[Any], checkpoint: Any) -> None:
-        if problem := self.run.log(metrics[0]):
+        if "epoch" in metrics[0] and (problem := self.run.log(metrics[0])):
             self.channel.say(problem)

@@ -29,6 +29,7 @@ from newsprism.runtime.training.recipe import Recipe
 MODEL_FOLDER = "model"
 _STATE_FILE = "state.safetensors"
 _POSITION_FILE = "position.json"
+_LAST = -1e30  # a score below any validated checkpoint's
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class _Worker:
         while self.seen < self.total:
             self.one_pass()
             if self.seen > self.saved_seen:
-                self.checkpoint()
+                self.end_epoch()
 
     def one_pass(self) -> None:
         """Every worker takes every step, until no worker has data left."""
@@ -102,7 +103,9 @@ class _Worker:
             if not size or self.seen >= self.total:
                 return
             if votes and self.seen > self.saved_seen:
-                self.checkpoint()
+                # Only for resuming: if the clock could pick the model, a seed would not fix it.
+                self.checkpoint(self.learner.snapshot(), {self.model_type.best_metric: _LAST})
+                self.tell(f"epoch {self.epoch:.3g} saved")
             loss = self.learner.backward(batch or [self.job.filler], counted=bool(batch))
             self.learner.update(self.seen / self.total)
             self.seen += int(size)
@@ -110,12 +113,18 @@ class _Worker:
             if self.rank == 0:
                 self.job.channel.step(self.seen, loss)
 
-    def checkpoint(self) -> None:
+    def end_epoch(self) -> None:
         model = self.learner.snapshot()
-        # The clock decides when this runs, so it must leave training's random numbers alone.
-        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
-            metrics = model.metrics(self.validate(model))
+        metrics = model.metrics(self.validate(model))
         model.calibrate(metrics)
+        progress = {"epoch": self.epoch, "step": self.learner.steps}
+        progress["training_loss"] = statistics.fmean(self.losses)
+        self.checkpoint(model, metrics | progress)
+        shown = ", ".join(f"{key} {value:.4g}" for key, value in metrics.items() if "/" not in key)
+        self.tell(f"epoch {self.epoch:.3g} saved; validation {shown}")
+        self.losses = []
+
+    def checkpoint(self, model: Trainable[Any], metrics: dict[str, float]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             saved = None
             if self.rank == 0:
@@ -123,12 +132,8 @@ class _Worker:
                 self.learner.save(Path(folder, _STATE_FILE))
                 Path(folder, _POSITION_FILE).write_text(json.dumps({"seen": self.seen}))
                 saved = ray.train.Checkpoint.from_directory(folder)
-            progress = {"epoch": self.epoch, "step": self.learner.steps}
-            progress["training_loss"] = statistics.fmean(self.losses)
-            ray.train.report(metrics | progress, checkpoint=saved)
-        shown = ", ".join(f"{key} {value:.4g}" for key, value in metrics.items() if "/" not in key)
-        self.tell(f"epoch {self.epoch:.3g} saved; validation {shown}")
-        self.saved_at, self.saved_seen, self.losses = time.monotonic(), self.seen, []
+            ray.train.report(metrics, checkpoint=saved)
+        self.saved_at, self.saved_seen = time.monotonic(), self.seen
 
     def validate(self, model: Trainable[Any]) -> Tally:
         """Counts over every validation example, from all workers."""

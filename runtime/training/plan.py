@@ -120,6 +120,11 @@ def make_plan(
         others = [other for other in catalog.locate(kind, local_folder(init)) if other != folder]
         check_backbones(kind, [folder])
         changes = overrides.get("model", {})
+        # Tuning a backbone is many times slower than its cached features, so it must be asked for.
+        if tuning := chosen.model.get("tuning"):
+            changes = merge(changes, {"tuning": merge({"frozen": False}, tuning)})
+        elif catalog.read_config(folder, kind)["model"].get("tuning"):
+            changes = merge(changes, {"tuning": {"frozen": True}})
         if kind == "commenter" and catalog.backbone(folder, kind):
             model_type = Fluent
         elif kind == "commenter" and "backbone" in settings:

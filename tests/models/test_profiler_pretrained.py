@@ -17,6 +17,7 @@ from torch.testing import assert_close
 from benchmarks.plain import plain_profiler
 from newsprism import Analyzer
 from newsprism.models import catalog
+from newsprism.models.adapter import Adapter, shared_linears
 from newsprism.models.errors import NewsprismError
 from newsprism.models.hub import MIRROR_VARIABLE
 from newsprism.models.profiler.config import MAX_SENTENCE_TOKENS
@@ -92,6 +93,21 @@ def test_tuned_layers_learn_and_predict_the_same_once_merged(pretrained, tmp_pat
     learned, frozen = tuned.batch(passages).words, model.batch(passages).words
     merged = Profiler.load(tmp_path / "tuned").for_prediction().batch(passages).words
     assert (merged - learned).norm() < (frozen - learned).norm() / 10
+
+    # A run that does not ask to tune keeps the updates, and caches their features apart.
+    later = make_plan("profiler", [data], init=str(tmp_path / "tuned")).init
+    assert not any(weight.requires_grad for weight in later.network.adapter.parameters())
+    assert_close(later.batch(passages).words, merged)
+    assert len(list((tmp_path / "cache").iterdir())) == 2 * len(set(map(str, passages)))
+
+
+def test_an_adapter_suits_a_backbone_that_keeps_some_layers_in_another_precision():
+    block = torch.nn.Sequential(torch.nn.Linear(4, 4).half(), torch.nn.Linear(4, 4))
+    layers = torch.nn.ModuleList([block])
+    adapter = Adapter(shared_linears(layers), layers=1, rank=2, dropout=0)
+    with adapter.applied(layers):
+        block[1](block[0](torch.ones(4).half()).float()).sum().backward()
+    assert all(up.grad.any() for up in adapter.up)
 
 
 @pytest.mark.parametrize("backbone", [None, {"name": "any", "layers": 1}])

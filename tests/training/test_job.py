@@ -133,8 +133,10 @@ def test_the_same_seed_gives_the_same_model_and_mlflow_its_metrics(ray_address, 
     rows = labelled_rows(12)
     data = [write_rows(tmp_path / f"part-{at}.jsonl", rows[at::3]) for at in range(3)]
     hardware, uri = Hardware(workers=2, cpus_per_worker=1), (tmp_path / "mlruns").as_uri()
-    for name, files, mlflow in (("one", data, None), ("two", data[::-1], uri)):
-        settings = {"model": {"dropout": 0.2}, "training": {"epochs": 2}}
+    # The second run's clock also asks for a checkpoint at every step.
+    for name, files, mlflow, minutes in (("one", data, None, 10), ("two", data[::-1], uri, 1e-9)):
+        training = {"epochs": 2, "batch_size": 3, "checkpoint_minutes": minutes}
+        settings = {"model": {"dropout": 0.2}, "training": training}
         plan = make_plan("profiler", files, validation=data, recipe="tiny", overrides=settings)
         train(plan, str(tmp_path / name), hardware, mlflow=mlflow)
 
@@ -148,6 +150,7 @@ def test_the_same_seed_gives_the_same_model_and_mlflow_its_metrics(ray_address, 
         metric.value for metric in client.get_metric_history(run.info.run_id, "training_loss")
     ]
     assert losses == [row["training_loss"] for row in history(tmp_path / "two")]
+    assert len(losses) == 2
 
 
 def test_a_bad_row_is_named_with_its_line(ray_address, tmp_path):
