@@ -85,11 +85,13 @@ for step in ${@:-roles accurate-en accurate-zh fast guard planner en zh fluent};
       tune zh "$data/roles-zh" "0[0-7]" 7e-4 4e-4
       ;;
     fast)
-      train profiler --name fast --data={"$corpus","$data/roles-zh","$work/roles"} \
+      [[ -d $work/fast-1 ]] || train profiler --name fast \
+        --data={"$corpus","$data/roles-zh","$work/roles"} \
         --set=model.{simplify=true,tune_vectors=true,dropout=0.2,word_dropout=0.1} \
         --set=training.{epochs=6,batch_size=24,precision=bfloat16} --output "$work/fast-1"
       further "$work/fast-1" "$weights/profiler-fast" --name fast --data "$corpus" \
-        --set=training.{epochs=3,learning_rate=1.2e-3,average=0.99} --set model.class_balance=0.25
+        --set=training.{epochs=4,learning_rate=1.5e-3,average=0.99} \
+        --set=model.{class_balance=0.22,tune_vectors=false,dropout=0.4,word_dropout=0.25}
       ;;
     guard)
       python -m scripts.guard_data "$data" "$work/guard"
