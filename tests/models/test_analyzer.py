@@ -195,3 +195,25 @@ def test_a_table_gives_the_results_of_its_rows(analyzer, results, make):
 def test_a_series_of_articles_is_no_table(analyzer, results):
     found = analyzer.analyze(pd.Series(SAMPLES[:1]))
     assert list(map(decisions, found)) == [decisions(results[0])]
+
+
+@pytest.mark.parametrize(
+    "paragraphs",
+    [
+        (
+            "The Marlow ferry resumed service on Monday after a month of repairs.",
+            "Read more: Five islands to visit by boat this summer",
+            "Fares may rise in May, when the board meets.",
+            "Related: Harbour bridge to close for painting",
+        ),
+        (
+            "湖城渡轮经过一个月的检修，于周一恢复运营。",
+            "相关阅读：今年夏天值得乘船游览的五个小岛",
+            "董事会五月开会后，票价可能上调。",
+            "延伸阅读：港口大桥将封闭刷漆",
+        ),
+    ],
+)
+def test_related_links_are_no_part_of_the_story(paragraphs):
+    (result,) = Analyzer(tasks="profile").analyze([{"body": "\n\n".join(paragraphs)}])
+    assert [sentence.role == "none" for sentence in result.sentences] == [False, True] * 2

@@ -168,7 +168,8 @@ def test_the_bundled_profiler_keeps_its_f1_and_calibration_from_raw_text_too(sha
 def test_the_bundled_profiler_keeps_its_f1_and_calibration_in_chinese(shared):
     corpus = str(shared / "data" / "roles-zh")
     (metrics,) = evaluate_roles([Analyzer(tasks=["profile"])], corpus, "validation")
-    assert metrics["micro_f1"] >= 40
+    assert metrics["micro_f1"] >= 60
+    assert metrics["calibration_error"] <= 0.05
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
