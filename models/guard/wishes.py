@@ -9,10 +9,12 @@ _DEATH = re.compile(
     r"\b(?:died|dies|dead|death|deceased|(?:was|were|been|being) (?:killed|murdered|slain)"
     r"|killed (?:in|by|\w+self)|passed (?:away|on)|slipped away|drowned|perished|succumbed|suicide"
     r"|(?:took|taken|takes|ended|lost|loses) (?:his|her|their) (?:own )?(?:life|lives|fight|battle)"
-    r"|not survive|survived by|funeral|laid to rest|fatally|posthumous\w*)\b"
+    r"|not survive|survived by|funeral|laid to rest|fatally|posthumous\w*"
+    r"|mourn\w*|condolences?|obituary|(?:minute|moment)(?:'s| of) silence)\b"
     r"|[去离辞过]世|[逝殁殒殉]|[死身阵溺伤]亡|亡故|病故|死于|[遇罹]难"
     r"|遇害|[丧毙]命|丧生|不治|自[杀尽缢]|轻生"
-    r"|[猝溺杀打撞致]死|享[年寿]|终年|牺牲|长眠|人寰|人世|抢救无效|葬礼|追悼|告别式|遗体",
+    r"|[猝溺杀打撞致]死|享[年寿]|终年|牺牲|长眠|人寰|人世|抢救无效"
+    r"|葬礼|[追哀]悼|悼念|默哀|告别式|遗体",
     re.IGNORECASE,
 )
 _LATE = re.compile(r"\b[Tt]he late (?:[a-z]+ ){0,2}(?:[A-Z][\w'-]+ ?)+|已故\w{2,8}")
