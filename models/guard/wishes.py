@@ -72,7 +72,7 @@ def _dead(people: People, tragic: bool) -> set[Name]:
     for text in people.texts:
         named = people.named_in(text)
         if _DEATH.search(text):
-            dead.update(named, before if _PERSON.match(text) or not named else ())
+            dead.update(named, before if _PERSON.search(text) or not named else ())
         dead.update(name for late in _LATE.finditer(text) for name in people.named_in(late[0]))
         before = named or before
     return dead
