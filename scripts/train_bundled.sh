@@ -2,7 +2,7 @@
 # Rebuilds models/weights/ from the corpora in DATA (see docs/models.md), keeping scratch in WORK.
 # usage, from the repository's root:
 #   scripts/train_bundled.sh DATA WORK [roles|accurate-en|accurate-zh|fast|guard|planner|en|zh|fluent]...
-# For the bundled `accurate`'s very start, copy release 0.1.0's to WORK/accurate-{en-1,zh-0}.
+# For the bundled `accurate`'s very start, copy release 0.1.0's to WORK/accurate-zh-0.
 set -euo pipefail
 data=$1 work=$2
 shift 2
@@ -70,9 +70,8 @@ for step in ${@:-roles accurate-en accurate-zh fast guard planner en zh fluent};
       python -m scripts.role_data "$data" "$work/roles"
       ;;
     accurate-en)
-      [[ -d $work/accurate-en-1 ]] || train profiler --recipe accurate --name accurate \
-        --data "$corpus" --output "$work/accurate-en-1"
-      tune en "$corpus" "0[0-6]" 1.5e-3 8e-4
+      train profiler --recipe accurate --name accurate --data "$corpus" \
+        --output "$weights/profiler-accurate/en"
       ;;
     accurate-zh)
       if [[ ! -d $work/accurate-zh-1 ]]; then
