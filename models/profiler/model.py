@@ -60,9 +60,11 @@ class Profiler(Trainable[LabelledArticle]):
 
     def _features(self, learning: bool = True) -> BackboneFeatures | None:
         backbone, tuning = self.config.backbone, self.config.tuning
-        if backbone and tuning and learning and not tuning.frozen:
+        if not backbone:
+            return None
+        if tuning and learning and not tuning.frozen:
             return BackboneFeatures(backbone)
-        return backbone and BackboneFeatures(backbone, int8=True, merged=self.network.adapter)
+        return BackboneFeatures(backbone, int8=True, merged=self.network.adapter)
 
     @classmethod
     def row_reader(cls, config: ProfilerConfig, profiler: str) -> RowReader[LabelledArticle]:
