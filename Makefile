@@ -13,6 +13,8 @@ CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 CUDA ?= $(shell nvidia-smi --list-gpus 2>/dev/null | grep -m 1 ^GPU)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 # Most of the modules are never imported, and compiling them all takes longer than the rest.
+# So Python must keep those that it compiles, or each of Ray's workers would do it again.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile
 CPU_TORCH = $(INSTALL) --no-deps --retries 1 $(shell grep ^torch== constraints.txt)+cpu
 
