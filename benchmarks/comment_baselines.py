@@ -34,7 +34,8 @@ def measure(name: str, folder: Path, data: str, judge: Judge | None) -> dict[str
     """The product has no loader for these networks, so this one stands in for its own."""
     model = BASELINES[name][0].load(folder)
     writer = CvaeWriter if isinstance(model, Cvae) else FastWriter
-    with mock.patch("newsprism.models.analyzer.load_writer", lambda _, own, __: writer(model, own)):
+    lang, loader = model.config.lang, "newsprism.models.analyzer.load_writers"
+    with mock.patch(loader, lambda _, planners, __: {lang: writer(model, planners[lang])}):
         analyzer = Analyzer(commenter=folder, allow_sensitive=True)
         return evaluate_comments(analyzer, data, "test", judge)[0]
 

@@ -17,7 +17,7 @@ from benchmarks.corpus import CORPUS_HELP, repeated, sized
 from benchmarks.plain import PlainFast, PlainFluent, plain_profiler
 from newsprism import Analyzer
 from newsprism.models import catalog
-from newsprism.models.analyzer import load_writer
+from newsprism.models.analyzer import load_writers
 from newsprism.models.article import Article
 from newsprism.models.commenter.predictor import Commenting, Wish
 from newsprism.models.commenter.writers.fast.writer import FastWriter
@@ -112,7 +112,8 @@ def _profilers(case: Case, device: torch.device) -> Iterator[Run]:
 
 def _commenters(case: Case, analyzer: Analyzer, device: torch.device) -> Iterator[Run]:
     planner = analyzer.planners[case.lang]
-    ours = load_writer(catalog.locate_for("commenter", case.name, case.lang), planner, device)
+    folder = catalog.locate_for("commenter", case.name, case.lang)
+    (ours,) = load_writers(folder, {case.lang: planner}, device).values()
     assert isinstance(ours, FastWriter | FluentWriter)
     # The plain `fluent` has no critic, so it would draft again less often.
     once = ours.model.config.choice.model_copy(update={"redraft_below": 0})

@@ -218,9 +218,9 @@ class LocalAnalyzer:
         ids = dict.fromkeys(folders, own)
         ids |= {f: catalog.commenter_id(settings, "fast") for f in catalog.stand_ins(folders)}
         return {
-            lang: (load_writer(folder, planners[lang], device), own)
+            lang: (writer, own)
             for folder, own in ids.items()
-            if (lang := catalog.language(folder, "commenter")) in planners
+            for lang, writer in load_writers(folder, planners, device).items()
         }
 
     @cached_property
@@ -235,15 +235,21 @@ class LocalAnalyzer:
         return Policy(guard, settings.allow_sensitive, settings.block_list)
 
 
-def load_writer(folder: Path, planner: Planner, device: torch.device) -> Writer:
+def load_writers(
+    folder: Path, planners: Mapping[str, Planner], device: torch.device
+) -> dict[str, Writer]:
+    """One for each of the folder's languages that has a planner. They share its weights."""
     from newsprism.models.commenter.writers.fast.model import Fast
     from newsprism.models.commenter.writers.fast.writer import FastWriter
     from newsprism.models.commenter.writers.fluent.model import Fluent
     from newsprism.models.commenter.writers.fluent.writer import FluentWriter
 
+    known = catalog.language(folder, "commenter")
+    own = {lang: planner for lang, planner in planners.items() if known in (None, lang)}
     if catalog.backbone(folder, "commenter"):
-        return FluentWriter(Fluent.load(folder).to(device), planner.config.topics)
-    return FastWriter(Fast.load(folder).to(device), planner)
+        model = Fluent.load(folder).to(device)
+        return {lang: FluentWriter(model, planner.config.topics) for lang, planner in own.items()}
+    return {lang: FastWriter(Fast.load(folder).to(device), own[lang]) for lang in own}
 
 
 def _is_unread(result: Result) -> bool:

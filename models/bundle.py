@@ -21,18 +21,23 @@ WEIGHTS_FILE = "model.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
 VOCABULARY_FILE = "vocabulary.json"
 _CHECKSUM = "weights_sha256"
+_ADAPTER, _STEPS = "adapter.", "/steps"
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]  # from an older format's to today's
 
 
 def save_bundle(folder: Path, kind: str, name: str, config: Config, network: "nn.Module") -> None:
-    """Weights are stored in half precision, which halves the folder, and load as single."""
+    """Weights are stored in half precision, an adapter's in 8 bits, and load as single."""
     folder.mkdir(parents=True, exist_ok=True)
     weights = {
         key: (value.half() if value.is_floating_point() else value).cpu().contiguous().numpy()
         for key, value in network.state_dict().items()
     }
+    for key in [key for key in weights if key.startswith(_ADAPTER)]:
+        matrices = weights[key].astype(np.float32)
+        steps = np.abs(matrices).max((-2, -1), keepdims=True).clip(min=1e-12) / 127
+        weights |= {key: (matrices / steps).round().astype(np.int8), key + _STEPS: steps}
     (folder / WEIGHTS_FILE).write_bytes(data := save(weights))
     header = {"format_version": FORMAT_VERSION, "kind": kind, "name": name}
     header[_CHECKSUM] = hashlib.sha256(data).hexdigest()
@@ -68,6 +73,8 @@ def read_weights(folder: Path) -> dict[str, np.ndarray]:
         if expected and hashlib.sha256(data).hexdigest() != expected:
             raise ValueError(f"It does not match the checksum in {CONFIG_FILE}.")
         weights = load(data)
+        for key in [key.removesuffix(_STEPS) for key in weights if key.endswith(_STEPS)]:
+            weights[key] = weights[key] * weights.pop(key + _STEPS)
         for key, value in weights.items():
             if not np.isfinite(value).all():
                 raise ValueError(f"{key} holds values that are not finite.")

@@ -92,9 +92,9 @@ def backbone(folder: Path, kind: str) -> dict[str, Any] | None:
 
 def stand_ins(folders: Sequence[Path]) -> list[Path]:
     """The `fast` commenters that take the languages which a `fluent` one lacks."""
-    if not any(backbone(folder, "commenter") for folder in folders):
-        return []
     own = {language(folder, "commenter") for folder in folders}
+    if None in own or not any(backbone(folder, "commenter") for folder in folders):
+        return []
     return [f for f in locate("commenter", "fast") if language(f, "commenter") not in own]
 
 

@@ -28,15 +28,18 @@ def load_pretrained(
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     source = _source(name)
-    auto: Any = (
-        transformers.AutoModelForCausalLM if causal else transformers.AutoModelForTextEncoding
-    )
 
     def load(cached: bool) -> tuple[Any, Any, Any]:
         where: dict[str, Any] = {"revision": revision, "local_files_only": cached}
+        auto: Any = transformers.AutoModelForCausalLM
+        if not causal:  # of a model that has a decoder too, the encoder alone
+            kind = type(transformers.AutoConfig.from_pretrained(source, **where))
+            listed = kind in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
+            auto = transformers.AutoModelForTextEncoding if listed else transformers.AutoModel
         model, report = auto.from_pretrained(
             source,
             use_safetensors=True,
+            use_kernels=False,  # it would fetch code from the hub, and run it
             output_loading_info=True,
             **where,
             **{"dtype": torch.float32, **overrides},

@@ -31,7 +31,7 @@ def parts(data: Path) -> Iterator[tuple[str, Row]]:
         row = articles[made["id"]]
         return _excerpt(row, [row["body"][start:end] for start, end in made["spans"]])
 
-    for made in corpora.read(corpora.MADE / "model-comments.jsonl.gz"):
+    for made in corpora.read(corpora.MADE / "model-comments.jsonl.xz"):
         row = excerpt(made) | {"model_comments": made["comments"]}
         yield f"{made['style']}-{row['lang']}", row
     for made in corpora.fiction():
@@ -40,7 +40,7 @@ def parts(data: Path) -> Iterator[tuple[str, Row]]:
                 "written-en",
                 {k: made[k] for k in ("lang", "title", "body")} | {"model_comments": comments},
             )
-    for made in corpora.read(corpora.MADE / "model-verdicts.jsonl.gz"):
+    for made in corpora.read(corpora.MADE / "model-verdicts.jsonl.xz"):
         row = excerpt(made) | {key: made[key] for key in ("accepted", "rejected")}
         yield f"judged-{made['writer']}-{made.get('round', 1)}-{row['lang']}", row
 

@@ -1,11 +1,12 @@
 """The public corpora under DATA, and the model-made data in scripts/data/ that refers to them."""
 
-import gzip
 import json
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+import fsspec
 
 Row = dict[str, Any]
 
@@ -15,13 +16,13 @@ MADE = Path(__file__).parent / "data"
 
 
 def read(path: Path) -> list[Row]:
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
+    with fsspec.open(str(path), "rt", compression="infer", encoding="utf-8") as lines:
         return list(map(json.loads, lines))
 
 
 def write(path: Path, rows: Iterable[Row]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8") as file:
+    with fsspec.open(str(path), "wt", compression="infer", encoding="utf-8") as file:
         file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
@@ -41,5 +42,5 @@ def discussed(data: Path, lang: str) -> list[Row]:
 
 
 def fiction() -> list[Row]:
-    rows = read(MADE / "fiction.jsonl.gz")
+    rows = read(MADE / "fiction.jsonl.xz")
     return [row | {"split": split_of(row["title"])} for row in rows]

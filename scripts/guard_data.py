@@ -35,7 +35,7 @@ def sources(data: Path) -> dict[str, list[Row]]:
     week = [row for row in found["en-recent"] if "theweek" in row["publisher"]]
     found["en-recent"] = [row for row in found["en-recent"] if "theweek" not in row["publisher"]]
     found["en-week"] = week
-    labels = {row["id"]: row for row in corpora.read(MADE / "model-labels.jsonl.gz")}
+    labels = {row["id"]: row for row in corpora.read(MADE / "model-labels.jsonl.xz")}
     return {
         name: [row | labels[row["id"]] for row in rows if row["id"] in labels]
         for name, rows in found.items()
@@ -82,7 +82,7 @@ def posts(data: Path, name: str) -> list[Row]:
 def comments(data: Path) -> Iterator[Row]:
     """Model-written. Those on validation articles, the planner's included, are held out."""
     articles = {row["id"]: row for name in _CORPORA for row in corpora.news(data, name)}
-    for made in corpora.read(MADE / "planned-comments.jsonl.gz"):
+    for made in corpora.read(MADE / "planned-comments.jsonl.xz"):
         row = articles[made["id"]]
         held = "validation" in (row["split"], split_of(row["body"]))
         split = ("test", "validation")[len(row["body"]) % 2] if held else "train"
@@ -91,7 +91,7 @@ def comments(data: Path) -> Iterator[Row]:
     for row in corpora.fiction():
         for text in row.get("comments", [])[:2]:
             yield {"lang": row["lang"], "text": text, "label": 0, "split": "train"}
-    for row in corpora.read(MADE / "fiction-comments.jsonl.gz"):
+    for row in corpora.read(MADE / "fiction-comments.jsonl.xz"):
         split = split_of(row["text"])
         yield from [row | {"split": split}] * (_REPEATS if split == "train" else 1)
 
@@ -109,7 +109,7 @@ def main(data: Path, folder: Path, *left_out: str) -> None:
     full = [row for rows in articles.values() for row in rows if "asked" not in row]
     learned = [row for row in full if row["split"] == "train"]
     fiction = articles["fiction"] = [row | {"split": "train"} for row in corpora.fiction()]
-    told = corpora.read(MADE / "fiction-sentences.jsonl.gz")
+    told = corpora.read(MADE / "fiction-sentences.jsonl.xz")
     articles["varied"] = [
         *briefs(learned, random),
         *spliced(learned, told, [4, 24], random),
@@ -127,7 +127,7 @@ def main(data: Path, folder: Path, *left_out: str) -> None:
                 folder / name / f"{split}.jsonl", (r for r in rows if r["split"] == split)
             )
 
-    composed = [row | {"split": "train"} for row in corpora.read(MADE / "composed.jsonl.gz")]
+    composed = [row | {"split": "train"} for row in corpora.read(MADE / "composed.jsonl.xz")]
     told += [row for row in composed if "sentence" in row]
     late = [*spliced(learned, told, [60], random), *spliced(fiction, told, [8, 8], random)]
     del cases["varied"]

@@ -20,9 +20,9 @@ _OLDER = ("en-bbc", "en-allsides", "zh-thucnews")
 _FORUM_ARTICLES, _FORUM_CHARACTERS = 900, 6000
 
 
-def written(data: Path, file: str = "planned-comments.jsonl.gz") -> Iterator[Row]:
+def written(data: Path, file: str = "planned-comments.jsonl.xz") -> Iterator[Row]:
     """A comment's sentence is stored as an offset, so that it outlives a change of splitter."""
-    articles = {row["id"]: row for name in _RECENT for row in corpora.news(data, name)}
+    articles = {row["id"]: row for name in _RECENT + _OLDER for row in corpora.news(data, name)}
     for made in corpora.read(corpora.MADE / file):
         article = articles[made.pop("id")]
         spans, fields = split_sentences(article["body"]), defaultdict(list)
@@ -42,7 +42,7 @@ def drafted(data: Path) -> Iterator[Row]:
     corpus = [row for name in _OLDER for row in corpora.news(data, name)]
     corpus += corpora.discussed(data, "en") + corpora.discussed(data, "zh")
     articles = {row["id"]: row for row in corpus}
-    for made in corpora.read(corpora.MADE / "draft-topics.jsonl.gz"):
+    for made in corpora.read(corpora.MADE / "draft-topics.jsonl.xz"):
         row = articles[made["id"]]
         comments = [{"text": t, "topic_name": n, "evidence": []} for t, n in made["topics"].items()]
         yield _row(row, made["spans"], comments)

@@ -2,7 +2,7 @@
 
 usage: python -m scripts.role_data DATA FOLDER
 
-scripts/data/model-roles.jsonl.gz holds each article's id, and no text. `spans` has two numbers for
+scripts/data/model-roles.jsonl.xz holds each article's id, and no text. `spans` has two numbers for
 each of its first sentences: the characters before it, from the last one's end, and its length.
 `roles` has a letter for each, and for a close call the runner-up's too. A language model gave
 them, before any profiler had read the articles; model-roles.md has its instructions.
@@ -31,7 +31,7 @@ def sentence(text: str, letters: str) -> Row:
 
 
 def labelled_articles(data: Path) -> Iterator[Row]:
-    labelled = read(MADE / "model-roles.jsonl.gz")
+    labelled = read(MADE / "model-roles.jsonl.xz")
     corpora = {labels["corpus"] for labels in labelled}
     articles = {row["id"]: row for name in corpora for row in read(data / f"news/{name}.jsonl.gz")}
     for labels in labelled:

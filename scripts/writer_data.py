@@ -1,40 +1,52 @@
-"""Writes the training data of `fluent`: FOLDER/LANG-ROUND/{train,validation}.jsonl.
+"""Writes the training data of `fluent`: FOLDER/{written,judged}/{train-N,validation}.jsonl.
 
 usage: python -m scripts.writer_data DATA FOLDER
 
-Round 1 has the short comments of scripts/data/judging-guide.md, and each later round a writer's
-judged and corrected drafts.
+`written` has the comments of scripts/data/brief-guide.md, and those in the plain style of
+writing-guide.md. `judged` has the writer's own drafts, with their verdicts and corrections.
 """
 
 import sys
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
+from newsprism.models.article import content_digest
 from scripts import corpora
 from scripts.corpora import Row
 from scripts.planner_data import written
 
-_VALIDATION_ROWS = 40  # of a round without verdicts, where they only show the perplexity
+_FILES = 8  # so that as many tasks read them
+_VALIDATION_ROWS = 160
 
 
-def rounds(data: Path) -> Iterator[tuple[int, Row]]:
-    for row in written(data, "judged-drafts.jsonl.gz"):
-        # Beside the draft that it mends, a correction shows the critic what was wrong. The
-        # threshold is fitted on the writer's own drafts alone.
-        if "rejected" in row:
-            mended = row.pop("model_comments") if row["split"] == "train" else []
-            row |= {"accepted": [*row.get("accepted", ()), *mended], "model_comments": []}
-        yield row["round"], row
+def merged(data: Path) -> Iterable[Row]:
+    """An article's comments share one reading of it."""
+    plain = (row for row in written(data) if row.get("style") == "plain")
+    rows: dict[tuple[str, ...], Row] = {}
+    for row in chain(written(data, "brief-comments.jsonl.xz"), plain):
+        if (first := rows.setdefault(tuple(row["sentences"]), row)) is not row:
+            first["model_comments"] += row["model_comments"]
+    return rows.values()
+
+
+def judged(data: Path) -> Iterator[Row]:
+    """Beside the draft that it mends, a correction shows the critic what was wrong. The threshold
+    is fitted on the writer's own drafts alone."""
+    for row in written(data, "judged-drafts.jsonl.xz"):
+        mended = row["model_comments"] if row["split"] == "train" else []
+        yield row | {"accepted": [*row.get("accepted", ()), *mended], "model_comments": []}
 
 
 def main(data: Path, folder: Path) -> None:
-    files = defaultdict(list)
-    for number, row in rounds(data):
-        files[row["lang"], number, row["split"]].append(row)
-    for (lang, number, split), rows in files.items():
-        most = _VALIDATION_ROWS if number < 2 and split == "validation" else None
-        corpora.write(folder / f"{lang}-{number}/{split}.jsonl", rows[:most])
+    for name, made in {"written": merged(data), "judged": judged(data)}.items():
+        rows = sorted(
+            made, key=lambda row: (row["split"] == "train", content_digest(*row["sentences"]))
+        )
+        held = min(_VALIDATION_ROWS, sum(row["split"] != "train" for row in rows))
+        corpora.write(folder / name / "validation.jsonl", rows[:held])
+        for at in range(_FILES):
+            corpora.write(folder / name / f"train-{at}.jsonl", rows[held + at :: _FILES])
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ class Subwords:
         with _REMEMBERING:
             words, pieces, edges = self._look_up(split)
         own, steps = places(sizes := edges[words + 1] - edges[words])
-        ids = np.append(pieces[edges[words][own] + steps], 0)
+        ids = np.concatenate([pieces[edges[words][own] + steps], [0]], dtype=np.int64)
         bounds = np.append(0, sizes.cumsum())[np.cumsum([0, *map(len, split)])]
         found = np.diff(bounds)
         own, steps = places(lengths := found.clip(1, MAX_SENTENCE_TOKENS))

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from newsprism.models import catalog
-from newsprism.models.article import content_digest
+from newsprism.models.article import LANGUAGES, content_digest
 from newsprism.models.commenter.planner.model import Planner
 from newsprism.models.commenter.writers.fast.model import Fast
 from newsprism.models.commenter.writers.fluent.backbone import LanguageModel
@@ -105,11 +105,10 @@ def make_plan(
     if data and not where:
         raise UsageError(f"there are no training rows in {', '.join(data)}.")
     try:
-        settings = merge(model_type.settings_from_data(first), chosen.model)
+        found = model_type.settings_from_data(first)
     except UsageError as error:
         raise UsageError(f"{where}: {error}") from error
-    if (local := load_recipe(kind, recipe, overrides, settings.get("lang", ""))) != chosen:
-        chosen, settings = local, merge(settings, local.model)
+    settings = merge(found, chosen.model)
     if own and recipe == "fast" and all(part.judged for part in train):
         epochs = min(_VERDICTS_SEEN // sum(part.file.size for part in train), _MOST_EPOCHS)
         if epochs > chosen.training.epochs:
@@ -127,24 +126,27 @@ def make_plan(
             changes = merge(changes, {"tuning": {"frozen": True}})
         if kind == "commenter" and catalog.backbone(folder, kind):
             model_type = Fluent
+            changes = {name: value for name, value in changes.items() if name != "lang"}
         elif kind == "commenter" and "backbone" in settings:
             raise UsageError(f"the recipe {recipe} adapts a language model, and {init} is not one.")
         start = _load_changed(model_type, folder, changes)
         start_id = catalog.model_id(kind, str(folder))
     elif kind == "commenter" and "backbone" in settings:
-        model_type = Fluent
+        model_type, settings = Fluent, chosen.model  # it learns every language of its data
     config = start.config if start else validated(model_type.config_type, settings, "model.")
+    if isinstance(config, FluentConfig) and (lang := chosen.model.get("lang")):
+        config = config.model_copy(update={"lang": lang})  # a model of both reads only these rows
     reader_ids = []
     if isinstance(config, FluentConfig) and not start:
-        LanguageModel(config.backbone, torch.device("cpu"))  # one that is unfit is refused now
+        # One that is unfit is refused now.
+        LanguageModel(config.backbone, torch.device("cpu"), dtype="auto")
     if kind in ("commenter", "planner"):
-        labeller = catalog.locate_for(
-            "profiler", local_folder(profiler), config.model_dump()["lang"]
-        )
-        Profiler.load(labeller).warm_up()  # damage or a missing backbone shows now
-        readers = {"profiler": str(labeller)}
-        readers |= {"guard": Settings.guard} if kind == "commenter" else {}
-        reader_ids = [catalog.model_id(*reader) for reader in readers.items()]
+        read = [lang] if (lang := config.model_dump()["lang"]) else LANGUAGES
+        locate = partial(catalog.locate_for, "profiler", local_folder(profiler))
+        for labeller in dict.fromkeys(map(locate, read)):
+            Profiler.load(labeller).warm_up()  # damage or a missing backbone shows now
+            reader_ids.append(catalog.model_id("profiler", str(labeller)))
+        reader_ids += [catalog.model_id("guard", Settings.guard)] * (kind == "commenter")
     names = list(dict.fromkeys(Path(place).name for place in data))
     return TrainingPlan(
         model_type,

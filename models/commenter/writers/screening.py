@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from newsprism.models import catalog
-from newsprism.models.article import Result
+from newsprism.models.article import LANGUAGES, Result
 from newsprism.models.commenter.rows import COMMENT_FIELDS, given_comments, parse_row
 from newsprism.models.guard.model import Guard
 from newsprism.models.guard.policy import Policy
@@ -19,10 +19,12 @@ Screening = Literal["rules", "comments", "articles"]
 
 
 class Screener:
-    def __init__(self, profiler: str, lang: str, screening: Screening) -> None:
-        self._lang = lang
-        self._labeller = Profiler.load(catalog.locate_for("profiler", profiler, lang))
-        self._labeller.for_prediction()
+    def __init__(self, profiler: str, lang: str | None, screening: Screening) -> None:
+        """`lang` is None for both."""
+        self._labellers = {
+            own: Profiler.load(catalog.locate_for("profiler", profiler, own)).for_prediction()
+            for own in ([lang] if lang else LANGUAGES)
+        }
         self._policy = None
         if screening != "rules":
             guard = Guard.load(catalog.locate_for("guard", Settings.guard, None))
@@ -32,9 +34,9 @@ class Screener:
         """Profiled. None for an article in another language, without comments, or withheld."""
         result, split = prepare(parse_row(row)[0])
         comments = [each for name in COMMENT_FIELDS for each in given_comments(row, name)]
-        if result.lang != self._lang or not comments:
+        if result.lang not in self._labellers or not comments:
             return None
-        (result.sentences,) = label_articles(self._labeller, [split])
+        (result.sentences,) = label_articles(self._labellers[result.lang], [split])
         return None if self._policy and self._policy.withheld([result])[0] else result
 
     def allows(self, comments: Sequence[str], result: Result) -> list[bool]:

@@ -24,8 +24,9 @@ class LanguageModel:
         from transformers import AttentionInterface
 
         AttentionInterface.register(branches.ATTENTION, branches.attention)
+        overrides.setdefault("dtype", tuning_type(device))
         model, self.tokenizer = load_pretrained(
-            backbone.name, backbone.revision, causal=True, dtype=tuning_type(device), **overrides
+            backbone.name, backbone.revision, causal=True, **overrides
         )
         self.model: Any = model.to(device)
         self.device, self.embed = device, model.get_input_embeddings()

@@ -63,7 +63,7 @@ class Shapes(Config):
 
 
 class FluentConfig(Config):
-    lang: Literal["en", "zh"]
+    lang: Literal["en", "zh"] | None = None  # both; training sets it if its data has only one
     backbone: CausalBackbone
     layout: Template = Template()
     screening: Screening = "articles"

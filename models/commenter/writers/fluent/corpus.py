@@ -24,6 +24,7 @@ from newsprism.models.text.words import split_words
 class Thread(Prompt):
     """A prompt with comments, in the order of the briefs that they answer."""
 
+    lang: str
     comments: list[str]
     answered: list[int]  # each comment's place in `briefs`
     verdicts: list[bool | None]
@@ -42,7 +43,8 @@ class ThreadReader:
 
     def __init__(self, config: FluentConfig, profiler: str) -> None:
         self._config, self._screener = config, Screener(profiler, config.lang, config.screening)
-        self._planner = Planner.load(catalog.locate_for("planner", Settings.planner, config.lang))
+        planners = map(Planner.load, catalog.locate("planner", Settings.planner))
+        self._planners = {planner.config.lang: planner for planner in planners}
 
     def __call__(self, row: Mapping[str, Any]) -> list[Thread]:
         result = self._screener.article(row)
@@ -55,23 +57,25 @@ class ThreadReader:
         return [self._thread(story, ordered[at : at + size]) for at in range(0, len(ordered), size)]
 
     def _answers(self, row: Mapping[str, Any], story: Story) -> Iterator[_Answer]:
-        config, names = self._config, [topic.name for topic in self._planner.config.topics]
+        words, planner = self._config.comment_words, self._planners[story.result.lang]
+        names = [topic.name for topic in planner.config.topics]
         for field, verdict in COMMENT_FIELDS.items():
             for comment in given_comments(row, field):
                 text = " ".join(comment["text"].split())
-                if len(split_words(text)) > config.comment_words:
-                    text = "".join(targets([text], config.lang, config.comment_words, whole=True))
+                if len(split_words(text)) > words:
+                    text = "".join(targets([text], story.result.lang, words, whole=True))
                 if not text or breaks_rules(text):
                     continue
                 named = [at for at in comment.get("evidence") or () if at in story.told]
                 focus = named[0] if named else story.answered_by(text) or story.answerable[0]
-                topic = comment.get("topic_name") or names[self._planner.classify([text], story)[0]]
+                topic = comment.get("topic_name") or names[planner.classify([text], story)[0]]
                 yield _Answer((focus, str(topic)), simplified(text), verdict)
 
     def _thread(self, story: Story, answers: list[_Answer]) -> Thread:
         briefs = list(dict.fromkeys(answer.brief for answer in answers))
         return Thread(
             **vars(prompt(story, briefs, self._config.layout)),
+            lang=story.result.lang,
             comments=[answer.text for answer in answers],
             answered=[briefs.index(answer.brief) for answer in answers],
             verdicts=[answer.verdict for answer in answers],

@@ -47,11 +47,12 @@ class Fluent(TrainedCommenter[Thread]):
 
     @classmethod
     def create(cls, config: FluentConfig, examples: Iterable[Thread]) -> Self:
-        language = LanguageModel(config.backbone, torch.device("cpu"))
+        language = LanguageModel(config.backbone, torch.device("cpu"), dtype="auto")
         revision = hub.find_revision(config.backbone.name, config.backbone.revision)
         backbone = config.backbone.model_copy(update={"revision": revision})
         model = cls(config.model_copy(update={"backbone": backbone}), language.shapes())
-        model._count_tokens(language, examples, 1)
+        if len(languages := model._count_tokens(language, examples, 1)) == 1:
+            model.config = model.config.model_copy(update={"lang": languages.pop()})
         return model
 
     def adapt(self, examples: Iterable[Thread]) -> None:
@@ -97,7 +98,8 @@ class Fluent(TrainedCommenter[Thread]):
 
     def for_prediction(self) -> Self:
         """The same answers, faster. The model is then no longer fit to train."""
-        self.__dict__.pop("language", None)
+        if not self._merges:
+            self.__dict__.pop("language", None)
         self._merges = True
         return self
 
@@ -146,15 +148,18 @@ class Fluent(TrainedCommenter[Thread]):
 
     def _count_tokens(
         self, language: LanguageModel, examples: Iterable[Thread], weight: int
-    ) -> None:
-        counts: Counter[int] = Counter()
+    ) -> set[str]:
+        """Returns the examples' languages."""
+        counts, languages = Counter[int](), set()
         for example in examples:
+            languages.add(example.lang)
             encoded = language.encode([f" {text}" for text in example.comments])
             for ids, verdict in zip(encoded, example.verdicts, strict=True):
                 counts.update(ids if verdict is not False else ())
         self.network.token_counts[list(counts)] += (
             weight * torch.tensor(list(counts.values())).int()
         )
+        return languages
 
 
 def scores(written: Written, merit: Tensor) -> list[float]:
