@@ -68,7 +68,7 @@ class PlainFluent(FluentWriter):
         language, decoding, prompt = self._language, self.model.config.decoding, self.prompt(order)
         opening, *briefs = language.encode([prompt.opening, *prompt.briefs])
         for brief, ids in zip(order.briefs, briefs, strict=True):
-            inputs = torch.tensor([[language.start, *opening, *ids]], device=language.device)
+            inputs = torch.tensor([language.opening + opening + ids], device=language.device)
             with steady_attention():
                 written = language.model.generate(
                     inputs.expand(decoding.drafts_per_brief, -1),

@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from newsprism.models.packing import Update, merge
+
 _SCALE = 2.0
 
 Linears = dict[str, tuple[int, int]]  # by name within a layer: inputs and outputs
@@ -42,24 +44,24 @@ class Adapter(nn.Module):
     def applied(self, layers: nn.ModuleList) -> Iterator[None]:
         """For training: the backbone's own weights stay as they are."""
         with ExitStack() as hooks:
-            for linear, down, up in self._updates(layers):
+            for linear, (up, down) in self.updates(layers).items():
                 add = partial(self._add, down.to(linear.weight), up.to(linear.weight))
                 hooks.enter_context(linear.register_forward_hook(add))
             yield
 
-    @torch.no_grad()
     def merge_into(self, layers: nn.ModuleList) -> None:
         """For prediction: the update then costs nothing."""
-        for linear, down, up in self._updates(layers):
-            with torch.autocast(up.device.type, enabled=False):
-                linear.weight.copy_(linear.weight + (up @ down).to(linear.weight.device))
+        for linear, update in self.updates(layers).items():
+            merge(linear, update)
 
-    def _updates(self, layers: nn.ModuleList) -> Iterator[tuple[nn.Linear, Tensor, Tensor]]:
+    def updates(self, layers: nn.ModuleList) -> dict[nn.Linear, Update]:
+        found = {}
         for name, downs, ups in zip(self._names, self.down, self.up, strict=True):
             for layer, down, up in zip(layers[-len(downs) :], downs, _SCALE * ups, strict=True):
                 linear = layer.get_submodule(name)
                 assert isinstance(linear, nn.Linear)
-                yield linear, down, up
+                found[linear] = up, down
+        return found
 
     def _add(
         self, down: Tensor, up: Tensor, _: nn.Module, inputs: tuple[Tensor], output: Tensor

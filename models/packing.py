@@ -5,6 +5,7 @@ on another's.
 """
 
 import math
+from collections.abc import Mapping
 from functools import cache, reduce
 
 import torch
@@ -13,6 +14,9 @@ from torch import Tensor, nn
 _LEVELS, _ZERO = 127, 128
 _SAFE_LEVELS = 63  # for weights, so that AVX2's sums of two products fit 16 bits
 _BLOCK = 64
+_ROWS = 128  # of a weight, rounded together: they stay in the cache, and no float copy is made
+
+Update = tuple[Tensor, Tensor]  # whose product is added to a weight
 
 
 class Int8Linear(nn.Module):
@@ -20,14 +24,29 @@ class Int8Linear(nn.Module):
 
     weight = None  # T5 asks for it, to match its type
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, levels: int = _SAFE_LEVELS) -> None:
+    def __init__(
+        self, linear: nn.Linear, update: Update | None, scratch: Tensor, levels: int = 0
+    ) -> None:
         super().__init__()
-        steps = _peaks(weight) / levels
-        packed = torch.ops.onednn.qlinear_prepack((weight / steps).round_().to(torch.int8), None)
-        self._weights = packed, steps[:, 0], torch.zeros(len(weight), dtype=torch.long)
-        self._bias = bias
+        rounded = scratch.resize_(linear.weight.shape)
+        steps = torch.empty(len(rounded), 1)
+        for own in (slice(start, start + _ROWS) for start in range(0, len(rounded), _ROWS)):
+            rows = linear.weight[own].float()
+            rows = self._spread(rows.addmm(update[0][own], update[1]) if update else rows)
+            steps[own] = _peaks(rows) / (levels or self._levels())
+            rounded[own] = (rows / steps[own]).round_()
+        packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+        self._weights = packed, steps[:, 0], torch.zeros(len(rounded), dtype=torch.long)
+        self._bias = None if linear.bias is None else linear.bias.float()
+
+    def _levels(self) -> int:
+        return _SAFE_LEVELS
+
+    def _spread(self, rows: Tensor) -> Tensor:
+        return rows
 
     def forward(self, inputs: Tensor) -> Tensor:
+        inputs = self._spread(inputs)
         steps = _peaks(inputs).div_(_LEVELS)
         # Unsigned, since oneDNN has only a very slow kernel for signed inputs.
         levels = (inputs / steps).add_(_ZERO + 0.5).to(torch.int32).to(torch.uint8)
@@ -40,32 +59,45 @@ class Int8Linear(nn.Module):
 class RotatedLinear(Int8Linear):
     """For a decoder. A Hadamard rotation of both factors spreads out its inputs' outliers."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__(_rotate(weight), bias, _LEVELS if _sums_are_wide() else _SAFE_LEVELS)
+    def _levels(self) -> int:
+        return _LEVELS if _sums_are_wide() else _SAFE_LEVELS
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return super().forward(_rotate(inputs))
+    def _spread(self, rows: Tensor) -> Tensor:
+        """By oneDNN, since the sums of `@` are in an order that depends on the number of rows."""
+        blocks = rows.reshape(-1, size := math.gcd(rows.shape[-1], _BLOCK))
+        rotated = torch.ops.mkldnn._linear_pointwise(blocks, _hadamard(size), None, "none", [], "")
+        return rotated.view(rows.shape)
+
+
+def can_pack(device: torch.device) -> bool:
+    """Not on a GPU, or on a CPU without AVX2, such as ARM's."""
+    wide = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return device.type == "cpu" and wide and torch.backends.mkldnn.is_available()
 
 
 @torch.no_grad()
-def pack_linears(model: nn.Module, kind: type[Int8Linear]) -> None:
-    """For prediction alone. It does nothing on a GPU, or on a CPU without AVX2, such as ARM's."""
-    capability = torch.backends.cpu.get_cpu_capability()
-    if torch.backends.mkldnn.is_available() and capability in ("AVX2", "AVX512"):
-        for path in [path for path, _ in model.named_modules()]:
-            if isinstance(old := model.get_submodule(path), nn.Linear) and old.weight.is_cpu:
-                model.set_submodule(path, kind(old.weight, old.bias))
+def pack_linears(
+    model: nn.Module, kind: type[Int8Linear], updates: Mapping[nn.Linear, Update] | None = None
+) -> None:
+    """For prediction alone. Each map takes in its update and, if it can be, is rounded."""
+    scratch = torch.empty(0, dtype=torch.int8)  # one for each would leave the heap full of holes
+    for path in [path for path, _ in model.named_modules()]:
+        if isinstance(old := model.get_submodule(path), nn.Linear):
+            update = (updates or {}).get(old)
+            if can_pack(old.weight.device):
+                model.set_submodule(path, kind(old, update, scratch))
+            elif update:
+                merge(old, update)
+
+
+@torch.no_grad()
+def merge(linear: nn.Linear, update: Update) -> None:
+    with torch.autocast(linear.weight.device.type, enabled=False):
+        linear.weight.copy_(linear.weight + (update[0] @ update[1]).to(linear.weight.device))
 
 
 def _peaks(rows: Tensor) -> Tensor:
     return rows.abs().amax(-1, keepdim=True).clamp_(min=1e-8)
-
-
-def _rotate(rows: Tensor) -> Tensor:
-    """By oneDNN, since the sums of `@` are in an order that depends on the number of rows."""
-    blocks = rows.reshape(-1, size := math.gcd(rows.shape[-1], _BLOCK))
-    rotated = torch.ops.mkldnn._linear_pointwise(blocks, _hadamard(size), None, "none", [], "")
-    return rotated.view(rows.shape)
 
 
 @cache
@@ -78,5 +110,6 @@ def _hadamard(size: int) -> Tensor:
 @cache
 def _sums_are_wide() -> bool:
     """As with VNNI: the largest products add up without saturating."""
-    ones = torch.ones(_BLOCK, _BLOCK)
-    return Int8Linear(ones, None, _LEVELS)(ones).allclose(ones * _BLOCK)
+    linear = nn.utils.skip_init(nn.Linear, _BLOCK, _BLOCK, bias=False).requires_grad_(False)
+    ones = linear.weight.fill_(1)
+    return Int8Linear(linear, None, ones.to(torch.int8), _LEVELS)(ones).allclose(ones * _BLOCK)

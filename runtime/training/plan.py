@@ -177,7 +177,9 @@ def _load_changed(
         header = catalog.read_config(copy, model_type.kind)
         (copy / catalog.CONFIG_FILE).write_text(json.dumps(header | {"model": config.model_dump()}))
         try:
-            return model_type.load(copy)
+            changed = model_type.load(copy)
         except UsageError as error:
             message = f"--init keeps the network's shape, which setting {dict(changes)} changes."
             raise UsageError(message) from error
+    changed.load_state_dict(model.state_dict())  # saving has rounded them
+    return changed

@@ -168,7 +168,7 @@ def test_a_merged_adapter_equals_its_hooks(trained, family):
 @torch.inference_mode()
 def test_greedy_drafts_equal_those_of_transformers_generate(trained, stories, family, monkeypatch):
     # int8 may break a near tie the other way.
-    monkeypatch.setattr(f"{Fluent.__module__}.pack_linears", lambda *_: None)
+    monkeypatch.setattr("newsprism.models.packing.can_pack", lambda _: False)
     ours, plain = (writer(trained[family][0], kind) for kind in (FluentWriter, PlainFluent))
     drafted = texts(ours.draft(orders(stories)))
     assert any(map(any, drafted)) and drafted == texts(plain.draft(orders(stories)))
@@ -239,7 +239,7 @@ def test_the_threshold_is_the_lowest_that_is_precise_enough_and_keeps_some():
 
 
 def test_drafts_below_the_threshold_are_not_returned(trained, stories):
-    own = writer(trained["Llama"][0])
+    own = writer(trained["Llama"][0], top_k=3, max_tokens=24)
     assert all(own.write(orders(stories), 5, 0))
     own.model.calibrate({"threshold": 1.0})
     assert not any(own.write(orders(stories), 5, 0))

@@ -6,33 +6,48 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from newsprism.models.adapter import shared_linears
+from newsprism.models.adapter import Adapter, shared_linears
 from newsprism.models.commenter.writers.fluent import branches
 from newsprism.models.commenter.writers.fluent.config import CausalBackbone, Shapes
 from newsprism.models.devices import tuning_type
 from newsprism.models.errors import UsageError
 from newsprism.models.hub import load_pretrained
+from newsprism.models.packing import RotatedLinear, can_pack, pack_linears
 
-_PROBE = " The ferry is back."
+_PROBE = "The ferry is back."
 _LEAST_WINDOW = 512  # tokens that attention must reach over, since ours has no window
 
 
 class LanguageModel:
-    """Not a Module, so that it stays out of checkpoints and out of DDP."""
+    """Not a Module, so that it stays out of checkpoints and out of DDP.
 
-    def __init__(self, backbone: CausalBackbone, device: torch.device, **overrides: Any) -> None:
+    It must have the `expected` shapes, if there are any. With `merged`, it is for prediction alone.
+    """
+
+    def __init__(
+        self,
+        backbone: CausalBackbone,
+        device: torch.device,
+        expected: Shapes | None = None,
+        merged: Adapter | None = None,
+        **overrides: Any,
+    ) -> None:
         from transformers import AttentionInterface
 
         AttentionInterface.register(branches.ATTENTION, branches.attention)
-        overrides.setdefault("dtype", tuning_type(device))
+        # As it is stored, so that it is mapped from its file and not copied.
+        stored = merged and device.type == "cpu"
+        overrides.setdefault("dtype", "auto" if stored else tuning_type(device))
         model, self.tokenizer = load_pretrained(
             backbone.name, backbone.revision, causal=True, **overrides
         )
         self.model: Any = model.to(device)
-        self.device, self.embed = device, model.get_input_embeddings()
+        self.device, self._dtype = device, model.dtype
         self.outputs: Tensor = model.get_output_embeddings().weight
         self.end: int = self.tokenizer.eos_token_id
         self.start: int = self.tokenizer.bos_token_id or self.end
+        opens = backbone.forced_start or self.tokenizer(_PROBE)["input_ids"][0] == self.start
+        self.opening = [self.start] * opens
         try:
             self.layers: nn.ModuleList = model.base_model.layers
             self.logit_scale = self._checked_scale()
@@ -41,15 +56,28 @@ class LanguageModel:
                 f"{backbone.name} cannot be a backbone ({error}): use a model with plain "
                 "attention in every layer, such as a Llama, a Qwen or a dense Granite."
             ) from error
+        (tokens, width), linears = self.outputs.shape, shared_linears(self.layers)
+        self.shapes = Shapes(width=width, tokens=tokens, layers=len(self.layers), linears=linears)
+        if expected not in (None, self.shapes):
+            raise UsageError(f"{backbone.name} is not the model that was adapted.")
+        if merged:
+            self._pack(merged)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """A special token's name in a user's text stays text."""
         encoded = self.tokenizer(list(texts), add_special_tokens=False, split_special_tokens=True)
         return encoded["input_ids"]
 
-    def shapes(self) -> Shapes:
-        (tokens, width), linears = self.outputs.shape, shared_linears(self.layers)
-        return Shapes(width=width, tokens=tokens, layers=len(self.layers), linears=linears)
+    def embed(self, ids: Tensor) -> Tensor:
+        return self.model.get_input_embeddings()(ids).to(self._dtype)
+
+    def _pack(self, adapter: Adapter) -> None:
+        pack_linears(self.layers, RotatedLinear, adapter.updates(self.layers))
+        if can_pack(self.device):
+            self._dtype = torch.float32
+            for weight in self.model.parameters():  # copies, so that the file is let go
+                table = weight.dim() > 1  # of tokens: it is large, and keeps its type
+                weight.data = weight.clone() if table else weight.to(self._dtype, copy=True)
 
     @torch.no_grad()
     def _checked_scale(self) -> float:
@@ -60,7 +88,7 @@ class LanguageModel:
         """
         if (getattr(self.model.config, "sliding_window", None) or _LEAST_WINDOW) < _LEAST_WINDOW:
             raise ValueError("its attention window is too short")
-        ids = torch.tensor([self.start, *self.encode([_PROBE])[0]], device=self.device)
+        ids = torch.tensor([*self.opening, *self.encode([_PROBE])[0]], device=self.device)
         steps = len(ids) - 1
         with torch.autocast(self.device.type, enabled=False):
             stock = self.model(ids[None], use_cache=False).logits[0, 1:].float()
@@ -73,4 +101,4 @@ class LanguageModel:
         tolerance = 1e-3 if self.outputs.dtype == torch.float32 else 0.1
         if (ours * scale - stock).norm() > tolerance * stock.norm():
             raise ValueError("its logits are not those of its last states")
-        return float(f"{scale:.4g}")
+        return float(f"{scale:.3g}")

@@ -29,6 +29,7 @@ def migrate_config(old: Mapping[str, Any]) -> dict[str, Any]:
     parts: dict[str, type[Config]] = {"decoding": Sampling, "choice": Choice, "shapes": Shapes}
     new = {name: old[name] for name in FluentConfig.model_fields if name in old}
     new |= {n: {k: v for k, v in old[n].items() if k in p.model_fields} for n, p in parts.items()}
+    new["backbone"] = {**old["backbone"], "forced_start": True}
     new["layout"] = {
         "opening": " {title}\n1: {lead}\n",
         "brief": "2: {focus}\n2:",

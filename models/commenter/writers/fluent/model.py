@@ -20,8 +20,6 @@ from newsprism.models.commenter.writers.fluent.loss import read_comments
 from newsprism.models.commenter.writers.fluent.network import FluentNetwork, Written
 from newsprism.models.commenter.writers.fluent.prompt import Prompt
 from newsprism.models.commenter.writers.trained import TrainedCommenter
-from newsprism.models.errors import UsageError
-from newsprism.models.packing import RotatedLinear, pack_linears
 from newsprism.models.trainable import RowReader, Tally, Term
 
 _FRAME_TOKENS = 200
@@ -50,7 +48,7 @@ class Fluent(TrainedCommenter[Thread]):
         language = LanguageModel(config.backbone, torch.device("cpu"), dtype="auto")
         revision = hub.find_revision(config.backbone.name, config.backbone.revision)
         backbone = config.backbone.model_copy(update={"revision": revision})
-        model = cls(config.model_copy(update={"backbone": backbone}), language.shapes())
+        model = cls(config.model_copy(update={"backbone": backbone}), language.shapes)
         if len(languages := model._count_tokens(language, examples, 1)) == 1:
             model.config = model.config.model_copy(update={"lang": languages.pop()})
         return model
@@ -113,13 +111,8 @@ class Fluent(TrainedCommenter[Thread]):
     @cached_property
     def language(self) -> LanguageModel:
         """Loaded on first use, on the device that the network is then on."""
-        language = LanguageModel(self.config.backbone, self.device)
-        if language.shapes() != self.config.shapes:
-            raise UsageError(f"{self.config.backbone.name} is not the model that was adapted.")
-        if self._merges:
-            self.network.adapter.merge_into(language.layers)
-            pack_linears(language.layers, RotatedLinear)
-        return language
+        merged = self.network.adapter if self._merges else None
+        return LanguageModel(self.config.backbone, self.device, self.config.shapes, merged)
 
     @cached_property
     def common_tokens(self) -> Tensor:

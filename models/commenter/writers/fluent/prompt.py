@@ -51,7 +51,7 @@ class Prefill:
         self, language: LanguageModel, prompts: Sequence[Prompt], cues: Tensor | None, room: int
     ) -> None:
         device = language.device
-        openings = [[language.start, *ids] for ids in language.encode([p.opening for p in prompts])]
+        openings = [language.opening + ids for ids in language.encode([p.opening for p in prompts])]
         briefs = language.encode([brief for each in prompts for brief in each.briefs])
         self.articles = owners([each.briefs for each in prompts], device)  # of each brief
         self.tokens = [set(ids) for ids in openings]  # that each article's prompt holds
