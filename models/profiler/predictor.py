@@ -15,6 +15,7 @@ from newsprism.models.devices import in_batches
 from newsprism.models.errors import NewsprismError
 from newsprism.models.profiler.config import ProfilerConfig
 from newsprism.models.profiler.folded import FoldedProfiler
+from newsprism.models.profiler.headings import headings
 from newsprism.models.profiler.windows import windows
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def label_articles(profiler: Labeller, articles: Sequence[SplitArticle]) -> list
     # Only the torch network holds all of a batch's words at once.
     budget = _BATCH_TOKENS * (2 if isinstance(profiler, FoldedProfiler) else 1)
     found = iter(in_batches(partial(_label, profiler), every, _tokens, budget, profiler.device))
-    return [_join([next(found) for _ in own]) for own in cut]
+    return [_join(a, [next(found) for _ in own]) for a, own in zip(articles, cut, strict=True)]
 
 
 def _tokens(window: _Window) -> int:
@@ -93,8 +94,11 @@ def _label(profiler: Labeller, batch: list[_Window]) -> list[list[Sentence]]:
     return [list(islice(sentences, len(w.lead), len(w.lead) + len(w.spans))) for w in batch]
 
 
-def _join(parts: list[list[Sentence]]) -> list[Sentence]:
+def _join(article: SplitArticle, parts: list[list[Sentence]]) -> list[Sentence]:
     sentences, subtopic = list(chain.from_iterable(parts)), -1
     for sentence in sentences:
         subtopic = sentence.subtopic = subtopic + sentence.subtopic
+    for heading in map(sentences.__getitem__, headings(article.body, article.spans)):
+        heading.role, heading.confidence, heading.speech = "none", 1.0, False
+        heading.probabilities = [float(role == "none") for role in ROLES]
     return sentences
