@@ -19,7 +19,7 @@ _CALLS_PER_ACTOR = 256
 _CALL_SECONDS = 0.5  # an endpoint's answer, if it is quick
 _LARGE_SECONDS = 0.1  # a model that is slower than this has a pretrained backbone
 _GPU_SPEEDUP = 8
-_DRIVER_BYTES, _SMALL_WORKER_BYTES, _LARGE_WORKER_BYTES = 1 << 30, 700 << 20, 3 << 30
+_DRIVER_BYTES, _SMALL_WORKER_BYTES, _LARGE_WORKER_BYTES = 1 << 30, 700 << 20, 3500 << 20
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,9 @@ from newsprism.runtime.process import collect_seldom, settle, use_threads
 # Models that fail on these are broken, and no user's row is to blame.
 _CANARIES = {"en": "The ferry is back in service.", "zh": "渡轮今天恢复运营。"}
 # About the seconds that an article takes on one core, without a pretrained backbone and with one.
-_SECONDS = {"profiler": (0.002, 0.6), "commenter": (0.03, 5.0)}
+_SECONDS = {"profiler": (0.002, 0.6), "commenter": (0.03, 9.0)}
 _LLM_SECONDS, _ENDPOINT_SECONDS = 20.0, 0.002
+_CANARY_SECONDS = 2  # a slower model is tried on them only once a row has failed
 
 
 class Analyzes(Protocol):
@@ -87,7 +88,8 @@ class Models:
             analyzer = self.build(self.settings, device)
             for task in tasks or dict.fromkeys(("profile", *self.settings.tasks)):
                 analyzer.load(task)
-                self.try_canaries(analyzer, task)
+                if self.seconds.get(task, 0) < _CANARY_SECONDS:
+                    self.try_canaries(analyzer, task)
         except Exception as error:
             kind = UsageError if isinstance(error, UsageError) else NewsprismError
             cause = error if isinstance(error, NewsprismError) else repr(error)

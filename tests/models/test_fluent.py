@@ -140,6 +140,29 @@ def test_a_backbone_that_would_be_misread_is_refused(tmp_path, family, settings)
         LanguageModel(backbone, CPU)
 
 
+def test_a_prompt_opens_with_a_start_token_only_if_its_tokenizer_adds_one(backbones):
+    backbone = CausalBackbone(name=backbones["Llama"])
+    language = LanguageModel(backbone, CPU)
+    assert language.opening + language.encode(["Ferry"])[0] == language.tokenizer("Ferry").input_ids
+    forced = LanguageModel(backbone.model_copy(update={"forced_start": True}), CPU)
+    assert (language.opening, forced.opening) == ([], [language.start])
+
+
+def test_a_model_has_the_languages_of_its_data_and_keeps_them(backbones, tmp_path):
+    english, chinese = commented_rows(1), [news(None, "zh") | {"comments": ["票价不该再涨了。"]}]
+    config = FluentConfig(backbone={"name": backbones["Llama"]}, screening="rules")
+    read = Fluent.row_reader(config, "fast")
+    made = [Fluent.create(config, [*read(english[0]), *more]) for more in ([], read(chinese[0]))]
+    assert [model.config.lang for model in made] == ["en", None]
+    made[1].save(tmp_path / "both", "both")
+
+    results = Analyzer(commenter=tmp_path / "both").analyze(english + chinese)
+    assert [result.models["commenter"][:5] for result in results] == ["both@"] * 2
+    data, asked = [write_rows(tmp_path / "a.jsonl", english + chinese)], {"model": {"lang": "en"}}
+    plan = make_plan("commenter", data, recipe="fluent", init=tmp_path / "both", overrides=asked)
+    assert plan.init.config.lang is None and not Fluent.row_reader(plan.config, "fast")(chinese[0])
+
+
 def test_a_special_tokens_name_in_an_article_stays_text(backbones):
     language = LanguageModel(CausalBackbone(name=backbones["Llama"]), CPU)
     assert language.end not in language.encode(["It said <|endoftext|> twice."])[0]

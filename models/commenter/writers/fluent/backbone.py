@@ -43,6 +43,7 @@ class LanguageModel:
         )
         self.model: Any = model.to(device)
         self.device, self._dtype = device, model.dtype
+        self._kept: torch.dtype | None = None
         self.outputs: Tensor = model.get_output_embeddings().weight
         self.end: int = self.tokenizer.eos_token_id
         self.start: int = self.tokenizer.bos_token_id or self.end
@@ -71,10 +72,13 @@ class LanguageModel:
     def embed(self, ids: Tensor) -> Tensor:
         return self.model.get_input_embeddings()(ids).to(self._dtype)
 
+    def tree(self, trunks: int, capacity: int) -> branches.Branches:
+        return branches.Branches(self.model.base_model, trunks, capacity, self.device, self._kept)
+
     def _pack(self, adapter: Adapter) -> None:
         pack_linears(self.layers, RotatedLinear, adapter.updates(self.layers))
         if can_pack(self.device):
-            self._dtype = torch.float32
+            self._dtype, self._kept = torch.float32, torch.float16
             for weight in self.model.parameters():  # copies, so that the file is let go
                 table = weight.dim() > 1  # of tokens: it is large, and keeps its type
                 weight.data = weight.clone() if table else weight.to(self._dtype, copy=True)
@@ -93,7 +97,7 @@ class LanguageModel:
         with torch.autocast(self.device.type, enabled=False):
             stock = self.model(ids[None], use_cache=False).logits[0, 1:].float()
             self.model.set_attn_implementation(branches.ATTENTION)
-            tree = branches.Branches(self.model.base_model, 1, 1 + 2 * steps, self.device)
+            tree = self.tree(1, 1 + 2 * steps)
             own = ids.new_tensor([branches.TRUNK] + [0] * steps + [1] * steps)
             states = tree.extend(self.embed(torch.cat([ids, ids[1:]])), torch.zeros_like(own), own)
             ours = (states[-steps:] @ self.outputs.T).float()

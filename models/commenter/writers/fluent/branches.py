@@ -20,10 +20,20 @@ TRUNK, _EMPTY = -1, -2
 
 
 class Branches:
-    """The keys and values of some trunks. `capacity` is the most tokens that one will have."""
+    """The keys and values of some trunks. `capacity` is the most tokens that one will have.
 
-    def __init__(self, model: nn.Module, trunks: int, capacity: int, device: torch.device) -> None:
-        self._model = model
+    For prediction on a CPU, they may be `kept` in a smaller type than the model's.
+    """
+
+    def __init__(
+        self,
+        model: nn.Module,
+        trunks: int,
+        capacity: int,
+        device: torch.device,
+        kept: torch.dtype | None = None,
+    ) -> None:
+        self._model, self._kept = model, kept
         self._branches = torch.full((trunks, capacity), _EMPTY, device=device)
         self._cache: dict[int, tuple[Tensor, Tensor]] = {}
 
@@ -66,17 +76,18 @@ class Branches:
         group = query.shape[1] // shared
         if layer not in self._cache:
             shape = (len(self._branches), shared, self._branches.shape[1], key.shape[2])
-            self._cache[layer] = (value.new_zeros(shape), value.new_zeros(shape))
+            blank = value.new_zeros(shape, dtype=self._kept)
+            self._cache[layer] = blank, blank.clone()
         keys, values = self._cache[layer]
         if torch.is_grad_enabled():  # the backward pass needs them as they were
             keys, values = self._cache[layer] = keys.clone(), values.clone()
         keys[grid.owners, :, self._columns] = key.to(keys.dtype)
-        values[grid.owners, :, self._columns] = value
+        values[grid.owners, :, self._columns] = value.to(keys.dtype)
         if self._bias is None:
             mask = self._mask.repeat_interleave(group, 1)[:, None]
             self._bias = value.new_zeros(mask.shape).masked_fill_(~mask, -torch.inf)
         # Heads that share a key become more queries of it, so the keys are never repeated.
-        queries = grid.spread(query.to(keys.dtype).unflatten(1, (shared, group)))
+        queries = grid.spread(query.to(value.dtype).unflatten(1, (shared, group)))
         queries = queries.transpose(1, 2).flatten(2, 3)
         attend = partial(functional.scaled_dot_product_attention, scale=scale)
         if torch.is_grad_enabled() or not queries.is_cpu:
@@ -86,7 +97,7 @@ class Branches:
             states = torch.empty_like(queries)
             for trunk, count, width in self._sizes.tolist():
                 own, rows = slice(trunk, trunk + 1), count * group
-                seen = keys[own, :, :width], values[own, :, :width]
+                seen = (part[own, :, :width].to(value.dtype) for part in (keys, values))
                 bias = self._bias[own, :, :rows, :width]
                 states[own, :, :rows] = attend(queries[own, :, :rows], *seen, bias)
         return grid.gather(states.unflatten(2, (-1, group)).transpose(1, 2)).flatten(1, 2)

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from newsprism.models.commenter.planner.story import Story
 from newsprism.models.commenter.writers.fluent.backbone import LanguageModel
-from newsprism.models.commenter.writers.fluent.branches import Branches
 from newsprism.models.commenter.writers.fluent.config import Template
 from newsprism.models.text.script import simplified
 
@@ -58,8 +57,7 @@ class Prefill:
         for article, ids in zip(self.articles.tolist(), briefs, strict=True):
             self.tokens[article].update(ids)
 
-        longest = max(map(len, openings))
-        self.branches = Branches(language.model.base_model, len(prompts), longest, device)
+        self.branches = language.tree(len(prompts), max(map(len, openings)))
         self.branches.extend(language.embed(flat(openings, device)), owners(openings, device))
         self.branches.fork(self.articles, max(map(len, briefs)) + room)
         vectors, trunks = language.embed(flat(briefs, device)), owners(briefs, device)

@@ -15,7 +15,7 @@ from newsprism.models.commenter.writers.fluent.shortlist import TokenShortlist
 from newsprism.models.commenter.writers.fluent.signs import signs
 from newsprism.models.devices import in_batches
 
-_BATCH_DRAFTS = 96  # enough that reading the weights is a small part of each step
+_BATCH_DRAFTS = 48  # reading the weights is then a small part of a step, and the keys are 0.5 GB
 
 
 class FluentWriter(Writer):
