@@ -31,3 +31,22 @@ def write_backbone(folder, family="Llama", **settings):
     config = getattr(transformers, f"{family}Config")(**sizes, **settings)
     transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     return str(folder)
+
+
+def write_encoder(folder):
+    special = {"pad_token": "<pad>", "unk_token": "<unk>", "cls_token": "<s>", "sep_token": "</s>"}
+    tokenizer = Tokenizer(models.Unigram())
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    trainer = trainers.UnigramTrainer(
+        vocab_size=200, special_tokens=[*special.values()], unk_token="<unk>", show_progress=False
+    )
+    tokenizer.train_from_iterator(
+        [s.format(t) for s in SENTENCES.values() for t in THINGS], trainer
+    )
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special).save_pretrained(
+        folder
+    )
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    config = transformers.BertConfig(vocab_size=200, num_hidden_layers=3, **sizes)
+    transformers.BertModel(config).save_pretrained(folder)
+    return str(folder)

@@ -11,7 +11,6 @@ import torch
 import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from torch.testing import assert_close
 
 from benchmarks.plain import plain_profiler
@@ -25,6 +24,7 @@ from newsprism.models.profiler.features import CACHE_VARIABLE, BackboneFeatures,
 from newsprism.models.profiler.model import Profiler
 from newsprism.runtime import storage
 from newsprism.runtime.training.plan import make_plan
+from tests.backbones import write_encoder
 from tests.fiction import (
     SENTENCES,
     THINGS,
@@ -38,23 +38,7 @@ from tests.fiction import (
 
 @pytest.fixture(scope="module")
 def pretrained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pretrained")
-    special = {"pad_token": "<pad>", "unk_token": "<unk>", "cls_token": "<s>", "sep_token": "</s>"}
-    tokenizer = Tokenizer(models.Unigram())
-    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    trainer = trainers.UnigramTrainer(
-        vocab_size=200, special_tokens=[*special.values()], unk_token="<unk>", show_progress=False
-    )
-    tokenizer.train_from_iterator(
-        [s.format(t) for s in SENTENCES.values() for t in THINGS], trainer
-    )
-    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special).save_pretrained(
-        folder
-    )
-    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
-    config = transformers.BertConfig(vocab_size=200, num_hidden_layers=3, **sizes)
-    transformers.BertModel(config).save_pretrained(folder)
-    return str(folder)
+    return write_encoder(tmp_path_factory.mktemp("pretrained"))
 
 
 def test_a_backbone_stays_out_of_the_model_folder(pretrained, tmp_path):
@@ -163,6 +147,17 @@ def test_an_encoder_decoders_encoder_is_a_backbone(pretrained, tmp_path):
     encoder = BackboneFeatures(model.config.backbone).pretrained(ids.device)[0]
     ours, theirs = encoder(ids), original.encoder(ids)
     assert_close(ours.last_hidden_state, theirs.last_hidden_state)
+    assert model.metrics(fit(model, articles, 30).tally(articles))["micro_f1"] > 80
+
+
+def test_modernbert_is_a_backbone(pretrained, tmp_path):
+    transformers.AutoTokenizer.from_pretrained(pretrained).save_pretrained(tmp_path)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    special = {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
+    config = transformers.ModernBertConfig(vocab_size=200, num_hidden_layers=2, **sizes, **special)
+    transformers.ModernBertForMaskedLM(config).save_pretrained(tmp_path)
+    backbone = {"name": str(tmp_path), "layers": 2}
+    model, articles = tiny_profiler(8, backbone=backbone, word_encoder="none")
     assert model.metrics(fit(model, articles, 30).tally(articles))["micro_f1"] > 80
 
 

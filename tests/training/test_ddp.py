@@ -9,6 +9,7 @@ from torch.testing import assert_close
 
 from newsprism.runtime.training.learner import Learner
 from newsprism.runtime.training.recipe import Schedule
+from tests.backbones import write_encoder
 from tests.fiction import mean_loss, tiny_commenter, tiny_profiler
 
 CPU = torch.device("cpu")
@@ -36,6 +37,8 @@ def ranks(ray_address, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("ranks")
     models = {kind: build() for kind, build in BUILDERS.items()}
+    backbone = {"name": write_encoder(tmp_path_factory.mktemp("encoder")), "layers": 2}
+    models["tuned"] = tiny_profiler(backbone=backbone, tuning={"layers": 2, "dropout": 0})
 
     def worker():
         rank, found = get_context().get_world_rank(), {}
@@ -64,7 +67,7 @@ def ranks(ray_address, tmp_path_factory):
     return models, [torch.load(folder / f"{rank}.pt") for rank in range(2)]
 
 
-@pytest.mark.parametrize("kind", BUILDERS)
+@pytest.mark.parametrize("kind", [*BUILDERS, "tuned"])
 @pytest.mark.parametrize(("case", "first"), [("uneven", 0), ("idle", 1)])
 def test_two_workers_gradient_matches_one_workers(ranks, kind, case, first):
     models, found = ranks
@@ -78,7 +81,7 @@ def test_two_workers_gradient_matches_one_workers(ranks, kind, case, first):
         assert first or rank[kind, "loss"] == pytest.approx(loss.item(), rel=1e-5)
 
 
-@pytest.mark.parametrize("kind", BUILDERS)
+@pytest.mark.parametrize("kind", [*BUILDERS, "tuned"])
 def test_ranks_end_with_equal_weights(ranks, kind):
     models, (first, second) = ranks
     assert_close(first[kind, "weights"], second[kind, "weights"], atol=0, rtol=0)
