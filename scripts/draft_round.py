@@ -78,7 +78,7 @@ def sheet(articles: Path, folder: Path, commenter: str = "", device: str = "cpu"
 def answered(brief: Row, marks: list[str], written: str) -> Iterator[Row]:
     """`marks` has each draft's verdict or, where there are none, the written comment's topic."""
     aim, drafts = {name: brief[name] for name in ("offset", "topic")}, brief.get("drafts", [])
-    if len(marks) == len(drafts):
+    if len(marks) == len(drafts) and set(marks) <= _VERDICTS.keys():
         for mark, text in zip(marks, drafts, strict=True):
             yield aim | {"text": text, "verdict": _VERDICTS[mark]}
     if written:
