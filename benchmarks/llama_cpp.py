@@ -41,10 +41,8 @@ def main() -> None:
     analyzer = Analyzer()
     planner = analyzer.planners[given.lang]
     model = Fluent.load(catalog.locate_for("commenter", "fluent", given.lang))
-    writer, each = (
-        FluentWriter(model, planner.config.topics),
-        model.config.decoding.drafts_per_brief,
-    )
+    writer = FluentWriter(model, planner.config.topics)
+    each = writer.decoding.drafts_per_brief
     results = analyzer.profile(sized(given.corpus, given.lang, True)[: given.articles])
     plans = planner.plan(list(map(Story.of, results)), (), "")
     orders = [Order(plan.story, plan.take(writer.briefs(5))) for plan in plans]

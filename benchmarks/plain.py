@@ -65,7 +65,7 @@ class PlainFluent(FluentWriter):
         return [list(self._generate(order)) for order in orders]
 
     def _generate(self, order: Order) -> Iterator[Draft]:
-        language, decoding, prompt = self._language, self.model.config.decoding, self.prompt(order)
+        language, decoding, prompt = self._language, self.decoding, self.prompt(order)
         opening, *briefs = language.encode([prompt.opening, *prompt.briefs])
         for brief, ids in zip(order.briefs, briefs, strict=True):
             inputs = torch.tensor([language.opening + opening + ids], device=language.device)

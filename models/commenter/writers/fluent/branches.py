@@ -17,6 +17,7 @@ from newsprism.models.layers import Grid
 
 ATTENTION = "newsprism_branches"
 TRUNK, _EMPTY = -1, -2
+_CPU_TOKENS = 192  # at once, so that a layer's states stay in the cache
 
 
 class Branches:
@@ -50,6 +51,12 @@ class Branches:
         vectors: [tokens, width], in order within a branch; trunks: [tokens], rising.
         """
         branches = torch.full_like(trunks, TRUNK) if branches is None else branches
+        if torch.is_grad_enabled() or not vectors.is_cpu:
+            return self._read(vectors, trunks, branches)
+        parts = (each.split(_CPU_TOKENS) for each in (vectors, trunks, branches))
+        return torch.cat(list(map(self._read, *parts)))
+
+    def _read(self, vectors: Tensor, trunks: Tensor, branches: Tensor) -> Tensor:
         self._grid = grid = Grid(trunks, len(self._branches))
         self._columns = (self._branches != _EMPTY).sum(1)[trunks] + grid.slots
         self._branches[trunks, self._columns] = branches

@@ -1,6 +1,6 @@
 """The `fluent` commenter's settings."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -32,11 +32,16 @@ class Template(Config):
 class Sampling(Config):
     briefs_per_comment: float = Field(default=1.6, ge=1)
     drafts_per_brief: PositiveInt = 4
+    chinese_drafts_per_brief: PositiveInt | None = None  # if its text takes more tokens
     max_tokens: PositiveInt = 40
     temperature: PositiveFloat = 0.6
     top_k: PositiveInt = 10
     shortlist: PositiveInt | None = 8000  # only this many common tokens, and the article's
     article_token_bonus: NonNegativeFloat = 0.0  # in nats, for the prompt's rarer tokens
+
+    def for_language(self, lang: str) -> Self:
+        own = lang == "zh" and self.chinese_drafts_per_brief
+        return self.model_copy(update={"drafts_per_brief": own or self.drafts_per_brief})
 
 
 class Choice(Config):

@@ -19,14 +19,15 @@ _BATCH_DRAFTS = 48  # reading the weights is then a small part of a step, and th
 
 
 class FluentWriter(Writer):
-    """`topics` has the planner's, in the model's language."""
+    """`topics` has the planner's, in the language to write."""
 
     def __init__(self, model: Fluent, topics: Sequence[Topic]) -> None:
         self.model, self._topics = model.for_prediction(), topics
+        self.decoding = model.config.decoding.for_language(topics[0].lang)
         self.max_shared_pairs = model.config.choice.max_shared_pairs
 
     def briefs(self, count: int) -> int:
-        return math.ceil(count * self.model.config.decoding.briefs_per_comment)
+        return math.ceil(count * self.decoding.briefs_per_comment)
 
     def enough(self, count: int) -> int:
         return min(count, self.model.config.choice.redraft_below)
@@ -35,7 +36,7 @@ class FluentWriter(Writer):
         _ = self.model.language, self.model.common_tokens
 
     def write(self, orders: Sequence[Order], count: int, seed: int) -> list[list[Draft]]:
-        each = self.model.config.decoding.drafts_per_brief
+        each = self.decoding.drafts_per_brief
         with torch.inference_mode():  # no autocast: the backbone has its own precision
             drafted = in_batches(
                 self.draft, orders, lambda o: each * len(o.briefs), _BATCH_DRAFTS, self.model.device
@@ -49,7 +50,7 @@ class FluentWriter(Writer):
 
     def draft(self, orders: Sequence[Order]) -> list[list[Draft]]:
         """Every draft, with the critic's score. One that never ended has no text."""
-        model, language, decoding = self.model, self.model.language, self.model.config.decoding
+        model, language, decoding = self.model, self.model.language, self.decoding
         each, prompts = decoding.drafts_per_brief, list(map(self.prompt, orders))
         reading = Prefill(language, prompts, model.cues(prompts), each * decoding.max_tokens)
         shortlist = TokenShortlist(language, model.common_tokens, reading.tokens)
@@ -71,7 +72,7 @@ class FluentWriter(Writer):
 
     def _draws(self, orders: Sequence[Order]) -> Tensor:
         """From each brief's own seed, so that a draft does not depend on its batch."""
-        decoding = self.model.config.decoding
+        decoding = self.decoding
         shape = (decoding.drafts_per_brief, decoding.max_tokens)
         seeds = (brief.seed for order in orders for brief in order.briefs)
         draws = [torch.rand(shape, generator=torch.Generator().manual_seed(s)) for s in seeds]
