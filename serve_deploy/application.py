@@ -40,7 +40,8 @@ def bind(
     """`options` are Serve's, by deployment. With an `address`, the ingress listens there."""
 
     def deployment(name: str, code: type) -> serve.Deployment:
-        chosen = {**_SHARED, **_DEPLOYMENTS[name], **options.get(name, {})}
+        patience = {"graceful_shutdown_timeout_s": config.limits.timeout_s}
+        chosen = {**_SHARED, **patience, **_DEPLOYMENTS[name], **options.get(name, {})}
         return serve.deployment(code, name=name, **chosen)
 
     settings = config.settings

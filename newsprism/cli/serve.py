@@ -10,7 +10,6 @@ from typer import Option
 from newsprism.cli import options
 from newsprism.models.errors import UsageError
 from newsprism.models.settings import Settings
-from newsprism.runtime.cluster import cores
 from newsprism.serve_deploy.quota.keys import open_store
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -31,7 +30,7 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free port.")] = 8000,
     keys: Annotated[bool, Option(help="Require a key, and hold it to its quota.")] = True,
     workers: Annotated[
-        int | None, _scale("Most replicas of each model; by default, one for each core.", 1)
+        int | None, _scale("Most replicas of a model; by default the cores, memory allowing.", 1)
     ] = None,
     gpus_per_worker: Annotated[float, _scale("GPUs for each model replica.", 0)] = 0,
     ingress_replicas: Annotated[int, _scale("Replicas of the HTTP application.", 1)] = 1,
@@ -46,6 +45,7 @@ def serve(
     from pydantic import ValidationError
 
     from newsprism.runtime.model_folders import require_backbones
+    from newsprism.runtime.scoring.loading import Models
     from newsprism.serve_deploy.config import Batching, Limits, ServeConfig
     from newsprism.serve_deploy.local import Scale, serving
 
@@ -65,7 +65,8 @@ def serve(
     config = ServeConfig(settings=settings, limits=limits, require_keys=keys)
     if gpus_per_worker:
         config = config.model_copy(update={"commenter_batch": Batching(max_articles=8)})
-    scale = Scale(workers or cores(), gpus_per_worker, ingress_replicas, idle_seconds)
+    workers = workers or Models.from_settings(settings).local_workers()
+    scale = Scale(workers, gpus_per_worker, ingress_replicas, idle_seconds)
     advice = _key_advice() if keys else "No key is needed: anyone who can connect has no quota."
 
     with suppress(KeyboardInterrupt):

@@ -8,18 +8,15 @@ from typing import Any, Protocol
 
 from newsprism.models.errors import UsageError
 from newsprism.ray_jobs.score.source import Context, Share
-from newsprism.runtime.cluster import cores, memory_bytes
 from newsprism.runtime.scoring.ledger import Pulse
-from newsprism.runtime.scoring.loading import Models
+from newsprism.runtime.scoring.loading import LARGE_SECONDS, Models
 from newsprism.runtime.scoring.progress import Progress
 from newsprism.runtime.scoring.request import WorkerLimits
 
 ROW_BYTES = 4 << 10  # a usual article
 _CALLS_PER_ACTOR = 256
 _CALL_SECONDS = 0.5  # an endpoint's answer, if it is quick
-_LARGE_SECONDS = 0.1  # a model that is slower than this has a pretrained backbone
 _GPU_SPEEDUP = 8
-_DRIVER_BYTES, _SMALL_WORKER_BYTES, _LARGE_WORKER_BYTES = 1 << 30, 700 << 20, 3500 << 20
 
 
 @dataclass(frozen=True)
@@ -129,7 +126,7 @@ class Cluster:
         slowest = max(seconds, key=seconds.__getitem__)
         waits = "comment" in stages and models.settings.calls_endpoint
         own = [task for task in stages if not (waits and task == "comment")]
-        on_gpu = [task for task in own if task == slowest or seconds[task] > _LARGE_SECONDS]
+        on_gpu = [task for task in own if task == slowest or seconds[task] > LARGE_SECONDS]
         cost = seconds[slowest] / (_GPU_SPEEDUP if self.gpus_per_worker else 1)
         fewest = min(math.ceil(limits.block_seconds / 16 / cost), limits.block_rows)
         most = math.ceil(min(workers[1] or 1 << 16, max(text_bytes, 1) / 1024 / fewest))
@@ -154,11 +151,4 @@ class Cluster:
         return Layout(pools, max(fewest, int(rows)), least)
 
     def on_this_machine(self, models: Models) -> "Cluster":
-        """By default a worker for each core, as far as the CPU and memory limits allow."""
-        large = sum(
-            models.seconds[task] > _LARGE_SECONDS for task in {"profile", *models.settings.tasks}
-        )
-        fitting = (memory_bytes() - _DRIVER_BYTES) // (
-            large * _LARGE_WORKER_BYTES or _SMALL_WORKER_BYTES
-        )
-        return replace(self, workers=self.workers or max(1, min(cores(), fitting)))
+        return replace(self, workers=self.workers or models.local_workers())

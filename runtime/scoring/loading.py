@@ -11,6 +11,7 @@ from newsprism.models import catalog
 from newsprism.models.article import ROLES, Article, Result, Sentence
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.models.settings import LLM, Settings
+from newsprism.runtime.cluster import cores, memory_bytes
 from newsprism.runtime.model_folders import localize, require_backbones
 from newsprism.runtime.process import collect_seldom, settle, use_threads
 
@@ -19,7 +20,8 @@ _CANARIES = {"en": "The ferry is back in service.", "zh": "渡轮今天恢复运
 # About the seconds that an article takes on one core, without a pretrained backbone and with one.
 _SECONDS = {"profiler": (0.002, 0.6), "commenter": (0.03, 9.0)}
 _LLM_SECONDS, _ENDPOINT_SECONDS = 20.0, 0.002
-_CANARY_SECONDS = 2  # a slower model is tried on them only once a row has failed
+LARGE_SECONDS = 0.1  # a model that is slower than this has a pretrained backbone
+_DRIVER_BYTES, _SMALL_WORKER_BYTES, _LARGE_WORKER_BYTES = 1 << 30, 700 << 20, 3500 << 20
 
 
 class Analyzes(Protocol):
@@ -27,7 +29,7 @@ class Analyzes(Protocol):
 
     def load(self, task: str) -> None: ...
     def profile(self, articles: Iterable[Article]) -> list[Result]: ...
-    def comment(self, results: Sequence[Result]) -> list[Result]: ...
+    def comment(self, results: Sequence[Result], comments: int | None = None) -> list[Result]: ...
     def keep_earlier(self, new: Result, old: Result) -> Result: ...
     def take_usage(self) -> Counter[str]: ...
     def estimate_usage(self, results: Sequence[Result]) -> Counter[str]: ...
@@ -76,6 +78,14 @@ class Models:
         by_task = {"profile": seconds["profiler"], "comment": seconds.get("commenter", llm)}
         return cls(replace(settings, **paths), catalog.model_ids(local), chosen, by_task)
 
+    def local_workers(self) -> int:
+        """One for each core, as far as this machine's CPU and memory limits allow."""
+        large = sum(
+            self.seconds[task] > LARGE_SECONDS for task in {"profile", *self.settings.tasks}
+        )
+        each = large * _LARGE_WORKER_BYTES or _SMALL_WORKER_BYTES
+        return max(1, min(cores(), (memory_bytes() - _DRIVER_BYTES) // each))
+
     def require(self) -> None:
         """Fail on the driver if a commenter's backbone is missing. It may load torch."""
         if "comment" in self.settings.tasks:
@@ -88,8 +98,7 @@ class Models:
             analyzer = self.build(self.settings, device)
             for task in tasks or dict.fromkeys(("profile", *self.settings.tasks)):
                 analyzer.load(task)
-                if self.seconds.get(task, 0) < _CANARY_SECONDS:
-                    self.try_canaries(analyzer, task)
+                self.try_canaries(analyzer, task)
         except Exception as error:
             kind = UsageError if isinstance(error, UsageError) else NewsprismError
             cause = error if isinstance(error, NewsprismError) else repr(error)
@@ -110,4 +119,4 @@ class Models:
             elif not self.settings.calls_endpoint:
                 odds = [1 / len(ROLES)] * len(ROLES)
                 lead = Sentence(text, 0, len(text), ROLES[0], odds[0], odds, False, 0)
-                analyzer.comment([Result("canary", lang, "", sentences=[lead])])
+                analyzer.comment([Result("canary", lang, "", sentences=[lead])], comments=1)

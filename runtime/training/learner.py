@@ -91,7 +91,7 @@ class Learner:
             average.lerp_(self._trained[name].detach(), 1 - decay)
 
     def snapshot(self) -> Trainable[Any]:
-        """The model as its folder would hold it: averaged, and rounded to half precision."""
+        """The model to validate and save: averaged, and rounded to half precision."""
         snapshot = copy.copy(self.model)
         snapshot._modules = {"network": copy.deepcopy(self.model.network)}
         rounded = {name: average.half() for name, average in self._average.items()}

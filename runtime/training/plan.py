@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from newsprism.models import catalog
-from newsprism.models.article import LANGUAGES, content_digest
+from newsprism.models.article import content_digest
 from newsprism.models.commenter.planner.model import Planner
 from newsprism.models.commenter.writers.fast.model import Fast
 from newsprism.models.commenter.writers.fluent.backbone import LanguageModel
@@ -90,6 +90,9 @@ def make_plan(
     if not (data or lesson):
         raise UsageError("give labelled --data, or for a profiler --unlabelled articles.")
     model_type, overrides = MODEL_TYPES[kind], overrides or {}
+    if (kind, recipe) == ("commenter", "fast") and init:
+        folders = catalog.locate(kind, local_folder(init))
+        recipe = "fluent" if all(catalog.backbone(each, kind) for each in folders) else recipe
     chosen = load_recipe(kind, recipe, overrides)
     find = partial(find_parts, judged=kind == "commenter")
     train = [part for place in data for part in find(place, "train", whole=True)]
@@ -135,17 +138,17 @@ def make_plan(
         model_type, settings = Fluent, chosen.model  # it learns every language of its data
     config = start.config if start else validated(model_type.config_type, settings, "model.")
     if isinstance(config, FluentConfig) and (lang := chosen.model.get("lang")):
-        config = config.model_copy(update={"lang": lang})  # a model of both reads only these rows
+        # A model of both languages keeps them, and reads only these rows.
+        config = validated(FluentConfig, config.model_dump() | {"lang": lang}, "model.")
     reader_ids = []
     if isinstance(config, FluentConfig) and not start:
         # One that is unfit is refused now.
         LanguageModel(config.backbone, torch.device("cpu"), dtype="auto")
     if kind in ("commenter", "planner"):
-        read = [lang] if (lang := config.model_dump()["lang"]) else LANGUAGES
-        locate = partial(catalog.locate_for, "profiler", local_folder(profiler))
-        for labeller in dict.fromkeys(map(locate, read)):
-            Profiler.load(labeller).warm_up()  # damage or a missing backbone shows now
-            reader_ids.append(catalog.model_id("profiler", str(labeller)))
+        lang = config.model_dump()["lang"] or found["lang"]
+        labeller = catalog.locate_for("profiler", local_folder(profiler), lang)
+        Profiler.load(labeller).warm_up()  # damage or a missing backbone shows now
+        reader_ids.append(catalog.model_id("profiler", local_folder(profiler)))
         reader_ids += [catalog.model_id("guard", Settings.guard)] * (kind == "commenter")
     names = list(dict.fromkeys(Path(place).name for place in data))
     return TrainingPlan(

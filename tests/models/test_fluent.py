@@ -152,7 +152,7 @@ def test_a_model_has_the_languages_of_its_data_and_keeps_them(backbones, tmp_pat
     english, chinese = commented_rows(1), [news(None, "zh") | {"comments": ["票价不该再涨了。"]}]
     config = FluentConfig(backbone={"name": backbones["Llama"]}, screening="rules")
     read = Fluent.row_reader(config, "fast")
-    made = [Fluent.create(config, [*read(english[0]), *more]) for more in ([], read(chinese[0]))]
+    made = [Fluent.create(config, read(english[0]) * n + read(chinese[0])) for n in (20, 1)]
     assert [model.config.lang for model in made] == ["en", None]
     made[1].save(tmp_path / "both", "both")
 

@@ -38,7 +38,7 @@ class Obedient(StandIn):
             result.warnings = [Notice("unsupported_language", "No model reads this.")]
         return result
 
-    def comment(self, results):
+    def comment(self, results, comments=None):
         for result in results:
             body = result.cleaned_body or ""
             script = json.loads(body if body.startswith("{") else article()["body"])

@@ -66,7 +66,7 @@ class StandIn:
             models={"profiler": self.models["profiler"], "commenter": None, "guard": None},
         )
 
-    def comment(self, results):
+    def comment(self, results, comments=None):
         if real := [result for result in results if result.id != "canary"]:
             self.before("comment", real)
         texts = {result.sentences[0].text for result in results}

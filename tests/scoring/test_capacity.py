@@ -7,9 +7,9 @@ import pytest
 
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.models.settings import TASKS, Settings
-from newsprism.ray_jobs.score import capacity
 from newsprism.ray_jobs.score.capacity import Cluster, Pool
 from newsprism.runtime import cluster
+from newsprism.runtime.scoring import loading
 from newsprism.runtime.scoring.request import WorkerLimits
 from tests.scoring.stand_ins import stand_in
 
@@ -50,8 +50,8 @@ def test_a_containers_limits_count(tmp_path, monkeypatch, own, files):
 
 
 def test_default_workers_fit_in_memory(monkeypatch):
-    monkeypatch.setattr(capacity, "cores", lambda: 64)
-    monkeypatch.setattr(capacity, "memory_bytes", lambda: 8 << 30)
+    monkeypatch.setattr(loading, "cores", lambda: 64)
+    monkeypatch.setattr(loading, "memory_bytes", lambda: 8 << 30)
     assert Cluster().on_this_machine(FLUENT).workers == 2
     assert Cluster(workers=9).on_this_machine(FLUENT).workers == 9
 

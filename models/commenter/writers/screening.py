@@ -20,10 +20,12 @@ Screening = Literal["rules", "comments", "articles"]
 
 class Screener:
     def __init__(self, profiler: str, lang: str | None, screening: Screening) -> None:
-        """`lang` is None for both."""
+        """`lang` is None for all that the profiler reads."""
+        read = {catalog.language(each, "profiler") for each in catalog.locate("profiler", profiler)}
+        languages = [lang] if lang else [own for own in LANGUAGES if {own, None} & read]
         self._labellers = {
             own: Profiler.load(catalog.locate_for("profiler", profiler, own)).for_prediction()
-            for own in ([lang] if lang else LANGUAGES)
+            for own in languages
         }
         self._policy = None
         if screening != "rules":

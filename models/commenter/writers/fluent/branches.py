@@ -17,7 +17,7 @@ from newsprism.models.layers import Grid
 
 ATTENTION = "newsprism_branches"
 TRUNK, _EMPTY = -1, -2
-_CPU_TOKENS = 192  # at once, so that a layer's states stay in the cache
+_CPU_TOKENS = 192  # about so many at once, so that a layer's states stay in the cache
 
 
 class Branches:
@@ -53,7 +53,9 @@ class Branches:
         branches = torch.full_like(trunks, TRUNK) if branches is None else branches
         if torch.is_grad_enabled() or not vectors.is_cpu:
             return self._read(vectors, trunks, branches)
-        parts = (each.split(_CPU_TOKENS) for each in (vectors, trunks, branches))
+        # Between trunks, so that none is read otherwise for having neighbours.
+        cuts = torch.searchsorted(trunks, trunks[::_CPU_TOKENS].contiguous()).unique()[1:]
+        parts = (each.tensor_split(cuts) for each in (vectors, trunks, branches))
         return torch.cat(list(map(self._read, *parts)))
 
     def _read(self, vectors: Tensor, trunks: Tensor, branches: Tensor) -> Tensor:

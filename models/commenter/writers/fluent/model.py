@@ -23,6 +23,7 @@ from newsprism.models.commenter.writers.trained import TrainedCommenter
 from newsprism.models.trainable import RowReader, Tally, Term
 
 _FRAME_TOKENS = 200
+_ONE_LANGUAGE = 0.9  # with more of the examples than this, it is the only one that was learned
 _NEW_DATA_WEIGHT = 4  # so that the words of a few new comments reach the shortlist
 
 
@@ -49,8 +50,10 @@ class Fluent(TrainedCommenter[Thread]):
         revision = hub.find_revision(config.backbone.name, config.backbone.revision)
         backbone = config.backbone.model_copy(update={"revision": revision})
         model = cls(config.model_copy(update={"backbone": backbone}), language.shapes)
-        if len(languages := model._count_tokens(language, examples, 1)) == 1:
-            model.config = model.config.model_copy(update={"lang": languages.pop()})
+        languages = model._count_tokens(language, examples, 1)
+        for lang, count in languages.items():
+            if count > _ONE_LANGUAGE * languages.total():
+                model.config = model.config.model_copy(update={"lang": lang})
         return model
 
     def adapt(self, examples: Iterable[Thread]) -> None:
@@ -141,11 +144,11 @@ class Fluent(TrainedCommenter[Thread]):
 
     def _count_tokens(
         self, language: LanguageModel, examples: Iterable[Thread], weight: int
-    ) -> set[str]:
+    ) -> Counter[str]:
         """Returns the examples' languages."""
-        counts, languages = Counter[int](), set()
+        counts, languages = Counter[int](), Counter[str]()
         for example in examples:
-            languages.add(example.lang)
+            languages[example.lang] += 1
             encoded = language.encode([f" {text}" for text in example.comments])
             for ids, verdict in zip(encoded, example.verdicts, strict=True):
                 counts.update(ids if verdict is not False else ())
