@@ -57,11 +57,14 @@ fast_commenter() {
     "${late[@]}" training.epochs=2 model.critic_weight=40
 }
 
-# The rounds are those of scripts/writer_data.py.
+# It learns from a small part of the written comments, which takes a core about an hour.
 fluent_commenter() {
-  recipe=fluent lang=en
-  stage "$weights/commenter-fluent/en" "" "$work/writer/en-1 $work/writer/en-2" \
-    training.{batch_size=2,average=0.95} model.decoding.{max_tokens=28,drafts_per_brief=5}
+  local written=$work/writer/written part=$work/writer/part
+  mkdir -p "$part"
+  head -215 "$written/train-0.jsonl" >"$part/train.jsonl"
+  head -8 "$written/validation.jsonl" >"$part/validation.jsonl"
+  train commenter --recipe fluent --name fluent --data "$part" \
+    --set=training.{precision=bfloat16,average=0.95} --output "$weights/commenter-fluent"
 }
 
 for step in ${@:-roles accurate-en accurate-zh fast guard planner en zh fluent}; do

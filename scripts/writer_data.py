@@ -3,7 +3,7 @@
 usage: python -m scripts.writer_data DATA FOLDER
 
 `written` has the comments of scripts/data/brief-guide.md, and those in the plain style of
-writing-guide.md. `judged` has the writer's own drafts, with their verdicts and corrections.
+writing-guide.md. `judged` has any of the writer's own drafts that scripts/draft_round.py collected.
 """
 
 import sys
@@ -16,6 +16,7 @@ from scripts import corpora
 from scripts.corpora import Row
 from scripts.planner_data import written
 
+_JUDGED = "judged-drafts.jsonl.xz"
 _FILES = 8  # so that as many tasks read them
 _VALIDATION_ROWS = 160
 
@@ -33,7 +34,7 @@ def merged(data: Path) -> Iterable[Row]:
 def judged(data: Path) -> Iterator[Row]:
     """Beside the draft that it mends, a correction shows the critic what was wrong. The threshold
     is fitted on the writer's own drafts alone."""
-    for row in written(data, "judged-drafts.jsonl.xz"):
+    for row in written(data, _JUDGED) if (corpora.MADE / _JUDGED).exists() else ():
         mended = row["model_comments"] if row["split"] == "train" else []
         yield row | {"accepted": [*row.get("accepted", ()), *mended], "model_comments": []}
 
