@@ -61,7 +61,7 @@ fast_commenter() {
 fluent_commenter() {
   local written=$work/writer/written part=$work/writer/part
   mkdir -p "$part"
-  head -215 "$written/train-0.jsonl" >"$part/train.jsonl"
+  head -147 "$written/train-0.jsonl" >"$part/train.jsonl"
   head -8 "$written/validation.jsonl" >"$part/validation.jsonl"
   train commenter --recipe fluent --name fluent --data "$part" \
     --set=training.{precision=bfloat16,average=0.95} --output "$weights/commenter-fluent"

@@ -47,7 +47,8 @@ def main(data: Path, folder: Path) -> None:
         held = min(_VALIDATION_ROWS, sum(row["split"] != "train" for row in rows))
         corpora.write(folder / name / "validation.jsonl", rows[:held])
         for at in range(_FILES):
-            corpora.write(folder / name / f"train-{at}.jsonl", rows[held + at :: _FILES])
+            own = (row for row in rows[held + at :: _FILES] if row["split"] == "train")
+            corpora.write(folder / name / f"train-{at}.jsonl", own)
 
 
 if __name__ == "__main__":
