@@ -57,14 +57,12 @@ fast_commenter() {
     "${late[@]}" training.epochs=2 model.critic_weight=40
 }
 
-# It learns from a small part of the written comments, which takes a core about an hour.
+# The rounds are those of scripts/writer_data.py.
 fluent_commenter() {
-  local written=$work/writer/written part=$work/writer/part
-  mkdir -p "$part"
-  head -147 "$written/train-0.jsonl" >"$part/train.jsonl"
-  head -8 "$written/validation.jsonl" >"$part/validation.jsonl"
-  train commenter --recipe fluent --name fluent --data "$part" \
-    --set=training.{precision=bfloat16,average=0.95} --output "$weights/commenter-fluent"
+  recipe=fluent lang=en
+  stage "$weights/commenter-fluent/en" "" "$work/writer/en-1 $work/writer/en-2" \
+    model.backbone.forced_start=true training.{batch_size=2,average=0.95} \
+    model.decoding.{max_tokens=28,drafts_per_brief=5}
 }
 
 for step in ${@:-roles accurate-en accurate-zh fast guard planner en zh fluent}; do

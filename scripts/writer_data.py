@@ -1,12 +1,15 @@
-"""Writes the training data of `fluent`: FOLDER/{written,judged}/{train-N,validation}.jsonl.
+"""Writes training data for `fluent`, in folders of FOLDER.
 
 usage: python -m scripts.writer_data DATA FOLDER
 
-`written` has the comments of scripts/data/brief-guide.md, and those in the plain style of
-writing-guide.md. `judged` has any of the writer's own drafts that scripts/draft_round.py collected.
+`LANG-ROUND` has the bundled writer's: in round 1 the comments of scripts/data/short-guide.md, and
+later a small writer's judged drafts. For the recipe `fluent-large`, `written` has the comments of
+brief-guide.md, and those in the plain style of writing-guide.md; and `judged` has any drafts that
+scripts/draft_round.py collected.
 """
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -19,6 +22,7 @@ from scripts.planner_data import written
 _JUDGED = "judged-drafts.jsonl.xz"
 _FILES = 8  # so that as many tasks read them
 _VALIDATION_ROWS = 160
+_UNJUDGED_ROWS = 40  # of a round without verdicts, where they only show the perplexity
 
 
 def merged(data: Path) -> Iterable[Row]:
@@ -31,16 +35,28 @@ def merged(data: Path) -> Iterable[Row]:
     return rows.values()
 
 
-def judged(data: Path) -> Iterator[Row]:
+def judged(data: Path, file: str) -> Iterator[Row]:
     """Beside the draft that it mends, a correction shows the critic what was wrong. The threshold
     is fitted on the writer's own drafts alone."""
-    for row in written(data, _JUDGED) if (corpora.MADE / _JUDGED).exists() else ():
-        mended = row["model_comments"] if row["split"] == "train" else []
-        yield row | {"accepted": [*row.get("accepted", ()), *mended], "model_comments": []}
+    for row in written(data, file) if (corpora.MADE / file).exists() else ():
+        if "rejected" in row:
+            mended = row["model_comments"] if row["split"] == "train" else []
+            row |= {"accepted": [*row.get("accepted", ()), *mended], "model_comments": []}
+        yield row
+
+
+def write_rounds(data: Path, folder: Path) -> None:
+    files = defaultdict(list)
+    for row in judged(data, "short-comments.jsonl.xz"):
+        files[row["lang"], row["round"], row["split"]].append(row)
+    for (lang, number, split), rows in files.items():
+        most = _UNJUDGED_ROWS if number < 2 and split == "validation" else None
+        corpora.write(folder / f"{lang}-{number}/{split}.jsonl", rows[:most])
 
 
 def main(data: Path, folder: Path) -> None:
-    for name, made in {"written": merged(data), "judged": judged(data)}.items():
+    write_rounds(data, folder)
+    for name, made in {"written": merged(data), "judged": judged(data, _JUDGED)}.items():
         rows = sorted(
             made, key=lambda row: (row["split"] == "train", content_digest(*row["sentences"]))
         )

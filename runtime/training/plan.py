@@ -111,6 +111,7 @@ def make_plan(
         found = model_type.settings_from_data(first)
     except UsageError as error:
         raise UsageError(f"{where}: {error}") from error
+    chosen = load_recipe(kind, recipe, overrides, merge(found, chosen.model).get("lang", ""))
     settings = merge(found, chosen.model)
     if own and recipe == "fast" and all(part.judged for part in train):
         epochs = min(_VERDICTS_SEEN // sum(part.file.size for part in train), _MOST_EPOCHS)

@@ -29,7 +29,6 @@ from newsprism.models.commenter.writers.fluent.model import Fluent
 from newsprism.models.commenter.writers.fluent.writer import FluentWriter
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.models.settings import Settings
-from newsprism.models.text.script import in_script, is_traditional
 from newsprism.runtime.training.card import model_card
 from newsprism.runtime.training.plan import make_plan
 from tests.backbones import BAD, GOOD, write_backbone
@@ -285,14 +284,11 @@ def test_the_critic_learns_to_rank_accepted_above_rejected_drafts(backbones):
 
 def test_the_bundled_model_writes_different_comments_about_its_article():
     try:
-        (analyzer := Analyzer(comments=3)).load("comment")
+        (analyzer := Analyzer()).load("comment")
     except UsageError:
         pytest.skip("needs the backbone: run `make backbone`")
-    chinese = news(None, "zh")
-    chinese |= {name: in_script(chinese[name], True) for name in ("title", "body")}
-    result, traditional = analyzer.analyze([news(None), chinese])
-    assert result.models["commenter"].startswith("fluent@") and result.models == traditional.models
-    assert is_traditional("".join(comment.text for comment in traditional.comments))
+    (result,) = analyzer.analyze([news(None)])
+    assert result.models["commenter"].startswith("fluent@")
     assert len({comment.text for comment in result.comments}) == len(result.comments) > 1
     for comment in result.comments:
         assert comment.evidence and comment.topic_words and comment.machine_generated

@@ -15,7 +15,7 @@ class CausalBackbone(Config):
 
     name: str
     revision: str | None = None
-    # As in format 1: a prompt opens with a start token even if the tokenizer gives it none.
+    # A prompt opens with a start token even if the tokenizer gives it none.
     # Granite 3.3 reads nothing well after one.
     forced_start: bool = False
 
