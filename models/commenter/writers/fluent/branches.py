@@ -106,7 +106,7 @@ class Branches:
             states = torch.empty_like(queries)
             for trunk, count, width in self._sizes.tolist():
                 own, rows = slice(trunk, trunk + 1), count * group
-                seen = (part[own, :, :width].to(value.dtype) for part in (keys, values))
+                seen = keys[own, :, :width].to(value), values[own, :, :width].to(value)
                 bias = self._bias[own, :, :rows, :width]
                 states[own, :, :rows] = attend(queries[own, :, :rows], *seen, bias)
         return grid.gather(states.unflatten(2, (-1, group)).transpose(1, 2)).flatten(1, 2)

@@ -44,7 +44,7 @@ class ThreadReader:
     def __init__(self, config: FluentConfig, profiler: str) -> None:
         self._config, self._screener = config, Screener(profiler, config.lang, config.screening)
         planners = map(Planner.load, catalog.locate("planner", Settings.planner))
-        self._planners = {planner.config.lang: planner for planner in planners}
+        self._planners: dict[str, Planner] = {each.config.lang: each for each in planners}
 
     def __call__(self, row: Mapping[str, Any]) -> list[Thread]:
         result = self._screener.article(row)

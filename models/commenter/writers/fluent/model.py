@@ -68,7 +68,7 @@ class Fluent(TrainedCommenter[Thread]):
         if config.shapes is None:
             raise bundle.damaged(folder / catalog.CONFIG_FILE, ValueError("it has no `shapes`"))
         model = cls(config, config.shapes)
-        weights = partial(migration.migrate_weights, folder, config.lang)
+        weights = partial(migration.migrate_weights, folder, str(config.lang))
         bundle.load_weights(folder, model.network, weights if old else dict)
         return model.eval()
 
