@@ -40,8 +40,7 @@ def bind(
     """`options` are Serve's, by deployment. With an `address`, the ingress listens there."""
 
     def deployment(name: str, code: type) -> serve.Deployment:
-        patience = {"graceful_shutdown_timeout_s": config.limits.timeout_s}
-        chosen = {**_SHARED, **patience, **_DEPLOYMENTS[name], **options.get(name, {})}
+        chosen = {**_SHARED, **_DEPLOYMENTS[name], **options.get(name, {})}
         return serve.deployment(code, name=name, **chosen)
 
     settings = config.settings
