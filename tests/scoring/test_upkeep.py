@@ -144,7 +144,7 @@ def test_comments_with_other_settings_replace_the_old_ones_in_format_1(local):
 def test_a_row_with_no_new_draft_keeps_the_comments_that_are_still_allowed(
     local, monkeypatch, withheld
 ):
-    def find_none(self, results):
+    def find_none(self, results, comments=None):
         return [replace(result, comments=[], withheld=withheld) for result in results]
 
     monkeypatch.setattr(LocalAnalyzer, "comment", find_none)
