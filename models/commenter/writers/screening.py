@@ -21,11 +21,13 @@ Screening = Literal["rules", "comments", "articles"]
 class Screener:
     def __init__(self, profiler: str, lang: str | None, screening: Screening) -> None:
         """`lang` is None for all that the profiler reads."""
-        read = {catalog.language(each, "profiler") for each in catalog.locate("profiler", profiler)}
-        languages = [lang] if lang else [own for own in LANGUAGES if {own, None} & read]
+        folders = catalog.locate("profiler", profiler)
+        folders = [catalog.locate_for("profiler", profiler, lang)] if lang else folders
         self._labellers = {
-            own: Profiler.load(catalog.locate_for("profiler", profiler, own)).for_prediction()
-            for own in languages
+            own: model
+            for model in (Profiler.load(folder).for_prediction() for folder in folders)
+            for own in ([lang] if lang else LANGUAGES)
+            if model.config.lang in (None, own)
         }
         self._policy = None
         if screening != "rules":
