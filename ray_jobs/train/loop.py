@@ -66,13 +66,15 @@ class _Worker:
         model = ray.get(assignment.model)
         self.model_type = type(model)
         self.seen, self.total = 0, assignment.examples * self.schedule.epochs
+        self.began = 0  # examples seen before this pass
         if checkpoint := ray.train.get_checkpoint():
             with checkpoint.as_directory() as folder:
                 # The saved weights belong with the saved vocabulary, not with one made anew.
                 model = self.model_type.load(Path(folder, MODEL_FOLDER))
                 self.learner = Learner(model, self.schedule, self.device)
                 self.learner.restore(Path(folder, _STATE_FILE))
-                self.seen = json.loads(Path(folder, _POSITION_FILE).read_text())["seen"]
+                position = json.loads(Path(folder, _POSITION_FILE).read_text())
+                self.seen, self.began = position["seen"], position["began"]
             self.tell(f"resuming after {self.epoch:.2f} of {self.schedule.epochs} epochs")
         else:
             self.learner = Learner(model, self.schedule, self.device)
@@ -87,15 +89,18 @@ class _Worker:
     def run(self) -> None:
         while self.seen < self.total:
             self.one_pass()
+            self.began = self.seen
             if self.seen > self.saved_seen:
                 self.end_epoch()
 
     def one_pass(self) -> None:
-        """Every worker takes every step, until no worker has data left."""
-        seed = hash((self.schedule.seed, self.rank, self.seen)) % 2**32
+        """Every worker takes every step, until no worker has data left. A resumed pass has the
+        order that it had, and skips what was learned."""
+        seed = hash((self.schedule.seed, self.rank, self.began)) % 2**32
         torch.manual_seed(seed)
         examples = decode(ray.train.get_dataset_shard("train"), self.model_type, seed)
         batches = self.learner.batches(examples, random.Random(seed))
+        self.learner.skip(batches, self.seen - self.began)
         while True:
             batch = next(batches, [])
             due = time.monotonic() - self.saved_at > 60 * self.schedule.checkpoint_minutes
@@ -130,7 +135,8 @@ class _Worker:
             if self.rank == 0:
                 model.save(Path(folder, MODEL_FOLDER), self.job.recipe.name)
                 self.learner.save(Path(folder, _STATE_FILE))
-                Path(folder, _POSITION_FILE).write_text(json.dumps({"seen": self.seen}))
+                position = {"seen": self.seen, "began": self.began}
+                Path(folder, _POSITION_FILE).write_text(json.dumps(position))
                 saved = ray.train.Checkpoint.from_directory(folder)
             ray.train.report(metrics, checkpoint=saved)
         self.saved_at, self.saved_seen = time.monotonic(), self.seen

@@ -52,6 +52,11 @@ class Learner:
             generator.shuffle(batches)
             yield from batches
 
+    def skip(self, batches: Iterator[list[Any]], examples: float) -> None:
+        """Pass over so many examples, counted over all workers. Every worker must call this."""
+        while examples > 0:
+            examples -= total_over_workers([len(next(batches, []))], self._device)[0] or examples
+
     def backward(self, examples: Sequence[Any], *, counted: bool = True) -> float:
         """Leave on every worker the gradient of the whole batch's loss, and return that loss.
 

@@ -1,6 +1,7 @@
 """Two gloo workers against one, for both models."""
 
 from contextlib import ExitStack
+from random import Random
 from unittest.mock import patch
 
 import pytest
@@ -123,3 +124,13 @@ def test_mixed_precision_gives_nearly_the_same_gradient(kind, precision):
             learner.update(0.5)
     exact, mixed = (torch.cat([g.flatten() for g in own.values()]) for own in (exact, mixed))
     assert torch.cosine_similarity(exact, mixed, 0) > 0.95
+
+
+def test_a_resumed_pass_goes_on_with_the_batches_that_it_had_not_taken():
+    model, examples = tiny_profiler()
+    learner = Learner(model, Schedule(batch_size=2), CPU)
+    whole = list(learner.batches(examples * 2, Random(1)))
+    resumed = learner.batches(examples * 2, Random(1))
+    learner.skip(resumed, sum(map(len, whole[:2])))
+    assert list(resumed) == whole[2:] != []
+    learner.skip(resumed, 5)  # past the end, as with another number of workers
