@@ -68,7 +68,8 @@ servers: install
 	       minio-server valkey-server minio-client kustomize docker-compose \
 	  || echo "could not install the tests' servers and tools" >&2
 
-# The tests run with no network. Without these downloads, those of the bundled `fluent` skip.
+# The tests run with no network. Without these downloads, those of `fluent` and a real LLM skip.
 backbone: install
 	@$(BIN)/python -c 'from newsprism.runtime import model_folders as f; f.require_backbones(f.Settings())' \
+	  && $(BIN)/hf download --quiet HuggingFaceTB/SmolLM2-360M-Instruct --exclude '*/*' >/dev/null \
 	  || echo "could not fetch the default models' backbones" >&2

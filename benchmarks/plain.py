@@ -6,8 +6,9 @@ from functools import cached_property, partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from newsprism.models.adapter import Adapter
 from newsprism.models.article import Result
 from newsprism.models.commenter.drafts import Draft, Order
 from newsprism.models.commenter.planner.model import Planner
@@ -20,8 +21,14 @@ from newsprism.models.commenter.writers.fluent.backbone import LanguageModel
 from newsprism.models.commenter.writers.fluent.writer import FluentWriter
 from newsprism.models.devices import steady_attention
 from newsprism.models.hub import load_pretrained
+from newsprism.models.packing import merge
 from newsprism.models.profiler.features import Features, layers_of
 from newsprism.models.profiler.model import Profiler
+
+
+def merge_adapter(adapter: Adapter, layers: nn.ModuleList) -> None:
+    for linear, update in adapter.updates(layers).items():
+        merge(linear, update)
 
 
 class PlainFast(FastWriter):
@@ -52,13 +59,13 @@ def _search(commenter: Fast, result: Result, slots: int, seed: int) -> Drafted:
 
 
 class PlainFluent(FluentWriter):
-    """transformers' `generate` on each brief, with the whole vocabulary and no critic."""
+    """transformers' `generate` on each brief, with no critic."""
 
     @cached_property
     def _language(self) -> LanguageModel:
         language = LanguageModel(self.model.config.backbone, self.model.device)
         language.model.set_attn_implementation("sdpa")
-        self.model.network.adapter.merge_into(language.layers)
+        merge_adapter(self.model.network.adapter, language.layers)
         return language
 
     def draft(self, orders: Sequence[Order]) -> list[list[Draft]]:
@@ -92,7 +99,7 @@ def plain_profiler(profiler: Profiler) -> Profiler:
     assert backbone and profiler.features
     model, _ = load_pretrained(backbone.name, backbone.revision, num_hidden_layers=backbone.layers)
     if profiler.network.adapter:
-        profiler.network.adapter.merge_into(layers_of(model))
+        merge_adapter(profiler.network.adapter, layers_of(model))
     plain: Any = copy.copy(profiler)
     plain.features = partial(_encode, profiler, model.to(profiler.device))
     return plain

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from newsprism.models.packing import Update, merge
+from newsprism.models.packing import Update
 
 _SCALE = 2.0
 
@@ -45,26 +45,19 @@ class Adapter(nn.Module):
         """For training: the backbone's own weights stay as they are."""
         with ExitStack() as hooks:
             for linear, (up, down) in self.updates(layers).items():
-                add = partial(self._add, down.to(linear.weight), up.to(linear.weight))
-                hooks.enter_context(linear.register_forward_hook(add))
+                hooks.enter_context(linear.register_forward_hook(partial(self._add, down, up)))
             yield
 
-    def merge_into(self, layers: nn.ModuleList) -> None:
-        """For prediction: the update then costs nothing."""
-        for linear, update in self.updates(layers).items():
-            merge(linear, update)
-
-    def updates(self, layers: nn.ModuleList) -> dict[nn.Linear, Update]:
+    def updates(self, layers: nn.ModuleList) -> dict[nn.Module, Update]:
         found = {}
         for name, downs, ups in zip(self._names, self.down, self.up, strict=True):
             for layer, down, up in zip(layers[-len(downs) :], downs, _SCALE * ups, strict=True):
-                linear = layer.get_submodule(name)
-                assert isinstance(linear, nn.Linear)
-                found[linear] = up, down
+                found[layer.get_submodule(name)] = up, down
         return found
 
     def _add(
         self, down: Tensor, up: Tensor, _: nn.Module, inputs: tuple[Tensor], output: Tensor
     ) -> Tensor:
-        narrow = functional.dropout(inputs[0] @ down.T, self._dropout, self.training)
-        return output + narrow @ up.T
+        narrow = inputs[0].reshape(-1, down.shape[1]) @ down.to(output).T
+        narrow = functional.dropout(narrow, self._dropout, self.training)
+        return output.reshape(-1, len(up)).addmm(narrow, up.to(output).T).view_as(output)

@@ -5,8 +5,9 @@ on another's.
 """
 
 import math
-from collections.abc import Mapping
-from functools import cache, reduce
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property, reduce
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,9 +15,10 @@ from torch import Tensor, nn
 _LEVELS, _ZERO = 127, 128
 _SAFE_LEVELS = 63  # for weights, so that AVX2's sums of two products fit 16 bits
 _BLOCK = 64
-_ROWS = 128  # of a weight, rounded together: they stay in the cache, and no float copy is made
+_ROWS = 32  # of a weight, rounded together: they stay in the cache, and no float copy is made
 
 Update = tuple[Tensor, Tensor]  # whose product is added to a weight
+_Map = Callable[[Tensor], Tensor]
 
 
 class Int8Linear(nn.Module):
@@ -25,19 +27,19 @@ class Int8Linear(nn.Module):
     weight = None  # T5 asks for it, to match its type
 
     def __init__(
-        self, linear: nn.Linear, update: Update | None, scratch: Tensor, levels: int = 0
+        self, weight: Tensor, bias: Tensor | None, update: Update | None, scratch: Tensor
     ) -> None:
         super().__init__()
-        rounded = scratch.resize_(linear.weight.shape)
+        rounded = scratch.resize_(weight.shape)
         steps = torch.empty(len(rounded), 1)
         for own in (slice(start, start + _ROWS) for start in range(0, len(rounded), _ROWS)):
-            rows = linear.weight[own].float()
+            rows = weight[own].float().contiguous()
             rows = self._spread(rows.addmm(update[0][own], update[1]) if update else rows)
-            steps[own] = _peaks(rows) / (levels or self._levels())
+            steps[own] = _peaks(rows) / self._levels()
             rounded[own] = (rows / steps[own]).round_()
         packed = torch.ops.onednn.qlinear_prepack(rounded, None)
         self._weights = packed, steps[:, 0], torch.zeros(len(rounded), dtype=torch.long)
-        self._bias = None if linear.bias is None else linear.bias.float()
+        self._bias = None if bias is None else bias.float()
 
     def _levels(self) -> int:
         return _SAFE_LEVELS
@@ -49,7 +51,7 @@ class Int8Linear(nn.Module):
         inputs = self._spread(inputs)
         steps = _peaks(inputs).div_(_LEVELS)
         # Unsigned, since oneDNN has only a very slow kernel for signed inputs.
-        levels = (inputs / steps).add_(_ZERO + 0.5).to(torch.int32).to(torch.uint8)
+        levels = (inputs / steps).add_(_ZERO + 0.5).to(torch.int16).to(torch.uint8)
         outputs = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, _ZERO, *self._weights, None, 1.0, 0, torch.float32, "none", [], ""
         ).mul_(steps)
@@ -69,6 +71,42 @@ class RotatedLinear(Int8Linear):
         return rotated.view(rows.shape)
 
 
+class BackwardLinear(RotatedLinear):
+    """A frozen map that gradients pass through, in int8 as well."""
+
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None, update: Update | None, scratch: Tensor
+    ) -> None:
+        super().__init__(weight, bias, update, scratch)
+        self._source = weight.detach(), scratch
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return _Frozen.apply(inputs, super().forward, lambda outputs: self._transposed(outputs))
+
+    @cached_property
+    def _transposed(self) -> RotatedLinear:
+        """Made on first use, since no gradient reaches the layers below an adapter."""
+        weight, scratch = self._source
+        return RotatedLinear(weight.T, None, None, scratch)
+
+
+class _Frozen(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, ahead: _Map, back: _Map) -> Tensor:
+        context.back = back
+        with torch.autocast("cpu", enabled=False):
+            return ahead(inputs.float())
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return context.back(gradients[0]), None, None
+
+
+class _FullRange(Int8Linear):
+    def _levels(self) -> int:
+        return _LEVELS
+
+
 def can_pack(device: torch.device) -> bool:
     """Not on a GPU, or on a CPU without AVX2, such as ARM's."""
     wide = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
@@ -76,28 +114,29 @@ def can_pack(device: torch.device) -> bool:
 
 
 @torch.no_grad()
+@torch.autocast("cpu", enabled=False)
 def pack_linears(
-    model: nn.Module, kind: type[Int8Linear], updates: Mapping[nn.Linear, Update] | None = None
+    model: nn.Module, kind: type[Int8Linear], updates: Mapping[nn.Module, Update] | None = None
 ) -> None:
-    """For prediction alone. Each map takes in its update and, if it can be, is rounded."""
+    """Each map takes in its update and, if it can be, is rounded."""
     scratch = torch.empty(0, dtype=torch.int8)  # one for each would leave the heap full of holes
     for path in [path for path, _ in model.named_modules()]:
         if isinstance(old := model.get_submodule(path), nn.Linear):
             update = (updates or {}).get(old)
             if can_pack(old.weight.device):
-                model.set_submodule(path, kind(old, update, scratch))
+                model.set_submodule(path, kind(old.weight, old.bias, update, scratch))
             elif update:
                 merge(old, update)
 
 
 @torch.no_grad()
-def merge(linear: nn.Linear, update: Update) -> None:
+def merge(linear: Any, update: Update) -> None:
     with torch.autocast(linear.weight.device.type, enabled=False):
         linear.weight.copy_(linear.weight + (update[0] @ update[1]).to(linear.weight.device))
 
 
 def _peaks(rows: Tensor) -> Tensor:
-    return rows.abs().amax(-1, keepdim=True).clamp_(min=1e-8)
+    return rows.amax(-1, keepdim=True).maximum(-rows.amin(-1, keepdim=True)).clamp_(min=1e-20)
 
 
 @cache
@@ -110,6 +149,5 @@ def _hadamard(size: int) -> Tensor:
 @cache
 def _sums_are_wide() -> bool:
     """As with VNNI: the largest products add up without saturating."""
-    linear = nn.utils.skip_init(nn.Linear, _BLOCK, _BLOCK, bias=False).requires_grad_(False)
-    ones = linear.weight.fill_(1)
-    return Int8Linear(linear, None, ones.to(torch.int8), _LEVELS)(ones).allclose(ones * _BLOCK)
+    ones = torch.ones(_BLOCK, _BLOCK)
+    return _FullRange(ones, None, None, ones.to(torch.int8))(ones).allclose(ones * _BLOCK)

@@ -26,7 +26,11 @@ from scripts import corpora
 from scripts.corpora import Row
 
 _BRIEFS, _BATCH = 5, 40
-_VERDICTS = {"u": "accepted", "n": "rejected", "x": "rejected"}
+_VERDICTS: dict[str, Row] = {
+    "u": {"verdict": "accepted"},
+    "n": {"verdict": "rejected", "near": True},
+    "x": {"verdict": "rejected"},
+}
 
 
 def permitted(analyzer: Analyzer, rows: list[Row]) -> Iterator[tuple[Row, Story]]:
@@ -80,7 +84,7 @@ def answered(brief: Row, marks: list[str], written: str) -> Iterator[Row]:
     aim, drafts = {name: brief[name] for name in ("offset", "topic")}, brief.get("drafts", [])
     if len(marks) == len(drafts) and set(marks) <= _VERDICTS.keys():
         for mark, text in zip(marks, drafts, strict=True):
-            yield aim | {"text": text, "verdict": _VERDICTS[mark]}
+            yield aim | {"text": text, **_VERDICTS[mark]}
     if written:
         yield aim | {"text": written} | ({} if drafts else {"topic": marks[0]})
 

@@ -33,6 +33,7 @@ def written(data: Path, file: str = "planned-comments.jsonl.xz") -> Iterator[Row
                     "topic_name": comment["topic"],
                     "evidence": [sum(end <= comment["offset"] for _, end in spans)],
                 }
+                | ({"near": True} if comment.get("near") else {})
             )
         yield made | _row(article, spans, []) | fields
 

@@ -57,12 +57,23 @@ fast_commenter() {
     "${late[@]}" training.epochs=2 model.critic_weight=40
 }
 
-# The rounds are those of scripts/writer_data.py.
+# written OUTPUT FIRST,LAST OPTION...: `fluent` learns so many rows of the written comments.
+written() {
+  local rows=$work/writer/written part=$work/writer/part-${2/,/-}
+  mkdir -p "$part"
+  sed -n "$2p" "$rows/train-0.jsonl" >"$part/train.jsonl"
+  head -8 "$rows/validation.jsonl" >"$part/validation.jsonl"
+  train commenter --recipe fluent --name fluent --data "$part" --output "$1" "${@:3}"
+}
+
+# A core learns about 200 articles an hour, so it gets a small part of those that are written.
 fluent_commenter() {
-  recipe=fluent lang=en
-  stage "$weights/commenter-fluent/en" "" "$work/writer/en-1 $work/writer/en-2" \
-    model.backbone.forced_start=true training.{batch_size=2,average=0.95} \
-    model.decoding.{max_tokens=28,drafts_per_brief=5}
+  written "$work/fluent-1" 1,147 --set=model.{int8_training=false,prompt_gradients=true} \
+    --set=training.{precision=bfloat16,average=0.95}
+  written "$work/fluent-2" 148,420 --init "$work/fluent-1" --set training.learning_rate=6e-4 \
+    --set=model.{int8_training=true,prompt_gradients=false}
+  train commenter --recipe critic --name fluent --init "$work/fluent-2" --data "$work/writer/judged" \
+    --set model.decoding.temperature=0.3 --output "$weights/commenter-fluent"
 }
 
 for step in ${@:-roles accurate-en accurate-zh fast guard planner en zh fluent}; do

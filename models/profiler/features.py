@@ -82,11 +82,10 @@ class BackboneFeatures:
             model, tokenizer = load_pretrained(
                 backbone.name, backbone.revision, num_hidden_layers=backbone.layers, dtype=dtype
             )
-            if self._merged:
-                self._merged.merge_into(layers_of(model))
             self._loaded[device] = model.to(device), tokenizer
             if self._int8:
-                pack_linears(model, Int8Linear)
+                updates = self._merged.updates(layers_of(model)) if self._merged else None
+                pack_linears(model, Int8Linear, updates)
         return self._loaded[device]
 
     def windows(

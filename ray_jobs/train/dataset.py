@@ -31,7 +31,8 @@ _NEEDS = {
     "profiler": "A profiler needs labelled sentences.",
     "commenter": (
         "A commenter needs comments in its own language, and may leave out those that are not "
-        "whole sentences, or that the guard would drop or withhold (see model.screening)."
+        "whole sentences, or that the guard would drop or withhold (see model.screening). "
+        "The recipe `critic` takes only `accepted` and `rejected`."
     ),
     "planner": "A planner needs articles in its own language, with comments.",
     "guard": (

@@ -18,10 +18,10 @@ from newsprism.runtime.process import collect_seldom, settle, use_threads
 # Models that fail on these are broken, and no user's row is to blame.
 _CANARIES = {"en": "The ferry is back in service.", "zh": "渡轮今天恢复运营。"}
 # About the seconds that an article takes on one core, without a pretrained backbone and with one.
-_SECONDS = {"profiler": (0.002, 0.6), "commenter": (0.03, 5.0)}
+_SECONDS = {"profiler": (0.002, 0.6), "commenter": (0.03, 9.0)}
 _LLM_SECONDS, _ENDPOINT_SECONDS = 20.0, 0.002
 LARGE_SECONDS = 0.1  # a model that is slower than this has a pretrained backbone
-_DRIVER_BYTES, _SMALL_WORKER_BYTES, _LARGE_WORKER_BYTES = 1 << 30, 700 << 20, 3500 << 20
+_DRIVER_BYTES, _SMALL_WORKER_BYTES, _LARGE_WORKER_BYTES = 1 << 30, 700 << 20, 4 << 30
 
 
 class Analyzes(Protocol):

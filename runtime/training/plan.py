@@ -102,7 +102,9 @@ def make_plan(
         for part in find(place, "validation", whole=bool(validation))
     ]
     own = train and all(part.judged or part.llm_except is not None for part in train)
-    if own and recipe in ("fast", "fluent"):
+    if chosen.model.get("critic_only"):
+        init = init or "fluent"
+    elif own and recipe in ("fast", "fluent"):
         init = init or recipe  # a night's comments are too few to learn a language from
     where, first = next(read_rows(train), ("", {}))
     if data and not where:
@@ -111,7 +113,6 @@ def make_plan(
         found = model_type.settings_from_data(first)
     except UsageError as error:
         raise UsageError(f"{where}: {error}") from error
-    chosen = load_recipe(kind, recipe, overrides, merge(found, chosen.model).get("lang", ""))
     settings = merge(found, chosen.model)
     if own and recipe == "fast" and all(part.judged for part in train):
         epochs = min(_VERDICTS_SEEN // sum(part.file.size for part in train), _MOST_EPOCHS)
@@ -131,7 +132,8 @@ def make_plan(
         if kind == "commenter" and catalog.backbone(folder, kind):
             model_type = Fluent
             changes = {name: value for name, value in changes.items() if name != "lang"}
-        elif kind == "commenter" and "backbone" in settings:
+            changes["critic_only"] = chosen.model.get("critic_only", False)
+        elif kind == "commenter" and settings.keys() & {"backbone", "critic_only"}:
             raise UsageError(f"the recipe {recipe} adapts a language model, and {init} is not one.")
         start = _load_changed(model_type, folder, changes)
         start_id = catalog.model_id(kind, str(folder))

@@ -39,11 +39,10 @@ class Recipe(Config):
     training: Schedule = Schedule()
 
 
-def load_recipe(kind: str, name: str, overrides: Mapping[str, Any], lang: str = "") -> Recipe:
-    """A bundled recipe or a file, with `overrides` laid over it. A bundled one may have a variant
-    for the language."""
+def load_recipe(kind: str, name: str, overrides: Mapping[str, Any]) -> Recipe:
+    """A bundled recipe or a file, with `overrides` laid over it."""
     bundled = {p.stem.removeprefix(f"{kind}-"): str(p) for p in _BUNDLED.glob(f"{kind}-*.toml")}
-    location = bundled.get(f"{name}-{lang}") or bundled.get(name, name)
+    location = bundled.get(name, name)
     if storage.stat(location) is None:
         names = ", ".join(sorted(bundled))
         raise UsageError(f"no recipe {name!r}: name a TOML file or one of {names}.")

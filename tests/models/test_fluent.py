@@ -13,7 +13,7 @@ import transformers
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
-from benchmarks.plain import PlainFluent
+from benchmarks.plain import PlainFluent, merge_adapter
 from newsprism import Analyzer
 from newsprism.cli.main import main
 from newsprism.models import catalog
@@ -25,10 +25,12 @@ from newsprism.models.commenter.writers.fluent.backbone import LanguageModel
 from newsprism.models.commenter.writers.fluent.branches import Branches
 from newsprism.models.commenter.writers.fluent.calibration import fit_threshold, tally_scores
 from newsprism.models.commenter.writers.fluent.config import CausalBackbone, Choice, FluentConfig
-from newsprism.models.commenter.writers.fluent.model import Fluent
+from newsprism.models.commenter.writers.fluent.loss import read_comments
+from newsprism.models.commenter.writers.fluent.model import Fluent, scores
 from newsprism.models.commenter.writers.fluent.writer import FluentWriter
 from newsprism.models.errors import NewsprismError, UsageError
 from newsprism.models.settings import Settings
+from newsprism.models.text.script import in_script, is_traditional
 from newsprism.runtime.training.card import model_card
 from newsprism.runtime.training.plan import make_plan
 from tests.backbones import BAD, GOOD, write_backbone
@@ -43,7 +45,7 @@ from tests.fiction import (
 )
 
 CPU = torch.device("cpu")
-GREEDY = {"top_k": 1, "shortlist": None, "max_tokens": 12}
+GREEDY = {"top_k": 1, "max_tokens": 12}
 FAMILIES = ["Llama", "Qwen2", "Granite"]
 TOPICS = list_topics(Settings(), "en")
 
@@ -80,7 +82,7 @@ def trained(backbones, tmp_path_factory):
         torch.manual_seed(0)
         model, examples = tiny_fluent(backbone, commented_rows(4))
         folder = tmp_path_factory.mktemp("fluent")
-        fit(model, examples, 40).save(folder, "mine")
+        fit(model, examples, 60).save(folder, "mine")
         found[family] = folder, examples
     return found
 
@@ -122,8 +124,7 @@ def test_each_branch_gets_the_stock_models_logits_on_its_trunk_and_itself(backbo
     states = tree.extend(language.embed(ids([30, 31, 33])), ids([0, 0, 2]), ids([0, 1, 3]))
     wholes = [[0, 9, 8, 7, 11, 20, 30], [0, 9, 8, 7, 11, 21, 31], [0, 5, 14, 23, 33]]
     expected = torch.stack([stock(ids([whole])).logits[0, -1] for whole in wholes])
-    assert_close(states @ language.outputs.T * language.logit_scale, expected, atol=1e-4, rtol=1e-4)
-    assert language.logit_scale == (0.25 if family == "Granite" else 1)
+    assert_close(language.log_chances(states[0]), expected.log_softmax(1), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -145,7 +146,10 @@ def test_a_prompt_opens_with_a_start_token_only_if_its_tokenizer_adds_one(backbo
     language = LanguageModel(backbone, CPU)
     assert language.opening + language.encode(["Ferry"])[0] == language.tokenizer("Ferry").input_ids
     forced = LanguageModel(backbone.model_copy(update={"forced_start": True}), CPU)
-    assert (language.opening, forced.opening) == ([], [language.start])
+    assert (language.opening, forced.opening) == (
+        [],
+        [language.tokenizer.bos_token_id or language.end],
+    )
 
 
 def test_a_model_has_the_languages_of_its_data_and_keeps_them(backbones, tmp_path):
@@ -172,7 +176,7 @@ def test_a_special_tokens_name_in_an_article_stays_text(backbones):
 @torch.no_grad()
 def test_a_merged_adapter_equals_its_hooks(trained, family):
     hooked, merged, packed = (Fluent.load(trained[family][0]) for _ in range(3))
-    merged.network.adapter.merge_into(merged.language.layers)
+    merge_adapter(merged.network.adapter, merged.language.layers)
 
     def logits(model):
         model.language.model.set_attn_implementation("sdpa")
@@ -191,7 +195,7 @@ def test_a_merged_adapter_equals_its_hooks(trained, family):
 @torch.inference_mode()
 def test_greedy_drafts_equal_those_of_transformers_generate(trained, stories, family, monkeypatch):
     # int8 may break a near tie the other way.
-    monkeypatch.setattr("newsprism.models.packing.can_pack", lambda _: False)
+    monkeypatch.setattr("torch.backends.mkldnn.is_available", lambda: False)
     ours, plain = (writer(trained[family][0], kind) for kind in (FluentWriter, PlainFluent))
     drafted = texts(ours.draft(orders(stories)))
     assert any(map(any, drafted)) and drafted == texts(plain.draft(orders(stories)))
@@ -199,7 +203,7 @@ def test_greedy_drafts_equal_those_of_transformers_generate(trained, stories, fa
 
 @torch.inference_mode()
 def test_sampled_drafts_depend_on_the_seed_and_not_on_batch_neighbours(trained, stories):
-    own = writer(trained["Llama"][0], top_k=10, temperature=2.0, shortlist=12)
+    own = writer(trained["Llama"][0], top_k=10, temperature=2.0)
     together = own.draft(orders(stories))
     for order, drafts in zip(orders(stories), together, strict=True):
         (alone,) = own.draft([order])
@@ -218,13 +222,30 @@ def test_every_trainable_weight_gets_a_gradient_and_the_backbone_none(backbones,
     assert all(parameter.grad is None for parameter in model.language.model.parameters())
 
 
+@pytest.mark.parametrize(
+    ("quicker", "likeness"), [({"int8_training": True}, 0.8), ({"prompt_gradients": False}, 0.5)]
+)
+def test_a_quicker_way_to_train_keeps_the_loss_and_the_gradients_direction(
+    trained, quicker, likeness
+):
+    folder, found = trained["Granite"][0], []
+    examples = tiny_fluent(Fluent.load(folder).config.backbone.name, judged_rows(6)[4:])[1]
+    for changes in {}, quicker:
+        model = Fluent.load(folder)
+        model.config = model.config.model_copy(update=changes)
+        (loss := mean_loss(model, examples)).backward()
+        found += [loss, torch.cat([p.grad.flatten() for p in model.network.adapter.parameters()])]
+    assert_close(found[2], found[0], rtol=0.02, atol=0)
+    assert torch.cosine_similarity(found[1], found[3], 0) > likeness
+
+
 def test_it_learns_its_comments_and_saves_none_of_the_backbone(trained):
     folder, examples = trained["Llama"]
     model = Fluent.load(folder)
     assert model.metrics(model.tally(examples))["perplexity"] < 3
     assert {p.name for p in folder.iterdir()} == {"config.json", "model.safetensors"}
     parts = {name.partition(".")[0] for name in load_file(folder / "model.safetensors")}
-    assert parts == {"adapter", "critic", "signs", "token_counts", "topic_cues"}
+    assert parts == {"adapter", "centring", "critic", "signs", "topic_cues"}
     (result,) = Analyzer(commenter=folder, allow_sensitive=True).analyze(commented_rows(3)[2:])
     assert {c.text for c in result.comments} & {text.format("library") for text in COMMENTS}
     for comment in result.comments:
@@ -253,18 +274,20 @@ def test_a_comment_is_learned_under_the_sentence_and_topic_that_it_names(backbon
 
 
 def test_the_threshold_is_the_lowest_that_is_precise_enough_and_keeps_some():
-    tally = tally_scores([0.9, 0.8, 0.7, 0.6, 0.2, 0.1], [True, True, False, True, False, False])
-    fitted = fit_threshold(tally, Choice(precision=0.75))
-    assert 0.2 < fitted["threshold"] <= 0.6 and fitted["accepted_of_kept"] == 0.75
-    assert fitted["critic_auc"] == pytest.approx(8 / 9)
-    assert fit_threshold(tally, Choice(precision=1, least_kept=0.5))["kept"] == 0.5
-    assert not fit_threshold(tally_scores([0.5], [True]), Choice())
+    verdicts = [True, True, False, True, False, False, True]
+    tally = tally_scores([0.9, 0.8, 0.7, 0.6, 0.2, 0.1, 0.1], verdicts, ["en"] * 6 + ["zh"])
+    fitted = fit_threshold(tally, Choice(precision=0.75), "en")
+    assert 0.2 < fitted["en_threshold"] <= 0.6 and fitted["en_accepted_of_kept"] == 0.75
+    assert fitted["en_critic_auc"] == pytest.approx(8 / 9)
+    assert fit_threshold(tally, Choice(precision=1, least_kept=0.5), "en")["en_kept"] == 0.5
+    assert not fit_threshold(tally, Choice(), "zh")
 
 
 def test_drafts_below_the_threshold_are_not_returned(trained, stories):
     own = writer(trained["Llama"][0], top_k=3, max_tokens=24)
-    assert all(own.write(orders(stories), 5, 0))
-    own.model.calibrate({"threshold": 1.0})
+    own.model.calibrate({"zh_threshold": 1.0})
+    assert any(own.write(orders(stories), 5, 0))
+    own.model.calibrate({"en_threshold": 1.0})
     assert not any(own.write(orders(stories), 5, 0))
 
 
@@ -276,19 +299,51 @@ def test_the_critic_learns_to_rank_accepted_above_rejected_drafts(backbones):
     def chance(verdict):
         """The critic's loss on an accepted draft is minus the log of its score."""
         at = thread.verdicts.index(verdict)
-        one = {name: [getattr(thread, name)[at]] for name in ("comments", "answered", "signs")}
+        one = {
+            name: [getattr(thread, name)[at]] for name in ("comments", "answered", "near", "signs")
+        }
         return (-model([replace(thread, **one, verdicts=[True])])["critic"].total).exp().item()
 
     assert chance(True) > 0.8 > 0.2 > chance(False)
 
 
+def test_the_critic_alone_reads_each_example_once_and_leaves_the_writer_as_it_was(
+    trained, tmp_path, monkeypatch
+):
+    rows = judged_rows(4)
+    for row in rows:
+        row["rejected"].append({"text": "The plan could be worth a look.", "near": True})
+    data = [write_rows(tmp_path / "a.jsonl", rows)]
+    middle = {"model": {"backbone": {"critic_depth": 0.5}}}
+    plan = make_plan("commenter", data, recipe="critic", init=trained["Llama"][0], overrides=middle)
+    examples = [each for row in rows for each in Fluent.row_reader(plan.config, "fast")(row)]
+    monkeypatch.setattr(f"{Fluent.__module__}.read_comments", read := Mock(wraps=read_comments))
+    fit(plan.init, examples, 40).save(tmp_path / "new", "new")
+    assert read.call_count == len(examples)
+
+    old, new = Fluent.load(trained["Llama"][0]), Fluent.load(tmp_path / "new")
+    assert_close(new.network.adapter.state_dict(), old.network.adapter.state_dict())
+    thread = examples[0]
+    given = dict(zip(thread.comments, scores(*new._loss([thread])[1:]), strict=True))
+    near = given["The plan could be worth a look."]
+    assert given[GOOD.format(THINGS[0])] > near > given[BAD.format(THINGS[0])]
+    assert not Fluent.row_reader(plan.config, "fast")(commented_rows(1)[0])
+    with pytest.raises(UsageError, match="is not one"):
+        make_plan("commenter", data, recipe="critic", init="fast")
+    later = make_plan("commenter", data, init=tmp_path / "new").init
+    assert all(weight.requires_grad for weight in later.parameters())
+
+
 def test_the_bundled_model_writes_different_comments_about_its_article():
     try:
-        (analyzer := Analyzer()).load("comment")
+        (analyzer := Analyzer(comments=3)).load("comment")
     except UsageError:
         pytest.skip("needs the backbone: run `make backbone`")
-    (result,) = analyzer.analyze([news(None)])
-    assert result.models["commenter"].startswith("fluent@")
+    chinese = news(None, "zh")
+    chinese |= {name: in_script(chinese[name], True) for name in ("title", "body")}
+    result, traditional = analyzer.analyze([news(None), chinese])
+    assert result.models["commenter"].startswith("fluent@") and result.models == traditional.models
+    assert is_traditional("".join(comment.text for comment in traditional.comments))
     assert len({comment.text for comment in result.comments}) == len(result.comments) > 1
     for comment in result.comments:
         assert comment.evidence and comment.topic_words and comment.machine_generated

@@ -11,7 +11,6 @@ import torch
 from huggingface_hub import try_to_load_from_cache
 
 from newsprism import Analyzer
-from newsprism.models import catalog
 from newsprism.models.commenter.writers.llm import endpoint, local
 from newsprism.models.commenter.writers.llm.chat import Messages, Rejection
 from newsprism.models.commenter.writers.llm.endpoint import Endpoint
@@ -26,9 +25,7 @@ QUESTION = Messages("Answer in one word.", "Grass is green.", "What colour is gr
 
 @pytest.fixture(scope="module")
 def model():
-    """The folder of the backbone of `fluent`, which is a chat model too."""
-    backbone = catalog.backbone(catalog.locate_for("commenter", "fluent", "en"), "commenter")
-    found = try_to_load_from_cache(backbone["name"], "config.json", revision=backbone["revision"])
+    found = try_to_load_from_cache("HuggingFaceTB/SmolLM2-360M-Instruct", "config.json")
     if not isinstance(found, str):
         pytest.skip("needs the backbone: run `make backbone`")
     return found.removesuffix("/config.json")

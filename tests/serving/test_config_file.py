@@ -87,6 +87,7 @@ def deployed(config, llm, ray_address, valkey_url, tmp_path):
     application["deployments"][2].update(
         max_ongoing_requests=2, max_queued_requests=1, autoscaling_config={"max_replicas": 1}
     )
+    del application["deployments"][2]["ray_actor_options"]["memory"]  # it is `fluent`'s
     (tmp_path / "serve.yaml").write_text(yaml.safe_dump(config))
     url = f"http://127.0.0.1:{port}"
     command = [Path(sys.executable).with_name("serve"), "run", tmp_path / "serve.yaml"]

@@ -1,4 +1,4 @@
-# Comments in bulk on up to eight GPUs. Four workers share each, so that their CPU work overlaps.
+# Comments in bulk on up to eight GPUs. Two workers share each, so that their CPU work overlaps.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -7,7 +7,7 @@ spec:
   entrypoint: >-
     newsprism-retry newsprism score s3://$INPUT_BUCKET/articles
     --output s3://$OUTPUT_BUCKET/comments --commenter fluent
-    --workers 32 --gpus-per-worker 0.25
+    --workers 16 --gpus-per-worker 0.5
   backoffLimit: 0  # KubeRay would retry exits 2 and 3 as well
   activeDeadlineSeconds: 86400
   shutdownAfterJobFinishes: true

@@ -34,10 +34,10 @@ spec:
               upscale_delay_s: 10
               downscale_delay_s: 300
           - name: commenter
-            ray_actor_options: {num_cpus: 1, num_gpus: 0.25}
+            ray_actor_options: {num_cpus: 1, num_gpus: 0.5}
             autoscaling_config:
               min_replicas: 2
-              max_replicas: 16
+              max_replicas: 8
               target_ongoing_requests: 2
               upscale_delay_s: 10
               downscale_delay_s: 300

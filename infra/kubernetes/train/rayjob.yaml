@@ -7,7 +7,7 @@ spec:
   entrypoint: >-
     newsprism-retry newsprism train commenter --recipe fluent
     --data s3://$INPUT_BUCKET/corpus/comments
-    --output s3://$MODEL_BUCKET/candidates/commenter/en
+    --output s3://$MODEL_BUCKET/candidates/commenter
     --workers 8 --gpus-per-worker 1 --cpus-per-worker 2
   backoffLimit: 0  # KubeRay would retry exits 2 and 3 as well
   activeDeadlineSeconds: 86400

@@ -13,6 +13,7 @@ from torch.nn import functional
 from newsprism.models.trainable import Tally, Term
 
 _LIKELIHOOD_WEIGHT = 2.0
+_NEAR = 0.35  # what a near miss counts for, since usable drafts are too few to learn from alone
 
 
 def sense_logits(merit: Tensor, mean_log_likelihood: Tensor) -> Tensor:
@@ -26,12 +27,14 @@ def judged_terms(
     merit: Tensor,
     verdicts: Sequence[bool | None],
     weight: float,
+    near: Sequence[bool] = (False,),
 ) -> dict[str, Term]:
     """The generation loss of every comment that was not rejected, and the critic's of those that
     were judged. likelihoods: the log of each comment's, [comments]."""
     marks = torch.tensor([-1 if v is None else v for v in verdicts], device=merit.device).float()
+    targets = marks + _NEAR * marks.new_tensor(near)
     losses = functional.binary_cross_entropy_with_logits(
-        sense_logits(merit, likelihoods / lengths), marks, reduction="none"
+        sense_logits(merit, likelihoods / lengths), targets, reduction="none"
     )
     judged = len(verdicts) - verdicts.count(None)
     return {

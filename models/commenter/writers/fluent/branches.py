@@ -23,7 +23,8 @@ _CPU_TOKENS = 192  # about so many at once, so that a layer's states stay in the
 class Branches:
     """The keys and values of some trunks. `capacity` is the most tokens that one will have.
 
-    For prediction on a CPU, they may be `kept` in a smaller type than the model's.
+    The critic reads the states after `critic_layer`. For prediction on a CPU, keys
+    and values may be `kept` in a smaller type than the model's.
     """
 
     def __init__(
@@ -33,8 +34,9 @@ class Branches:
         capacity: int,
         device: torch.device,
         kept: torch.dtype | None = None,
+        critic_layer: int = -1,
     ) -> None:
-        self._model, self._kept = model, kept
+        self._model, self._kept, self._critic_layer = model, kept, critic_layer
         self._branches = torch.full((trunks, capacity), _EMPTY, device=device)
         self._cache: dict[int, tuple[Tensor, Tensor]] = {}
 
@@ -46,7 +48,8 @@ class Branches:
             self._cache[layer] = keys, values
 
     def extend(self, vectors: Tensor, trunks: Tensor, branches: Tensor | None = None) -> Tensor:
-        """The last layer's states for new tokens of these branches, or else of the trunks.
+        """States for new tokens of these branches, or else of the trunks: [2, tokens, width], the
+        last layer's and the critic's.
 
         vectors: [tokens, width], in order within a branch; trunks: [tokens], rising.
         """
@@ -56,7 +59,7 @@ class Branches:
         # Between trunks, so that none is read otherwise for having neighbours.
         cuts = torch.searchsorted(trunks, trunks[::_CPU_TOKENS].contiguous()).unique()[1:]
         parts = (each.tensor_split(cuts) for each in (vectors, trunks, branches))
-        return torch.cat(list(map(self._read, *parts)))
+        return torch.cat(list(map(self._read, *parts)), 1)
 
     def _read(self, vectors: Tensor, trunks: Tensor, branches: Tensor) -> Tensor:
         self._grid = grid = Grid(trunks, len(self._branches))
@@ -72,12 +75,14 @@ class Branches:
         widths = self._columns[counts.cumsum(0) - 1] + 1
         self._sizes = torch.stack([own, counts, widths], 1)
         with steady_attention():
-            return self._model(
+            layers = self._model(
                 inputs_embeds=vectors[None],
                 position_ids=grid.gather(self._mask.sum(2))[None] - 1,
                 use_cache=False,
+                output_hidden_states=True,
                 branches=self,
-            ).last_hidden_state[0]
+            ).hidden_states
+        return torch.cat([layers[-1], layers[self._critic_layer]])
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         """query: [tokens, heads, size]; key, value: [tokens, shared heads, size]."""

@@ -15,9 +15,11 @@ class CausalBackbone(Config):
 
     name: str
     revision: str | None = None
-    # A prompt opens with a start token even if the tokenizer gives it none.
+    # As in format 1: a prompt opens with a start token even if the tokenizer gives it none.
     # Granite 3.3 reads nothing well after one.
     forced_start: bool = False
+    # The share of the layers below the states that the critic reads. The middle says most of sense.
+    critic_depth: float = Field(default=1.0, gt=0, le=1)
 
 
 class Template(Config):
@@ -36,8 +38,6 @@ class Sampling(Config):
     max_tokens: PositiveInt = 40
     temperature: PositiveFloat = 0.6
     top_k: PositiveInt = 10
-    shortlist: PositiveInt | None = 8000  # only this many common tokens, and the article's
-    article_token_bonus: NonNegativeFloat = 0.0  # in nats, for the prompt's rarer tokens
 
     def for_language(self, lang: str) -> Self:
         own = lang == "zh" and self.chinese_drafts_per_brief
@@ -47,18 +47,17 @@ class Sampling(Config):
 class Choice(Config):
     """Which drafts are kept."""
 
-    # Training fits `fitted_score` on judged validation drafts: the lowest at which `precision` of
-    # those kept were accepted, but no higher than keeps `least_kept` of them.
+    # Training fits `fitted_scores` on each language's judged validation drafts: the lowest at which
+    # `precision` of those kept were accepted, but no higher than keeps `least_kept` of them.
     precision: Proportion = 0.5
     least_kept: Proportion = 0.2
-    fitted_score: Proportion = 0.0
+    fitted_scores: dict[str, Proportion] = Field(default_factory=dict)
     min_score: Proportion | None = None  # goes before the fitted one
     max_shared_pairs: Proportion = 0.4  # of words, between two comments
     redraft_below: NonNegativeInt = 2  # an article with fewer comments gets a second set of drafts
 
-    @property
-    def threshold(self) -> float:
-        return self.fitted_score if self.min_score is None else self.min_score
+    def threshold(self, lang: str) -> float:
+        return self.fitted_scores.get(lang, 0) if self.min_score is None else self.min_score
 
 
 class Shapes(Config):
@@ -81,6 +80,10 @@ class FluentConfig(Config):
     rank: PositiveInt = 8  # of the adapter
     adapted: float = Field(default=1.0, gt=0, le=1)  # the share of the layers, from the top
     dropout: float = Field(default=0.05, ge=0, lt=1)
+    # Two ways to train faster. Prompts are two thirds of the tokens; int8 applies on a CPU.
+    prompt_gradients: bool = True
+    int8_training: bool = False
+    critic_only: bool = False  # each example is then read once, however many epochs there are
     critic_weight: NonNegativeFloat = 40.0
 
     decoding: Sampling = Sampling()

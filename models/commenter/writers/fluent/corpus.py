@@ -28,6 +28,7 @@ class Thread(Prompt):
     comments: list[str]
     answered: list[int]  # each comment's place in `briefs`
     verdicts: list[bool | None]
+    near: list[bool]  # rejected, but a word or two from usable
     signs: list[list[float]]
 
 
@@ -35,6 +36,7 @@ class _Answer(NamedTuple):
     brief: tuple[int, str]  # a sentence and a topic
     text: str
     verdict: bool | None
+    near: bool
 
 
 class ThreadReader:
@@ -60,6 +62,8 @@ class ThreadReader:
         words, planner = self._config.comment_words, self._planners[story.result.lang]
         names = [topic.name for topic in planner.config.topics]
         for field, verdict in COMMENT_FIELDS.items():
+            if verdict is None and self._config.critic_only:
+                continue
             for comment in given_comments(row, field):
                 text = " ".join(comment["text"].split())
                 if len(split_words(text)) > words:
@@ -69,7 +73,8 @@ class ThreadReader:
                 named = [at for at in comment.get("evidence") or () if at in story.told]
                 focus = named[0] if named else story.answered_by(text) or story.answerable[0]
                 topic = comment.get("topic_name") or names[planner.classify([text], story)[0]]
-                yield _Answer((focus, str(topic)), simplified(text), verdict)
+                near = verdict is False and comment.get("near") is True
+                yield _Answer((focus, str(topic)), simplified(text), verdict, near)
 
     def _thread(self, story: Story, answers: list[_Answer]) -> Thread:
         briefs = list(dict.fromkeys(answer.brief for answer in answers))
@@ -79,5 +84,6 @@ class ThreadReader:
             comments=[answer.text for answer in answers],
             answered=[briefs.index(answer.brief) for answer in answers],
             verdicts=[answer.verdict for answer in answers],
+            near=[answer.near for answer in answers],
             signs=[signs(answer.text, story, answer.brief[0]) for answer in answers],
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from newsprism.models.commenter.clustering import TopicModel
@@ -50,9 +50,14 @@ def migrate_weights(folder: Path, lang: str, old: dict[str, Tensor]) -> dict[str
         words = ([*vocabulary.encode(split_words(text)), END] for text in topic.examples)
         shares.append(clusters(pad(words, means.device)).log_posterior.exp().mean(0))
     cues = functional.linear(torch.stack(shares) @ means, old["topic_cue.weight"].float())
-    kept = {n: v for n, v in old.items() if n.startswith(("adapter.", "critic.", "token_counts"))}
-    return kept | {
-        "topic_cues": cues.unflatten(1, (CUE_VECTORS, -1)),
-        "signs.weight": torch.zeros(1, SIGNS),
-        "signs.bias": torch.zeros(1),
-    }
+    kept = {n: v for n, v in old.items() if n.startswith(("adapter.", "critic."))}
+    centring = nn.BatchNorm1d(len(old["critic.0.weight"]), affine=False)  # it changes nothing
+    return (
+        kept
+        | centring.state_dict(prefix="centring.")
+        | {
+            "topic_cues": cues.unflatten(1, (CUE_VECTORS, -1)),
+            "signs.weight": torch.zeros(1, SIGNS),
+            "signs.bias": torch.zeros(1),
+        }
+    )

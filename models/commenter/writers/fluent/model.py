@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from newsprism.models import bundle, catalog, hub
+from newsprism.models.article import LANGUAGES, content_digest
 from newsprism.models.commenter.writers.critic import judged_terms, sense_logits, tally_terms
 from newsprism.models.commenter.writers.fluent import migration
 from newsprism.models.commenter.writers.fluent.backbone import LanguageModel
@@ -22,9 +23,7 @@ from newsprism.models.commenter.writers.fluent.prompt import Prompt
 from newsprism.models.commenter.writers.trained import TrainedCommenter
 from newsprism.models.trainable import RowReader, Tally, Term
 
-_FRAME_TOKENS = 200
 _ONE_LANGUAGE = 0.9  # with more of the examples than this, it is the only one that was learned
-_NEW_DATA_WEIGHT = 4  # so that the words of a few new comments reach the shortlist
 
 
 class Fluent(TrainedCommenter[Thread]):
@@ -38,7 +37,8 @@ class Fluent(TrainedCommenter[Thread]):
         super().__init__()
         self.config = config.model_copy(update={"shapes": shapes})
         self.network = FluentNetwork(config, shapes)
-        self._merges = False
+        self._merges = config.critic_only
+        self._read: dict[str, Written] = {}  # by example, while only the critic learns
 
     @classmethod
     def row_reader(cls, config: FluentConfig, profiler: str) -> RowReader[Thread]:
@@ -50,15 +50,11 @@ class Fluent(TrainedCommenter[Thread]):
         revision = hub.find_revision(config.backbone.name, config.backbone.revision)
         backbone = config.backbone.model_copy(update={"revision": revision})
         model = cls(config.model_copy(update={"backbone": backbone}), language.shapes)
-        languages = model._count_tokens(language, examples, 1)
+        languages = Counter(example.lang for example in examples)
         for lang, count in languages.items():
             if count > _ONE_LANGUAGE * languages.total():
                 model.config = model.config.model_copy(update={"lang": lang})
         return model
-
-    def adapt(self, examples: Iterable[Thread]) -> None:
-        language = LanguageModel(self.config.backbone, torch.device("cpu"), num_hidden_layers=1)
-        self._count_tokens(language, examples, _NEW_DATA_WEIGHT)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -86,15 +82,21 @@ class Fluent(TrainedCommenter[Thread]):
         terms, written, merit = self._loss(examples)
         verdicts = [verdict for each in examples for verdict in each.verdicts]
         tally = tally_terms(terms, written.lengths, verdicts)
-        tally.update(tally_scores(scores(written, merit), verdicts))
+        langs = (each.lang for each in examples for _ in each.verdicts)
+        tally.update(tally_scores(scores(written, merit), verdicts, langs))
         return tally
 
     def metrics(self, tally: Tally) -> dict[str, float]:
-        return super().metrics(tally) | fit_threshold(tally, self.config.choice)
+        metrics = super().metrics(tally)
+        for lang in LANGUAGES:
+            metrics |= fit_threshold(tally, self.config.choice, lang)
+        return metrics
 
     def calibrate(self, metrics: Mapping[str, float]) -> None:
-        """Without verdicts, the critic does not know this writer's drafts, and only ranks them."""
-        choice = self.config.choice.model_copy(update={"fitted_score": metrics.get("threshold", 0)})
+        """Without verdicts on a changed writer's drafts, the critic only ranks them."""
+        before = self.config.choice.fitted_scores if self.config.critic_only else {}
+        fitted = {own: metrics.get(f"{own}_threshold", before.get(own, 0)) for own in LANGUAGES}
+        choice = self.config.choice.model_copy(update={"fitted_scores": fitted})
         self.config = self.config.model_copy(update={"choice": choice})
 
     def for_prediction(self) -> Self:
@@ -114,48 +116,36 @@ class Fluent(TrainedCommenter[Thread]):
     @cached_property
     def language(self) -> LanguageModel:
         """Loaded on first use, on the device that the network is then on."""
-        merged = self.network.adapter if self._merges else None
-        return LanguageModel(self.config.backbone, self.device, self.config.shapes, merged)
-
-    @cached_property
-    def common_tokens(self) -> Tensor:
-        """[tokens], true for those that comments use most."""
-        counts, size = self.network.token_counts, self.config.decoding.shortlist
-        if size is None:
-            return torch.ones_like(counts, dtype=torch.bool)
-        return counts >= counts.topk(min(size, len(counts))).values[-1].clamp(min=1)
-
-    @cached_property
-    def rare_tokens(self) -> Tensor:
-        """[tokens], false for those that frame a comment, whatever it is about."""
-        counts = self.network.token_counts
-        return counts < counts.topk(min(_FRAME_TOKENS, len(counts))).values[-1]
+        config, merged = self.config, self.network.adapter if self._merges else None
+        return LanguageModel(
+            config.backbone, self.device, config.shapes, merged, config.int8_training
+        )
 
     def _loss(self, examples: Sequence[Thread]) -> tuple[dict[str, Term], Written, Tensor]:
-        with self.network.adapter.applied(self.language.layers):
-            written = read_comments(
-                self.language, examples, self.cues(examples), self.common_tokens
-            )
+        if self.config.critic_only:
+            parts = zip(*map(self._read_once, examples), strict=True)
+            written = Written(*map(torch.cat, parts))
+        else:
+            with self.network.adapter.applied(self.language.layers):
+                written = read_comments(
+                    self.language, examples, self.cues(examples), self.config.prompt_gradients
+                )
         signs = written.mean.new_tensor([own for each in examples for own in each.signs])
         merit, weight = self.network.merit(written, signs), self.config.critic_weight
         verdicts = [verdict for each in examples for verdict in each.verdicts]
-        terms = judged_terms(written.likelihoods, written.lengths, merit, verdicts, weight)
+        near = [own for each in examples for own in each.near]
+        terms = judged_terms(written.likelihoods, written.lengths, merit, verdicts, weight, near)
         return terms, written, merit
 
-    def _count_tokens(
-        self, language: LanguageModel, examples: Iterable[Thread], weight: int
-    ) -> Counter[str]:
-        """Returns the examples' languages."""
-        counts, languages = Counter[int](), Counter[str]()
-        for example in examples:
-            languages[example.lang] += 1
-            encoded = language.encode([f" {text}" for text in example.comments])
-            for ids, verdict in zip(encoded, example.verdicts, strict=True):
-                counts.update(ids if verdict is not False else ())
-        self.network.token_counts[list(counts)] += (
-            weight * torch.tensor(list(counts.values())).int()
-        )
-        return languages
+    @torch.no_grad()
+    def _read_once(self, example: Thread) -> Written:
+        """As prediction reads it."""
+        if (key := content_digest(repr(example))) not in self._read:
+            with torch.autocast(self.device.type, enabled=False):
+                self._read[key] = read_comments(
+                    self.language, [example], self.cues([example]), False
+                )
+        return self._read[key]
 
 
 def scores(written: Written, merit: Tensor) -> list[float]:

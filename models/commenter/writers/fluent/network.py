@@ -25,7 +25,6 @@ class Written(NamedTuple):
 
 
 class FluentNetwork(nn.Module):
-    token_counts: Tensor
     topic_cues: Tensor
 
     def __init__(self, config: FluentConfig, shapes: Shapes) -> None:
@@ -33,14 +32,21 @@ class FluentNetwork(nn.Module):
         layers = math.ceil(config.adapted * shapes.layers)
         self.adapter = Adapter(shapes.linears, layers, config.rank, config.dropout)
         self.critic = nn.Sequential(nn.LayerNorm(2 * shapes.width), nn.Linear(2 * shapes.width, 1))
+        self.centring = nn.BatchNorm1d(2 * shapes.width, affine=False, momentum=None)
+        self._centres = config.critic_only
+        for part in (self.adapter, self.critic[0]):
+            part.requires_grad_(not config.critic_only)
         self.signs = nn.Linear(SIGNS, 1)
         for parameter in (*self.critic[-1].parameters(), *self.signs.parameters()):
             nn.init.zeros_(parameter)
-        self.register_buffer("token_counts", torch.zeros(shapes.tokens, dtype=torch.int32))
         cued = len(config.layout.cued_topics)
         self.register_buffer("topic_cues", torch.zeros(cued, CUE_VECTORS, shapes.width))
 
     def merit(self, written: Written, signs: Tensor) -> Tensor:
         """The critic's view of comments: [comments]. signs: [comments, SIGNS]."""
-        states = self.critic(torch.cat([written.mean, written.last], 1).float()).float()
+        norm, head = self.critic
+        states = norm(torch.cat([written.mean, written.last], 1).float())
+        # A few dimensions are huge. Their sizes are learned only while the states stand still.
+        self.centring.train(self.training and self._centres and len(states) > 1)
+        states = head(self.centring(states)).float()
         return (_STATES_GAIN * states + _SIGNS_GAIN * self.signs(signs - 0.3).float())[:, 0]

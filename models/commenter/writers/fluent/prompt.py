@@ -43,6 +43,7 @@ def _cut(text: str, size: int = _SENTENCE_BYTES) -> str:
 class Prefill:
     """Prompts once they are read. Each brief is a trunk with `room` for its comments' tokens.
 
+    A brief's last token is left in `last`, unread, since its state predicts a comment's first.
     cues: [briefs, CUE_VECTORS, width], added to each brief's last tokens.
     """
 
@@ -52,19 +53,17 @@ class Prefill:
         device = language.device
         openings = [language.opening + ids for ids in language.encode([p.opening for p in prompts])]
         briefs = language.encode([brief for each in prompts for brief in each.briefs])
-        self.articles = owners([each.briefs for each in prompts], device)  # of each brief
-        self.tokens = [set(ids) for ids in openings]  # that each article's prompt holds
-        for article, ids in zip(self.articles.tolist(), briefs, strict=True):
-            self.tokens[article].update(ids)
-
+        articles = owners([each.briefs for each in prompts], device)
         self.branches = language.tree(len(prompts), max(map(len, openings)))
         self.branches.extend(language.embed(flat(openings, device)), owners(openings, device))
-        self.branches.fork(self.articles, max(map(len, briefs)) + room)
+        self.branches.fork(articles, max(map(len, briefs)) + room)
         vectors, trunks = language.embed(flat(briefs, device)), owners(briefs, device)
         last = trunks.bincount().cumsum(0) - 1
         if cues is not None:
             vectors[last[:, None] + torch.arange(1 - CUE_VECTORS, 1, device=device)] += cues
-        self.states = self.branches.extend(vectors, trunks)[last]  # [briefs, width]
+        before = torch.ones_like(trunks, dtype=torch.bool).index_fill_(0, last, False)
+        self.branches.extend(vectors[before], trunks[before])
+        self.last = vectors[last]  # [briefs, width]
 
 
 def flat(rows: Iterable[Iterable[int]], device: torch.device) -> Tensor:

@@ -11,7 +11,6 @@ from newsprism.models.commenter.planner.topics import Topic
 from newsprism.models.commenter.writers.fluent.model import Fluent, scores
 from newsprism.models.commenter.writers.fluent.prompt import Prefill, Prompt, prompt
 from newsprism.models.commenter.writers.fluent.sampling import sample
-from newsprism.models.commenter.writers.fluent.shortlist import TokenShortlist
 from newsprism.models.commenter.writers.fluent.signs import signs
 from newsprism.models.devices import in_batches
 
@@ -33,7 +32,7 @@ class FluentWriter(Writer):
         return min(count, self.model.config.choice.redraft_below)
 
     def warm_up(self) -> None:
-        _ = self.model.language, self.model.common_tokens
+        _ = self.model.language
 
     def write(self, orders: Sequence[Order], count: int, seed: int) -> list[list[Draft]]:
         each = self.decoding.drafts_per_brief
@@ -41,7 +40,7 @@ class FluentWriter(Writer):
             drafted = in_batches(
                 self.draft, orders, lambda o: each * len(o.briefs), _BATCH_DRAFTS, self.model.device
             )
-        threshold = self.model.config.choice.threshold
+        threshold = self.model.config.choice.threshold(self._topics[0].lang)
         return [[d for d in own if d.text and d.score >= threshold] for own in drafted]
 
     def prompt(self, order: Order) -> Prompt:
@@ -53,10 +52,7 @@ class FluentWriter(Writer):
         model, language, decoding = self.model, self.model.language, self.decoding
         each, prompts = decoding.drafts_per_brief, list(map(self.prompt, orders))
         reading = Prefill(language, prompts, model.cues(prompts), each * decoding.max_tokens)
-        shortlist = TokenShortlist(language, model.common_tokens, reading.tokens)
-        ids, written = sample(
-            language, reading, shortlist, model.rare_tokens, self._draws(orders), decoding
-        )
+        ids, written = sample(language, reading, self._draws(orders), decoding)
         texts = map(_tidy, language.tokenizer.backend_tokenizer.decode_batch(ids))
         drafted = [
             [Draft(next(texts), b.topic, b.focus, 0, []) for b in o.briefs for _ in range(each)]
