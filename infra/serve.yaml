@@ -67,7 +67,7 @@ applications:
           downscale_delay_s: 300
 
       - name: commenter
-        ray_actor_options: {num_cpus: 1, num_gpus: 0, memory: 4294967296}  # `fluent` on a CPU
+        ray_actor_options: {num_cpus: 1, num_gpus: 0, memory: 4800000000}  # `fluent` on a CPU
         max_ongoing_requests: 256
         max_queued_requests: 128
         autoscaling_config:

@@ -21,7 +21,7 @@ _CANARIES = {"en": "The ferry is back in service.", "zh": "渡轮今天恢复运
 _SECONDS = {"profiler": (0.002, 0.6), "commenter": (0.03, 9.0)}
 _LLM_SECONDS, _ENDPOINT_SECONDS = 20.0, 0.002
 LARGE_SECONDS = 0.1  # a model that is slower than this has a pretrained backbone
-_DRIVER_BYTES, _SMALL_WORKER_BYTES, _LARGE_WORKER_BYTES = 1 << 30, 700 << 20, 4 << 30
+_DRIVER_BYTES, _SMALL_WORKER_BYTES, _LARGE_WORKER_BYTES = 1 << 30, 700 << 20, 4600 << 20
 
 
 class Analyzes(Protocol):

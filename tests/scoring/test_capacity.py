@@ -51,7 +51,7 @@ def test_a_containers_limits_count(tmp_path, monkeypatch, own, files):
 
 def test_default_workers_fit_in_memory(monkeypatch):
     monkeypatch.setattr(loading, "cores", lambda: 64)
-    monkeypatch.setattr(loading, "memory_bytes", lambda: 10 << 30)
+    monkeypatch.setattr(loading, "memory_bytes", lambda: 11 << 30)
     assert Cluster().on_this_machine(FLUENT).workers == 2
     assert Cluster(workers=9).on_this_machine(FLUENT).workers == 9
 
