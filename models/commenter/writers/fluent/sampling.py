@@ -22,9 +22,8 @@ def sample(
     """
     drafts, each = len(draws), settings.drafts_per_brief
     rows = torch.arange(drafts, device=draws.device)
-    last, states = reading.branches.extend(reading.last, rows[::each] // each)[
-        :, rows // each
-    ].float()
+    briefs = torch.arange(len(reading.last), device=draws.device)
+    last, states = reading.branches.extend(reading.last, briefs)[:, rows // each].float()
     written = rows.new_zeros(drafts, settings.max_tokens)
     totals, lengths = draws.new_zeros(drafts), torch.zeros_like(rows)
     sums, latest = torch.zeros_like(states), torch.zeros_like(states)
