@@ -284,9 +284,9 @@ def test_the_threshold_is_the_lowest_that_is_precise_enough_and_keeps_some():
 
 
 def test_drafts_below_the_threshold_are_not_returned(trained, stories):
-    own = writer(trained["Llama"][0], top_k=3, max_tokens=24)
+    own = writer(trained["Llama"][0], top_k=3, max_tokens=24, drafts_per_brief=16)
     own.model.calibrate({"zh_threshold": 1.0})
-    assert any(own.write(orders(stories), 5, 0))
+    assert all(own.write(orders(stories), 5, 0))
     own.model.calibrate({"en_threshold": 1.0})
     assert not any(own.write(orders(stories), 5, 0))
 
